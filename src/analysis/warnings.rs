@@ -1,0 +1,174 @@
+//! Reasons to doubt one run's figures. Each says what was seen and what to do.
+
+use crate::results::{Cause, ErrorKind, RunResult, Warning, WarningCode, WorkerLoad};
+
+type Rule = fn(&RunResult) -> Option<String>;
+
+const RULES: [(WarningCode, Rule); 8] = [
+    (WarningCode::ClientLimit, client_limit),
+    (WarningCode::GeneratorBound, generator_bound),
+    (WarningCode::ErrorResponses, error_responses),
+    (WarningCode::FailedRequests, failed_requests),
+    (WarningCode::StalledRequests, stalled_requests),
+    (WarningCode::UnservedConnections, unserved_connections),
+    (WarningCode::RateMissed, rate_missed),
+    (WarningCode::StreamLimit, stream_limit),
+];
+
+pub fn warnings(run: &RunResult) -> Vec<Warning> {
+    RULES
+        .iter()
+        .filter_map(|(code, rule)| Some(Warning { code: *code, message: rule(run)? }))
+        .collect()
+}
+
+/// The count of failures with the chosen causes, and the most common of those.
+fn failures(run: &RunResult, chosen: impl Fn(Cause) -> bool) -> Option<(u64, Cause)> {
+    let causes = || run.errors.causes.iter().filter(|(cause, _)| chosen(**cause));
+    Some((causes().map(|(_, count)| count).sum(), *causes().max_by_key(|(_, count)| **count)?.0))
+}
+
+fn client_limit(run: &RunResult) -> Option<String> {
+    let (count, cause) = failures(run, Cause::is_client_limit)?;
+    let (resource, fix) = match cause {
+        Cause::OutOfPorts => {
+            ("source ports", "use keep-alive, lower -c, or add source addresses with --bind")
+        }
+        Cause::OutOfFiles => ("open files", "raise the limit (ulimit -n) or lower -c"),
+        _ => ("socket memory", "lower -c"),
+    };
+    Some(format!(
+        "{count} requests failed because this machine ran out of {resource}, not because of the server; {fix}"
+    ))
+}
+
+fn generator_bound(run: &RunResult) -> Option<String> {
+    const SATURATED: f64 = 0.9;
+    /// Waiting for a core counts as being busy, but only for a worker with real work to do.
+    const WORKING: f64 = 0.25;
+    /// Over less, start-up is most of the time.
+    const SHORTEST_S: f64 = 0.25;
+    let shares = |load: &WorkerLoad| {
+        (load.cpu_s / run.elapsed_s, load.cpu_wait_s.unwrap_or(0.0) / run.elapsed_s)
+    };
+    let (cpu, wait) = (run.generator.workers.iter().map(shares))
+        .filter(|(cpu, wait)| {
+            run.elapsed_s >= SHORTEST_S && *cpu >= WORKING && cpu + wait >= SATURATED
+        })
+        .max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let percent = |share: f64| (share * 100.0).min(100.0);
+    let has_spare_cores = run.environment.cpus.is_some_and(|cpus| cpus > run.plan.threads);
+    let (seen, fix) = if cpu >= SATURATED {
+        let fix = if has_spare_cores { "raise -t" } else { "run throng on more cores" };
+        (format!("used {:.0}% of a core", percent(cpu)), fix)
+    } else {
+        let seen = format!(
+            "ran {:.0}% of the time and waited for a core {:.0}%",
+            percent(cpu),
+            percent(wait)
+        );
+        (seen, "give throng cores of its own")
+    };
+    Some(format!(
+        "throng was the limit: a worker thread {seen}, so the server may be faster than shown; {fix}"
+    ))
+}
+
+fn error_responses(run: &RunResult) -> Option<String> {
+    let (count, completed) = (run.requests.not_ok(), run.requests.completed);
+    let commonest =
+        run.status.iter().filter(|(status, _)| **status >= 400).max_by_key(|(_, count)| **count);
+    let mostly =
+        commonest.map(|(status, _)| format!(", most often status {status}")).unwrap_or_default();
+    (count > 0).then(|| {
+        format!(
+            "{count} of {completed} responses were errors{mostly}, and Requests/sec counts them; \
+             compare by ok_per_sec, and check the URL and the server's log"
+        )
+    })
+}
+
+fn failed_requests(run: &RunResult) -> Option<String> {
+    let (count, cause) =
+        failures(run, |cause| !cause.is_client_limit() && cause.kind() != ErrorKind::Timeout)?;
+    Some(format!(
+        "{count} of {} requests got no whole response, most often: {}; see --details and the server's log",
+        run.requests.started,
+        cause.describe()
+    ))
+}
+
+fn stalled_requests(run: &RunResult) -> Option<String> {
+    /// How much longer than every completed request an unfinished one must have waited.
+    const FAR_LONGER: f64 = 2.0;
+    const A_SECOND_MS: f64 = 1000.0;
+    if run.errors.timeout > 0 {
+        return Some(format!(
+            "{} requests timed out after {}s, and enter the latency at that age; raise -T to wait longer, or lower the load",
+            run.errors.timeout, run.plan.timeout_s
+        ));
+    }
+    let usual = (FAR_LONGER * run.stalls.slowest_completed_ms.unwrap_or(0.0)).max(A_SECOND_MS);
+    let oldest = run.stalls.oldest_unfinished_ms.filter(|oldest| *oldest >= usual)?;
+    Some(format!(
+        "requests were still waiting at the end, the oldest for {:.1}s, and enter the latency at their age; \
+         lengthen -d to see them end, or lower the load",
+        oldest / 1000.0
+    ))
+}
+
+fn unserved_connections(run: &RunResult) -> Option<String> {
+    let connections = run.connections;
+    (connections.starved > 0).then(|| {
+        format!(
+            "{} of {} connections never got a response, so the figures describe {} connections; \
+             raise the server's limit on workers or connections, or lower -c",
+            connections.starved, connections.requested, connections.served
+        )
+    })
+}
+
+fn rate_missed(run: &RunResult) -> Option<String> {
+    const TOLERATED: f64 = 0.01;
+    const HEADROOM: f64 = 1.25;
+    let (plan, unsent) = (&run.plan, run.requests.unsent);
+    let peak = plan.rate?.max(plan.rate_end.unwrap_or(0.0));
+    let due = run.requests.started + unsent;
+    // With -n alone nothing stays unsent: the run takes longer than its schedule.
+    let overran = plan.duration_s.is_none()
+        && run.elapsed_s > 0.1 + 1.05 * due as f64 / peak + slowest_s(run);
+    // A few that fall due in the last moment find no time to leave.
+    if !overran && unsent as f64 <= (TOLERATED * due as f64).max(1.0) {
+        return None;
+    }
+    let per_connection = plan.pipeline * run.http2.map_or(1, |http2| http2.streams);
+    let needed = run
+        .service_ms
+        .mean
+        .map(|mean| (HEADROOM * peak * mean / 1000.0 / per_connection as f64).ceil() as u64);
+    let fix = match needed {
+        Some(needed) if needed > plan.connections => {
+            format!("at this response time it needs about -c {needed}; raise -c or lower -R")
+        }
+        _ => "the server stalled or failed, or throng fell behind; lower -R".into(),
+    };
+    let seen = match overran {
+        true => format!("{due} requests took {:.1}s, not {:.1}s", run.elapsed_s, due as f64 / peak),
+        false => format!("{unsent} of the {due} requests that were due were never sent"),
+    };
+    Some(format!("the rate was missed: {seen}; {fix}"))
+}
+
+fn slowest_s(run: &RunResult) -> f64 {
+    run.service_ms.max.unwrap_or(0.0) / 1000.0
+}
+
+fn stream_limit(run: &RunResult) -> Option<String> {
+    let allowed = run.http2?.streams;
+    (allowed < run.plan.streams).then(|| {
+        format!(
+            "the server allows {allowed} streams per connection, not the {} of --streams; raise -c for more concurrency",
+            run.plan.streams
+        )
+    })
+}

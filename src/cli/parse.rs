@@ -1,0 +1,147 @@
+//! Reads the command line as wrk would, and turns clap's errors into one line each.
+
+use anyhow::{Result, anyhow, bail};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Command, CommandFactory, FromArgMatches};
+
+use super::Cli;
+
+/// wrk takes any unambiguous prefix of these, and throng's own flags must not take those away.
+const WRK_FLAGS: [&str; 12] = [
+    "connections",
+    "duration",
+    "threads",
+    "script",
+    "header",
+    "latency",
+    "timeout",
+    "help",
+    "version",
+    "rate",
+    "u_latency",
+    "batch_latency",
+];
+
+/// Flags of ab, oha and hey, and throng's way to say the same.
+const FOREIGN_FLAGS: [(&str, &str); 23] = [
+    ("-z", "use -d for the duration"),
+    ("-q", "use -R for requests a second in total"),
+    ("-p", "use --body-file for ab's POST file, or --http2 --streams for oha's streams"),
+    ("-u", "use -m PUT --body-file FILE"),
+    ("-A", "put user:password@ in the URL, or use -H 'Accept: TYPE'"),
+    ("-a", "put user:password@ in the URL"),
+    ("-C", "use -H 'Cookie: NAME=VALUE'"),
+    ("-i", "use -m HEAD"),
+    ("-x", "use --proxy"),
+    ("-X", "use --proxy, or -m for the method"),
+    ("-e", "use -o FILE.json, which holds the whole distribution"),
+    ("-g", "use -o FILE.json, which holds the whole distribution"),
+    ("-l", "drop it: replies may differ in length"),
+    ("-r", "drop it: throng carries on after errors and follows no redirect"),
+    ("-P", "use -o FILE.json, which holds the whole distribution"),
+    ("-j", "use --json"),
+    ("--no-tui", "drop it: progress is shown only on a terminal"),
+    ("--disable-keepalive", "use --no-keepalive"),
+    ("--disable-compression", "drop it: no Accept-Encoding is sent unless you add one"),
+    ("--latency-correction", "drop it: with -R, latency always runs from when a request was due"),
+    ("--output-format", "use --json or -o FILE"),
+    ("--http-version", "use --http2, or nothing for HTTP/1.1"),
+    ("--host", "use -H 'Host: NAME'"),
+];
+
+/// Flags that ab, oha or hey use for something else, and what a refused value probably meant.
+const CLASHING_FLAGS: [(&str, &str); 3] = [
+    ("--duration", "for a body, use --body"),
+    ("--timeout", "for a content type, use -H 'Content-Type: TYPE'"),
+    ("--dist", "for a body file, use --body-file"),
+];
+
+/// `None` if help or the version was asked for and printed.
+pub fn command_line() -> Result<Option<Cli>> {
+    let mut command = with_wrk_prefixes(Cli::command());
+    if std::env::args_os().len() == 1 {
+        super::say(&command.render_help().to_string());
+        bail!("no URL given: try 'throng demo' or 'throng localhost:8080'");
+    }
+    match command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => Ok(Some(cli)),
+        Err(error) if error.use_stderr() => Err(anyhow!(one_line(&error))),
+        Err(shown) => {
+            // A reader that has seen enough may close the pipe.
+            let _ = shown.print();
+            Ok(None)
+        }
+    }
+}
+
+fn with_wrk_prefixes(command: Command) -> Command {
+    command.mut_args(|arg| {
+        let Some(flag) = WRK_FLAGS.into_iter().find(|flag| arg.get_long() == Some(flag)) else {
+            return arg;
+        };
+        let is_unambiguous =
+            |prefix: &&str| WRK_FLAGS.iter().filter(|other| other.starts_with(prefix)).count() == 1;
+        arg.aliases((1..flag.len()).map(|length| &flag[..length]).filter(is_unambiguous))
+    })
+}
+
+fn one_line(error: &clap::Error) -> String {
+    let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+    let argument = context(ContextKind::InvalidArg);
+    let flag = argument.split([' ', '=']).next().unwrap_or_default();
+    let reason = || match std::error::Error::source(error) {
+        Some(reason) => reason.to_string(),
+        None => format!("give one of {}", context(ContextKind::ValidValue)),
+    };
+    let value = context(ContextKind::InvalidValue);
+    let refuses_value =
+        matches!(error.kind(), ErrorKind::ValueValidation | ErrorKind::InvalidValue)
+            && !value.is_empty();
+
+    if refuses_value {
+        let named = short_for(flag).map_or(flag.into(), |short| format!("-{short} ({flag})"));
+        match CLASHING_FLAGS.iter().find(|(name, _)| *name == flag) {
+            // The value may have been meant as a body, so it is not repeated.
+            Some((_, hint)) => format!("invalid value for {named}: {}; {hint}", reason()),
+            None => format!("invalid value '{value}' for {named}: {}", reason()),
+        }
+    } else if error.kind() == ErrorKind::UnknownArgument {
+        let suggested = Some(context(ContextKind::SuggestedArg)).filter(|name| !name.is_empty());
+        match FOREIGN_FLAGS.iter().find(|(name, _)| *name == flag) {
+            Some((_, ours)) => format!("{flag} is another tool's flag: {ours}"),
+            None if !flag.starts_with('-') => {
+                "there is an extra argument: put quotes around values with spaces".into()
+            }
+            None => format!(
+                "unknown flag {flag}: {}",
+                suggested.map_or("see --help".into(), |name| format!("did you mean {name}?"))
+            ),
+        }
+    } else {
+        let text = error.render().to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        format!("{}; see --help", message.split_whitespace().collect::<Vec<_>>().join(" "))
+    }
+}
+
+fn short_for(flag: &str) -> Option<char> {
+    Cli::command()
+        .get_arguments()
+        .find(|arg| arg.get_long() == flag.strip_prefix("--"))?
+        .get_short()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_flags_are_consistent() {
+        let command = with_wrk_prefixes(Cli::command());
+        for (foreign, _) in FOREIGN_FLAGS {
+            let error = command.clone().try_get_matches_from(["throng", foreign]).unwrap_err();
+            assert!(one_line(&error).contains("another tool's flag"), "{foreign}");
+        }
+        command.debug_assert();
+    }
+}

@@ -1,0 +1,192 @@
+//! Merges what the workers hand over into one result.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
+
+use crate::net::Negotiated;
+use crate::plan::{Client, IoDriver, Plan};
+use crate::proto::{ConnectError, Opened};
+use crate::results::{
+    Connections, Distribution, Generator, Http2, Interval, RunResult, Stalls, Tally, Tls,
+    WorkerLoad,
+};
+use crate::workload::WorkloadError;
+
+/// From a worker to the coordinator.
+pub enum Report {
+    CannotStart(io::Error),
+    /// Its connections are open, or its first could not be.
+    Ready(Result<(), ConnectError>),
+    Interval {
+        worker: usize,
+        index: usize,
+        length: Duration,
+        tally: Box<Tally>,
+    },
+    Finished {
+        worker: usize,
+        totals: Box<WorkerTotals>,
+    },
+}
+
+/// What a worker hands over once, at its end.
+#[derive(Default)]
+pub struct WorkerTotals {
+    pub elapsed: Duration,
+    /// What ended after the deadline.
+    pub late: Tally,
+    pub connections: Connections,
+    pub stalls: Stalls,
+    pub load: WorkerLoad,
+    pub requests_per_sec: Distribution,
+    pub streams: Option<u64>,
+    pub error: Option<WorkloadError>,
+    connect: Distribution,
+    handshake: Distribution,
+    resumed: u64,
+    negotiated: Option<Negotiated>,
+}
+
+impl WorkerTotals {
+    pub fn opened(&mut self, opened: Opened, nanos: u64) {
+        self.connections.opened += 1;
+        self.connect.record(nanos, 1);
+        if let Some((negotiated, nanos)) = opened.handshake {
+            self.handshake.record(nanos, 1);
+            self.resumed += u64::from(negotiated.resumed);
+            self.negotiated = Some(negotiated);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.elapsed = self.elapsed.max(other.elapsed);
+        self.late.merge(&other.late);
+        self.connections += other.connections;
+        self.stalls += other.stalls;
+        self.requests_per_sec.merge(&other.requests_per_sec);
+        self.streams = self.streams.into_iter().chain(other.streams).min();
+        self.error = self.error.take().or(other.error);
+        self.connect.merge(&other.connect);
+        self.handshake.merge(&other.handshake);
+        self.resumed += other.resumed;
+        self.negotiated = self.negotiated.or(other.negotiated);
+    }
+}
+
+pub struct Collector {
+    /// Per worker, the intervals that it has handed over; `None` once it has finished.
+    handed_over: Vec<Option<usize>>,
+    /// Intervals that some worker has yet to add to. They follow those in `intervals`.
+    open: VecDeque<(Tally, Duration)>,
+    intervals: Vec<Interval>,
+    tally: Tally,
+    loads: Vec<WorkerLoad>,
+    pub totals: WorkerTotals,
+}
+
+impl Collector {
+    pub fn new(workers: usize) -> Self {
+        Self {
+            handed_over: vec![Some(0); workers],
+            open: VecDeque::new(),
+            intervals: Vec::new(),
+            tally: Tally::default(),
+            loads: vec![WorkerLoad::default(); workers],
+            totals: WorkerTotals::default(),
+        }
+    }
+
+    pub fn add_interval(&mut self, worker: usize, index: usize, length: Duration, tally: &Tally) {
+        self.handed_over[worker] = Some(index + 1);
+        let place = index - self.intervals.len();
+        if self.open.len() <= place {
+            self.open.resize_with(place + 1, Default::default);
+        }
+        let (sum, longest) = &mut self.open[place];
+        sum.merge(tally);
+        *longest = length.max(*longest);
+    }
+
+    pub fn add_totals(&mut self, worker: usize, totals: WorkerTotals) {
+        self.handed_over[worker] = None;
+        self.loads[worker] = totals.load;
+        self.totals.merge(totals);
+    }
+
+    /// Stops waiting for the workers that have not finished. They ran for `elapsed`.
+    pub fn give_up(&mut self, elapsed: Duration) {
+        self.handed_over.fill(None);
+        self.totals.elapsed = self.totals.elapsed.max(elapsed);
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.handed_over.iter().all(Option::is_none)
+    }
+
+    /// Closes the next interval, if every worker has added to it.
+    pub fn close_interval(&mut self) -> Option<&Interval> {
+        let index = self.intervals.len();
+        if self.handed_over.iter().flatten().any(|count| *count <= index) {
+            return None;
+        }
+        let (tally, length) = self.open.pop_front()?;
+        self.tally.merge(&tally);
+        Some(self.intervals.push_mut(Interval {
+            start_s: index as f64,
+            duration_s: length.as_secs_f64(),
+            completed: tally.requests.completed,
+            ok: tally.requests.ok,
+            failed: tally.requests.failed,
+            bytes: tally.bytes,
+            latency_ms: tally.latency.summary(),
+        }))
+    }
+
+    pub fn into_result(mut self, plan: &Plan, io: IoDriver) -> RunResult {
+        let totals = self.totals;
+        self.tally.merge(&totals.late);
+        let requests = &mut self.tally.requests;
+        // The same as the workers' own count, unless one was given up on.
+        requests.unfinished = requests.started - requests.completed - requests.failed;
+        let due = super::gate::schedule(plan)
+            .map_or(0, |mut schedule| schedule.due_before(totals.elapsed));
+        requests.unsent =
+            due.min(plan.requests.unwrap_or(u64::MAX)).saturating_sub(requests.started);
+
+        let mut result =
+            RunResult::from_tally(plan.into(), &self.tally, totals.elapsed.as_secs_f64());
+        result.url = plan.target.to_string();
+        result.label = plan.label.clone().unwrap_or_else(|| result.url.clone());
+        result.connections =
+            Connections { requested: plan.connections as u64, ..totals.connections };
+        result.connect_ms = totals.connect.summary();
+        result.stalls = totals.stalls;
+        result.tls = totals.negotiated.map(|negotiated| Tls {
+            version: negotiated.version(),
+            cipher: negotiated.cipher(),
+            verified: !plan.tls.insecure,
+            handshakes: totals.handshake.count(),
+            resumed: totals.resumed,
+            handshake_ms: totals.handshake.summary(),
+        });
+        result.http2 = totals
+            .streams
+            .filter(|_| plan.client == Client::Http2)
+            .map(|streams| Http2 { streams });
+        let cpu_s = self.loads.iter().map(|load| load.cpu_s).sum();
+        let completed = result.requests.completed;
+        result.generator = Generator {
+            version: env!("CARGO_PKG_VERSION").into(),
+            io: Some(io),
+            cpu_s,
+            cpu_us_per_request: (completed > 0).then(|| cpu_s * 1e6 / completed as f64),
+            workers: self.loads,
+        };
+        result.intervals = self.intervals;
+        result.histograms.connect_ns = totals.connect.encode();
+        result.histograms.handshake_ns = totals.handshake.encode();
+        result.histograms.thread_requests_per_sec = totals.requests_per_sec.encode();
+        result
+    }
+}

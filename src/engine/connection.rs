@@ -1,0 +1,69 @@
+//! What is known about one of the `-c` connections, across its reconnects and streams.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::net::{Meter, Moment};
+use crate::results::ByteCounts;
+
+#[derive(Default)]
+pub struct Connection {
+    pub meter: Rc<Meter>,
+    /// When it started its first measured request. Until then its bytes are the warm-up's.
+    first_asked: Cell<Option<Moment>>,
+    /// The meter's totals when bytes were last taken from it.
+    taken: Cell<ByteCounts>,
+    /// The meter's count of read bytes at the last reply within the measured time.
+    read_when_served: Cell<Option<u64>>,
+    /// Its last failure was the generator's own.
+    pub hit_client_limit: Cell<bool>,
+}
+
+impl Connection {
+    #[inline]
+    pub fn note_asked(&self, at: Moment) {
+        if self.first_asked.get().is_none() {
+            self.first_asked.set(Some(at));
+            self.taken.set(self.totals());
+        }
+    }
+
+    #[inline]
+    pub fn note_served(&self) {
+        self.read_when_served.set(Some(self.meter.read.get()));
+    }
+
+    pub fn was_served(&self) -> bool {
+        self.read_when_served.get().is_some()
+    }
+
+    /// Whether it has been asking since `moment` or earlier, in vain.
+    pub fn starved_since(&self, moment: Moment) -> bool {
+        !self.was_served()
+            && !self.hit_client_limit.get()
+            && self.first_asked.get().is_some_and(|at| at <= moment)
+    }
+
+    /// Leaves out the bytes of a reply that has just ended after the deadline.
+    pub fn forget_late_reply(&self) {
+        let taken = self.taken.get();
+        let counted_up_to = self.read_when_served.get().unwrap_or(0).max(taken.read);
+        self.taken.set(ByteCounts {
+            read: taken.read + (self.meter.read.get() - counted_up_to),
+            ..taken
+        });
+    }
+
+    /// The measured bytes since the last call.
+    pub fn take_bytes(&self) -> ByteCounts {
+        if self.first_asked.get().is_none() {
+            return ByteCounts::default();
+        }
+        let (now, before) = (self.totals(), self.taken.replace(self.totals()));
+        ByteCounts { read: now.read - before.read, written: now.written - before.written }
+    }
+
+    fn totals(&self) -> ByteCounts {
+        ByteCounts { read: self.meter.read.get(), written: self.meter.written.get() }
+    }
+}

@@ -1,0 +1,45 @@
+//! The machine that generates the load: what it is, and whether it has room.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+use super::RunError;
+use crate::plan::Plan;
+use crate::results::Environment;
+
+pub fn environment() -> Environment {
+    let cpu_model = File::open("/proc/cpuinfo").ok().and_then(|file| {
+        let line = BufReader::new(file)
+            .lines()
+            .map_while(Result::ok)
+            .find(|line| line.starts_with("model name"))?;
+        Some(line.split_once(':')?.1.trim().to_owned())
+    });
+    Environment {
+        os: std::env::consts::OS.into(),
+        kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
+        arch: std::env::consts::ARCH.into(),
+        cpu_model,
+        cpus: std::thread::available_parallelism().ok().map(|cpus| cpus.get() as u64),
+    }
+}
+
+/// Raises the soft limit on open files to what the plan needs.
+pub fn make_room_for(plan: &Plan) -> Result<(), RunError> {
+    const PER_WORKER: usize = 4;
+    const SPARE: usize = 16;
+    let needed = (plan.connections_to_open() + PER_WORKER * plan.workers() + SPARE) as u64;
+    // A connection's replacement may be opened a moment before it is closed.
+    let limit = rlimit::increase_nofile_limit(2 * needed + 1024).map_err(|error| {
+        RunError::Setup(format!("cannot raise the limit on open files: {error}; try ulimit -n"))
+    })?;
+    if limit < needed {
+        return Err(RunError::Setup(format!(
+            "-c {} needs {needed} open files and the hard limit is {limit}: raise it (ulimit -Hn) or lower -c",
+            plan.connections
+        )));
+    }
+    // Once there are threads, each growth of the file table stalls them for milliseconds.
+    drop(rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), (2 * needed).min(limit - 1) as i32));
+    Ok(())
+}

@@ -1,0 +1,278 @@
+//! One worker's counts. The counting rules are applied here and nowhere else.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use super::collect::{Report, WorkerTotals};
+use super::connection::Connection;
+use super::cpu::CpuReading;
+use super::timeline::{INTERVAL, TICK, TICKS_PER_INTERVAL, Timeline};
+use crate::net::Moment;
+use crate::results::{Cause, ErrorKind, Tally};
+
+/// Requests that were started together.
+#[derive(Debug, Clone, Copy)]
+pub struct Flight {
+    /// When they were due, or sent if that was earlier.
+    pub due: Moment,
+    pub sent: Moment,
+    /// They started after the warm-up.
+    pub measured: bool,
+}
+
+/// A reply to one request of a flight.
+#[derive(Debug, Clone, Copy)]
+pub struct Answer {
+    pub at: Moment,
+    pub status: u16,
+    pub ok: bool,
+    /// It enters the latency.
+    pub timed: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Warmup,
+    Measuring,
+    Over,
+}
+
+pub struct Recorder {
+    worker: usize,
+    reports: Sender<Report>,
+    timeline: Arc<Timeline>,
+    connections: Vec<Rc<Connection>>,
+    paced: bool,
+
+    phase: Phase,
+    start: Moment,
+    end: Moment,
+    /// Ticks that have passed since `start`.
+    ticks: u64,
+    /// Nothing but counting is to be done before this.
+    next_boundary: Moment,
+    completed_this_tick: u64,
+    cpu_at_start: Option<CpuReading>,
+
+    /// The current interval, or once the run is over, what came too late for any.
+    tally: Tally,
+    slowest_completed: Option<u64>,
+    oldest_unfinished: Option<u64>,
+    pub totals: WorkerTotals,
+}
+
+impl Recorder {
+    pub fn new(
+        worker: usize,
+        reports: Sender<Report>,
+        timeline: Arc<Timeline>,
+        connections: Vec<Rc<Connection>>,
+        paced: bool,
+        totals: WorkerTotals,
+    ) -> Self {
+        let start = timeline.start().expect("the run has begun");
+        Self {
+            worker,
+            reports,
+            connections,
+            paced,
+            phase: Phase::Warmup,
+            start: start.measuring,
+            end: timeline.end(),
+            ticks: 0,
+            next_boundary: start.load,
+            completed_this_tick: 0,
+            cpu_at_start: None,
+            tally: Tally::default(),
+            slowest_completed: None,
+            oldest_unfinished: None,
+            totals,
+            timeline,
+        }
+    }
+
+    pub fn end(&self) -> Moment {
+        self.end
+    }
+
+    #[inline]
+    pub fn is_over(&self) -> bool {
+        self.phase == Phase::Over
+    }
+
+    pub fn next_boundary(&self) -> Moment {
+        self.next_boundary
+    }
+
+    /// Closes every tick and interval that ended by `now`, and says whether the run is still on.
+    #[inline]
+    pub fn advance(&mut self, now: Moment) -> bool {
+        if now >= self.next_boundary {
+            self.cross_boundaries(now, None);
+        }
+        self.phase != Phase::Over
+    }
+
+    #[inline]
+    pub fn started(&mut self, flight: &Flight, connection: &Connection, count: u64) {
+        if flight.measured {
+            self.tally.requests.started += count;
+            connection.note_asked(flight.sent);
+        }
+    }
+
+    pub fn resent(&mut self, flight: &Flight, count: u64) {
+        if flight.measured {
+            self.tally.requests.resent += count;
+        }
+    }
+
+    #[inline]
+    pub fn answered(&mut self, flight: &Flight, connection: &Connection, answer: Answer) {
+        if answer.at >= self.next_boundary {
+            self.cross_boundaries(answer.at, Some(connection));
+        }
+        if !flight.measured {
+            return;
+        }
+        if self.phase == Phase::Over {
+            self.unfinished(flight, answer.at, 1);
+        } else {
+            self.tally.complete(answer.status, answer.ok, 1);
+            self.completed_this_tick += 1;
+            self.slowest_completed =
+                self.slowest_completed.max(Some(answer.at.nanos_since(flight.sent)));
+            connection.note_served();
+        }
+        if answer.timed {
+            self.sample(flight, answer.at, 1);
+        }
+    }
+
+    pub fn failed(
+        &mut self,
+        flight: &Flight,
+        connection: &Connection,
+        at: Moment,
+        cause: Cause,
+        count: u64,
+    ) {
+        let is_on = self.advance(at);
+        if !flight.measured {
+            return;
+        }
+        connection.hit_client_limit.set(cause.is_client_limit());
+        let timed_out = cause.kind() == ErrorKind::Timeout;
+        if is_on {
+            self.tally.fail(cause, count);
+        } else {
+            self.unfinished(flight, at, count);
+            self.totals.stalls.unanswered += if timed_out { count } else { 0 };
+        }
+        // A failure after the deadline is no error, so its wait is all that can show a stall.
+        if timed_out || (!is_on && at.since(flight.sent) >= TICK) {
+            self.sample(flight, at, count);
+        }
+    }
+
+    fn unfinished(&mut self, flight: &Flight, at: Moment, count: u64) {
+        self.tally.requests.unfinished += count;
+        self.oldest_unfinished = self.oldest_unfinished.max(Some(at.nanos_since(flight.sent)));
+    }
+
+    #[inline]
+    fn sample(&mut self, flight: &Flight, at: Moment, count: u64) {
+        self.tally.latency.record(at.nanos_since(flight.due), count);
+        if self.paced {
+            self.tally.service.record(at.nanos_since(flight.sent), count);
+        }
+    }
+
+    /// `replied` is the connection whose reply has just ended at `now`.
+    #[cold]
+    fn cross_boundaries(&mut self, now: Moment, replied: Option<&Connection>) {
+        self.end = self.timeline.end();
+        if self.phase == Phase::Warmup && now >= self.start && self.start < self.end {
+            self.phase = Phase::Measuring;
+            self.cpu_at_start = Some(CpuReading::now());
+        }
+        if let Some(connection) = replied.filter(|_| now >= self.end) {
+            connection.forget_late_reply();
+        }
+        while self.phase == Phase::Measuring && self.tick_end() <= now.min(self.end) {
+            self.sample_rate(TICK);
+            self.ticks += 1;
+            if self.ticks.is_multiple_of(TICKS_PER_INTERVAL) {
+                self.hand_over_interval(self.ticks / TICKS_PER_INTERVAL - 1, INTERVAL);
+            }
+        }
+        match self.phase {
+            _ if now >= self.end => self.close(self.end),
+            Phase::Warmup => self.next_boundary = (now + TICK).min(self.start).min(self.end),
+            _ => self.next_boundary = self.tick_end().min(self.end),
+        }
+    }
+
+    fn tick_end(&self) -> Moment {
+        self.start + TICK * (self.ticks + 1) as u32
+    }
+
+    fn sample_rate(&mut self, over: Duration) {
+        let per_sec = std::mem::take(&mut self.completed_this_tick) as f64 / over.as_secs_f64();
+        self.totals.requests_per_sec.record(per_sec.round() as u64, 1);
+    }
+
+    fn hand_over_interval(&mut self, index: u64, length: Duration) {
+        for connection in &self.connections {
+            self.tally.bytes += connection.take_bytes();
+        }
+        let tally = Box::new(std::mem::take(&mut self.tally));
+        // The coordinator stops listening only to a worker that it has given up on.
+        let _ = self.reports.send(Report::Interval {
+            worker: self.worker,
+            index: index as usize,
+            length,
+            tally,
+        });
+    }
+
+    /// Ends the measured time at `at`: the deadline, or earlier if this worker has no more to send.
+    fn close(&mut self, at: Moment) {
+        if self.phase == Phase::Measuring {
+            // Part of a tick would be a noisy sample, so it counts only where there is no other.
+            if self.ticks == 0 && at > self.start {
+                self.sample_rate(at.since(self.start));
+            }
+            let index = self.ticks / TICKS_PER_INTERVAL;
+            let length = at.since(self.start + INTERVAL * index as u32);
+            if !length.is_zero() {
+                self.hand_over_interval(index, length);
+            }
+            self.totals.load =
+                self.cpu_at_start.map(|then| CpuReading::now().since(then)).unwrap_or_default();
+            let halfway = self.start + at.since(self.start) / 2;
+            let count = |is: &dyn Fn(&Connection) -> bool| {
+                self.connections.iter().filter(|c| is(c)).count() as u64
+            };
+            self.totals.connections.served = count(&Connection::was_served);
+            self.totals.connections.starved =
+                count(&|connection| connection.starved_since(halfway));
+            self.totals.elapsed = at.since(self.start);
+        }
+        (self.phase, self.next_boundary) = (Phase::Over, Moment::NEVER);
+    }
+
+    /// Hands over the rest, once no request is in flight. The last lane ended at `last_activity`.
+    pub fn finish(&mut self, last_activity: Moment) -> WorkerTotals {
+        if self.advance(last_activity) {
+            self.close(last_activity);
+        }
+        let millis = |nanos: Option<u64>| nanos.map(|nanos| nanos as f64 / 1e6);
+        self.totals.stalls.slowest_completed_ms = millis(self.slowest_completed);
+        self.totals.stalls.oldest_unfinished_ms = millis(self.oldest_unfinished);
+        self.totals.late = std::mem::take(&mut self.tally);
+        std::mem::take(&mut self.totals)
+    }
+}

@@ -1,0 +1,52 @@
+//! The kernel calls that need `unsafe`. Each is wrapped so that no caller can misuse it.
+#![allow(unsafe_code)]
+
+#[cfg(target_os = "linux")]
+mod ring;
+
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+
+#[cfg(target_os = "linux")]
+pub use ring::{Buffer, Completion, Ring};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// Hands a file to tokio's own driver.
+pub fn register<F: AsRawFd + Into<OwnedFd>>(file: F, interest: Interest) -> io::Result<AsyncFd<F>> {
+    // SAFETY: a type that converts into an `OwnedFd` owns its descriptor, which so stays open and
+    // the same for as long as the `AsyncFd` holds it.
+    Ok(unsafe { AsyncFd::register_with_interest(file, interest) }?)
+}
+
+/// The bytes written to a TCP socket that the peer has not acknowledged.
+#[cfg(target_os = "linux")]
+pub fn unacknowledged(socket: &socket2::Socket) -> io::Result<u64> {
+    let mut count: libc::c_int = 0;
+    // SAFETY: `SIOCOUTQ`, which shares `TIOCOUTQ`'s number, writes one `int` to the pointer.
+    match unsafe { libc::ioctl(socket.as_raw_fd(), libc::TIOCOUTQ, &raw mut count) } {
+        0 => Ok(count as u64),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Lets `connect` pick the port of a bound socket. Picked by `bind`, it could not be one that a
+/// closed connection still holds.
+#[cfg(target_os = "linux")]
+pub fn defer_port_choice(socket: &socket2::Socket) -> io::Result<()> {
+    let on: libc::c_int = 1;
+    let (level, name) = (libc::IPPROTO_IP, libc::IP_BIND_ADDRESS_NO_PORT);
+    // SAFETY: the option's value is one `int`, which the kernel only reads.
+    match unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            level,
+            name,
+            (&raw const on).cast(),
+            size_of_val(&on) as _,
+        )
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}

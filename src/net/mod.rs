@@ -1,0 +1,28 @@
+//! Bytes to and from a server: resolving, dialling, TLS, timers and the two I/O drivers.
+
+mod address;
+mod alarm;
+mod clock;
+mod dial;
+mod kernel;
+mod pages;
+mod portable;
+mod reactor;
+mod socket;
+mod stream;
+mod timers;
+mod tls;
+mod tls_config;
+mod tls_verify;
+#[cfg(target_os = "linux")]
+mod uring;
+
+pub use address::Addresses;
+pub use clock::Moment;
+pub use dial::Dialer;
+pub use pages::Pages;
+pub use reactor::{Reactor, ReactorSeed};
+pub use socket::Received;
+pub use stream::{Meter, Stream};
+pub use tls::Negotiated;
+pub use tls_config::TlsClient;

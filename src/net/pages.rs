@@ -1,0 +1,45 @@
+//! Large bytes that the whole run sends, as a file in memory. The kernel sends a file's pages
+//! without copying them.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+#[derive(Debug)]
+pub struct Pages(File);
+
+impl Pages {
+    /// Below this, a copy costs less than passing pages.
+    const WORTH_IT: usize = 32 * 1024;
+
+    /// `None` where copying is the better way, or the only one.
+    pub fn holding(bytes: &[u8]) -> Option<Self> {
+        let mut file = (bytes.len() >= Self::WORTH_IT).then(memory_file)??;
+        io::Write::write_all(&mut file, bytes).ok()?;
+        Some(Self(file))
+    }
+
+    pub(super) fn send(&self, socket: &socket2::Socket, range: Range<usize>) -> io::Result<usize> {
+        send_file(socket, &self.0, range)
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn memory_file() -> Option<File> {
+    rustix::fs::memfd_create("throng-request", rustix::fs::MemfdFlags::CLOEXEC).ok().map(File::from)
+}
+
+#[cfg(target_os = "linux")]
+fn send_file(socket: &socket2::Socket, file: &File, range: Range<usize>) -> io::Result<usize> {
+    Ok(rustix::fs::sendfile(socket, file, Some(&mut (range.start as u64)), range.len())?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn memory_file() -> Option<File> {
+    None
+}
+
+#[cfg(not(target_os = "linux"))]
+fn send_file(_: &socket2::Socket, _: &File, _: Range<usize>) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,184 @@
+//! What to run. A [`Plan`] is plain data, checked once by [`Plan::validate`].
+
+mod rate;
+mod redact;
+mod request;
+mod requirement;
+mod route;
+mod target;
+pub mod units;
+mod validate;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use rate::{Arrivals, Rate};
+pub use redact::{REDACTED, redact_header, redact_query};
+pub use request::{Header, RequestSpec, parse_method};
+pub use requirement::{Comparison, Figure, Requirement};
+pub use route::{Route, TlsOptions};
+pub use target::{Endpoint, Target};
+
+/// Input that cannot be run. The message is one line that names the cause and the fix.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct PlanError(String);
+
+impl PlanError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+/// One run: the target, the request and the shape of the load.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The URL under load.
+    pub target: Target,
+    /// The run's name in tables. The default is the URL.
+    pub label: Option<String>,
+    /// The request, or the defaults that a script starts from.
+    pub request: RequestSpec,
+    /// Where requests come from.
+    pub workload: Workload,
+    /// Connections in total.
+    pub connections: usize,
+    /// Worker threads. No more than one per connection are started.
+    pub threads: usize,
+    /// How long to measure. With neither this nor `requests`, ten seconds.
+    pub duration: Option<Duration>,
+    /// How many requests to start in total.
+    pub requests: Option<u64>,
+    /// Requests a second in total. Without it, each connection sends as soon as it is free.
+    pub rate: Option<Rate>,
+    /// How requests are spaced under `rate`.
+    pub arrivals: Arrivals,
+    /// Repeats the random choices of an earlier run.
+    pub seed: Option<u64>,
+    /// Load that is sent first and left out of every figure.
+    pub warmup: Duration,
+    /// When a request is given up, body included.
+    pub timeout: Duration,
+    /// HTTP/1.1 requests written together.
+    pub pipeline: usize,
+    /// Of requests written together, time only the last.
+    pub batch_latency: bool,
+    /// The protocol and the client that speaks it.
+    pub client: Client,
+    /// HTTP/2 streams per connection.
+    pub streams: usize,
+    /// The I/O driver. The default is the fastest that works here.
+    pub io: Option<IoDriver>,
+    /// Where connections go, when that is not the URL's host.
+    pub route: Route,
+    /// How `https://` is verified and negotiated.
+    pub tls: TlsOptions,
+    /// Thresholds that the result is judged by.
+    pub requirements: Vec<Requirement>,
+}
+
+/// Where requests come from.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub enum Workload {
+    /// The same request every time.
+    #[default]
+    Fixed,
+    /// A wrk Lua script.
+    Script(Script),
+}
+
+/// A wrk Lua script and its arguments.
+#[derive(Debug, Clone)]
+pub struct Script {
+    /// The file.
+    pub path: PathBuf,
+    /// What `init(args)` receives after the URL.
+    pub args: Vec<String>,
+}
+
+/// The protocol and the client that speaks it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Client {
+    /// HTTP/1.1 from prebuilt bytes.
+    #[default]
+    Tuned,
+    /// HTTP/1.1 through hyper's client.
+    Hyper,
+    /// HTTP/2.
+    Http2,
+}
+
+/// How sockets are driven.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum IoDriver {
+    /// Linux's io_uring.
+    Uring,
+    /// tokio's own driver: epoll or kqueue.
+    Portable,
+}
+
+impl Plan {
+    /// The length of a run that is given neither a duration nor a count.
+    pub const DEFAULT_DURATION: Duration = Duration::from_secs(10);
+
+    /// A plan with the command line's defaults. A URL without a scheme means `http://`.
+    pub fn new(url: &str) -> Result<Self, PlanError> {
+        Ok(Self {
+            target: url.parse()?,
+            label: None,
+            request: RequestSpec::default(),
+            workload: Workload::Fixed,
+            connections: 10,
+            threads: 2,
+            duration: None,
+            requests: None,
+            rate: None,
+            arrivals: Arrivals::Even,
+            seed: None,
+            warmup: Duration::ZERO,
+            timeout: Duration::from_secs(30),
+            pipeline: 1,
+            batch_latency: false,
+            client: Client::Tuned,
+            streams: 1,
+            io: None,
+            route: Route::default(),
+            tls: TlsOptions::default(),
+            requirements: Vec::new(),
+        })
+    }
+
+    /// How long the run measures, or `None` if only the request count ends it.
+    pub fn time_limit(&self) -> Option<Duration> {
+        match (self.duration, self.requests) {
+            (None, None) => Some(Self::DEFAULT_DURATION),
+            (duration, _) => duration,
+        }
+    }
+
+    /// The connections that get opened: one that could never carry a request is left out.
+    pub(crate) fn connections_to_open(&self) -> usize {
+        let batches = self.requests.map_or(u64::MAX, |n| n.div_ceil(self.pipeline as u64));
+        batches.min(self.connections as u64) as usize
+    }
+
+    /// The worker threads that get started.
+    pub(crate) fn workers(&self) -> usize {
+        self.threads.min(self.connections_to_open())
+    }
+
+    /// Whether requests go to the proxy with an absolute URL. Anything else needs a tunnel.
+    pub(crate) fn proxy_forwards(&self) -> bool {
+        self.route.proxy.is_some()
+            && !self.target.is_tls()
+            && self.client != Client::Http2
+            && !matches!(self.workload, Workload::Script(_))
+    }
+}

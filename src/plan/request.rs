@@ -1,0 +1,134 @@
+//! The request as the user described it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Method};
+
+use super::{PlanError, redact_header};
+
+/// Method, headers and body.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct RequestSpec {
+    /// The default is GET, or POST with a body.
+    pub method: Option<Method>,
+    /// Sent after `Host`. Of several with one name, in any letter case, the last is sent.
+    pub headers: Vec<Header>,
+    /// Sent with its `Content-Length`.
+    pub body: Option<Bytes>,
+    /// One connection per request.
+    pub no_keepalive: bool,
+}
+
+impl RequestSpec {
+    /// The largest body, in bytes.
+    pub const MAX_BODY: usize = 1 << 30;
+
+    /// The method that gets sent.
+    pub fn method(&self) -> Method {
+        let default = if self.body.is_some() { Method::POST } else { Method::GET };
+        self.method.clone().unwrap_or(default)
+    }
+
+    /// The value that gets sent for a header, if the user gave one.
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().rfind(|header| header.is(name)).map(Header::value)
+    }
+
+    /// Whether each request asks the server to close its connection.
+    pub(crate) fn closes(&self) -> bool {
+        let mut tokens = self.header("connection").unwrap_or_default().split(',');
+        self.no_keepalive || tokens.any(|token| token.trim().eq_ignore_ascii_case("close"))
+    }
+
+    pub(super) fn validate(&self) -> Result<(), PlanError> {
+        if self.method() == Method::CONNECT {
+            return Err(PlanError::new(
+                "-m CONNECT opens a tunnel and gets no reply to time: use --proxy",
+            ));
+        }
+        if self.header("transfer-encoding").is_some() {
+            return Err(PlanError::new(
+                "-H Transfer-Encoding would contradict the Content-Length that throng sends: drop it",
+            ));
+        }
+        if self.body.as_ref().is_some_and(|body| body.len() > Self::MAX_BODY) {
+            return Err(PlanError::new("the body is over 1 GiB: send a smaller one"));
+        }
+        Ok(())
+    }
+}
+
+/// Parses a method. Standard ones may be typed in any letter case.
+pub fn parse_method(text: &str) -> Result<Method, PlanError> {
+    const STANDARD: [&str; 9] =
+        ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "CONNECT"];
+    let standard = STANDARD.into_iter().find(|name| name.eq_ignore_ascii_case(text));
+    Method::from_str(standard.unwrap_or(text))
+        .map_err(|_| PlanError::new("give one word, such as GET or POST"))
+}
+
+/// One request header, with its name's letter case kept.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Header {
+    name: String,
+    value: String,
+}
+
+impl Header {
+    /// Checks a name and a value. An error never repeats the value.
+    pub fn new(name: &str, value: &str) -> Result<Self, PlanError> {
+        if HeaderName::from_str(name).is_err() {
+            return Err(PlanError::new(
+                "a header's name is empty or holds a space or a separator: write it as 'Name: value'",
+            ));
+        }
+        if HeaderValue::from_bytes(value.as_bytes()).is_err() {
+            return Err(PlanError::new(format!(
+                "the value of header {name} holds a line break (CR or LF) or another control character: remove it"
+            )));
+        }
+        Ok(Self { name: name.to_owned(), value: value.trim_matches([' ', '\t']).to_owned() })
+    }
+
+    /// The name as typed.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The value. It may be a secret: print the header itself, which masks it.
+    pub fn value(&self) -> &str {
+        &self.value
+    }
+
+    /// Whether the header has this name, in any letter case.
+    pub fn is(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+impl FromStr for Header {
+    type Err = PlanError;
+
+    fn from_str(line: &str) -> Result<Self, PlanError> {
+        let (name, value) = line
+            .split_once(':')
+            .ok_or_else(|| PlanError::new("a header has no colon: write it as 'Name: value'"))?;
+        Self::new(name, value)
+    }
+}
+
+/// `Name: value`, with the value masked unless it is known to be harmless.
+impl fmt::Display for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, redact_header(&self.name, &self.value))
+    }
+}
+
+impl fmt::Debug for Header {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

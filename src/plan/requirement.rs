@@ -1,0 +1,161 @@
+//! A threshold such as `p99<50ms`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::PlanError;
+use super::units::{parse_duration, parse_number};
+
+/// A threshold on one figure of a run: `p99<50ms`, `errors<1%`, `rps>1000`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Requirement {
+    text: String,
+    /// What is measured.
+    pub figure: Figure,
+    /// Which side of the threshold passes.
+    pub comparison: Comparison,
+    /// In the figure's own unit.
+    pub threshold: f64,
+}
+
+/// A figure that a requirement can name.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Figure {
+    /// A latency percentile from 0 to 100, in milliseconds.
+    Percentile(f64),
+    /// Mean latency, in milliseconds.
+    Mean,
+    /// The highest latency, in milliseconds.
+    Max,
+    /// Requests that failed or were not ok, as a count.
+    Errors,
+    /// The same, as a percentage of the requests that ended.
+    ErrorShare,
+    /// Ok requests a second.
+    Rps,
+}
+
+/// How a figure is held against its threshold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    /// `<`
+    Below,
+    /// `<=`
+    AtMost,
+    /// `>`
+    Above,
+    /// `>=`
+    AtLeast,
+    /// `=` or `==`
+    Equal,
+}
+
+impl Requirement {
+    /// Whether a measured value meets the requirement.
+    pub fn holds_for(&self, value: f64) -> bool {
+        match self.comparison {
+            Comparison::Below => value < self.threshold,
+            Comparison::AtMost => value <= self.threshold,
+            Comparison::Above => value > self.threshold,
+            Comparison::AtLeast => value >= self.threshold,
+            Comparison::Equal => value == self.threshold,
+        }
+    }
+}
+
+impl FromStr for Requirement {
+    type Err = PlanError;
+
+    fn from_str(typed: &str) -> Result<Self, PlanError> {
+        const OPERATORS: [(&str, Comparison); 6] = [
+            ("<=", Comparison::AtMost),
+            (">=", Comparison::AtLeast),
+            ("==", Comparison::Equal),
+            ("<", Comparison::Below),
+            (">", Comparison::Above),
+            ("=", Comparison::Equal),
+        ];
+        let text: String = typed.split_whitespace().collect();
+        let ((name, limit), comparison) = OPERATORS
+            .into_iter()
+            .find_map(|(operator, comparison)| Some((text.split_once(operator)?, comparison)))
+            .ok_or_else(|| {
+                PlanError::new("give a figure, < or >, and a limit, in quotes: 'p99<50ms'")
+            })?;
+        let (figure, threshold) = match name.to_ascii_lowercase().as_str() {
+            "rps" => (Figure::Rps, parse_number(limit)?),
+            "errors" => match limit.strip_suffix('%') {
+                Some(percent) => (Figure::ErrorShare, parse_number(percent)?),
+                None => (Figure::Errors, parse_number(limit)?),
+            },
+            "mean" | "avg" => (Figure::Mean, parse_millis(limit)?),
+            "max" => (Figure::Max, parse_millis(limit)?),
+            other => (parse_percentile(other)?, parse_millis(limit)?),
+        };
+        Ok(Self { text, figure, comparison, threshold })
+    }
+}
+
+fn parse_percentile(name: &str) -> Result<Figure, PlanError> {
+    name.strip_prefix('p')
+        .and_then(|rank| rank.replace('_', ".").parse().ok())
+        .filter(|rank| (0.0..=100.0).contains(rank))
+        .map(Figure::Percentile)
+        .ok_or_else(|| {
+            PlanError::new(
+                "the figures are p50, p99.9 or any percentile, mean, max, errors and rps",
+            )
+        })
+}
+
+/// A bare number is refused: it could mean seconds, as in `-d`, or milliseconds, as in the JSON.
+fn parse_millis(limit: &str) -> Result<f64, PlanError> {
+    if limit.parse::<f64>().is_ok() {
+        return Err(PlanError::new("give the latency a unit, such as 50ms or 2s"));
+    }
+    Ok(parse_duration(limit)?.as_nanos() as f64 / 1e6)
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_figure_parses_in_its_own_unit() {
+        for (text, figure, threshold) in [
+            ("p99<50ms", Figure::Percentile(99.0), 50.0),
+            ("P99.9 <= 1.5s", Figure::Percentile(99.9), 1500.0),
+            ("p99_9<200us", Figure::Percentile(99.9), 0.2),
+            ("mean<1s", Figure::Mean, 1000.0),
+            ("errors<0.5%", Figure::ErrorShare, 0.5),
+            ("errors=0", Figure::Errors, 0.0),
+            ("rps>10k", Figure::Rps, 10_000.0),
+        ] {
+            let requirement: Requirement = text.parse().unwrap();
+            assert_eq!((requirement.figure, requirement.threshold), (figure, threshold));
+        }
+    }
+
+    #[test]
+    fn typos_are_refused() {
+        for text in [
+            "p99",
+            "p99<50",
+            "p999<1s",
+            "pnan<1s",
+            "rsp>1",
+            "rps>1%",
+            "errors<",
+            "<1s",
+            "p99<1s<2s",
+        ] {
+            assert!(text.parse::<Requirement>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The limits of a plan, and the settings that do not combine.
+
+use std::time::Duration;
+
+use super::{Arrivals, Client, Plan, PlanError, Workload};
+
+const MAX_CONCURRENCY: usize = 10_000_000;
+const MAX_THREADS: usize = 1024;
+const MAX_DEPTH: usize = 10_000;
+const MAX_REQUESTS: u64 = 1_000_000_000_000_000;
+const MAX_TIME: Duration = Duration::from_secs(30 * 24 * 3600);
+const MIN_TIME: Duration = Duration::from_millis(1);
+
+impl Plan {
+    /// Checks the plan against throng's limits. Every run does this before it connects.
+    pub fn validate(&self) -> Result<(), PlanError> {
+        self.check_limits()?;
+        match self.conflicts().into_iter().find(|(applies, _)| *applies) {
+            Some((_, message)) => Err(PlanError::new(message)),
+            None => self.request.validate(),
+        }
+    }
+
+    fn check_limits(&self) -> Result<(), PlanError> {
+        let counts = [
+            ("-c", self.connections as u64, MAX_CONCURRENCY as u64),
+            ("-t", self.threads as u64, MAX_THREADS as u64),
+            ("-n", self.requests.unwrap_or(1), MAX_REQUESTS),
+            ("--pipeline", self.pipeline as u64, MAX_DEPTH as u64),
+            ("--streams", self.streams as u64, MAX_DEPTH as u64),
+        ];
+        for (flag, value, max) in counts {
+            if !(1..=max).contains(&value) {
+                return Err(PlanError::new(format!(
+                    "{flag} {value} is out of range: give a number from 1 to {max}"
+                )));
+            }
+        }
+        let times = [
+            ("-d", self.duration),
+            ("-T", Some(self.timeout)),
+            ("--warmup", Some(self.warmup).filter(|warmup| !warmup.is_zero())),
+        ];
+        for (flag, time) in times {
+            if time.is_some_and(|time| !(MIN_TIME..=MAX_TIME).contains(&time)) {
+                return Err(PlanError::new(format!(
+                    "{flag} is out of range: give a time from 1ms to 720h"
+                )));
+            }
+        }
+        if self.connections * self.streams > MAX_CONCURRENCY {
+            return Err(PlanError::new(format!(
+                "-c times --streams is over {MAX_CONCURRENCY}: lower one of them"
+            )));
+        }
+        Ok(())
+    }
+
+    fn conflicts(&self) -> Vec<(bool, &'static str)> {
+        let Self { route, tls, .. } = self;
+        let pipelined = self.pipeline > 1;
+        let closes = self.request.closes();
+        let scripted = matches!(self.workload, Workload::Script(_));
+        let ramps = self.rate.is_some_and(|rate| rate.is_ramp());
+        let unix = route.unix_socket.is_some();
+        vec![
+            (
+                pipelined && self.client == Client::Hyper,
+                "hyper's client cannot pipeline: drop --client hyper or --pipeline",
+            ),
+            (
+                pipelined && self.client == Client::Http2,
+                "--pipeline is for HTTP/1.1: with --http2, use --streams",
+            ),
+            (
+                pipelined && closes,
+                "--pipeline needs keep-alive: drop it, or drop --no-keepalive and 'Connection: close'",
+            ),
+            (
+                pipelined && scripted,
+                "--pipeline does not combine with -s: return several requests from the script's request()",
+            ),
+            (
+                self.streams > 1 && self.client != Client::Http2,
+                "--streams is for HTTP/2: add --http2, or use --pipeline",
+            ),
+            (
+                self.streams > 1 && closes,
+                "--streams needs keep-alive: drop it, or drop --no-keepalive and 'Connection: close'",
+            ),
+            (
+                self.arrivals == Arrivals::Poisson && self.rate.is_none(),
+                "--dist exp spaces requests at a rate: add -R, such as -R 1000",
+            ),
+            (
+                ramps && self.time_limit().is_none(),
+                "a ramp in -R needs a length: add -d, such as -d 30s",
+            ),
+            (
+                unix && (route.connect_to.is_some()
+                    || route.proxy.is_some()
+                    || !route.bind.is_empty()),
+                "--unix-socket does not combine with --connect-to, --proxy or --bind: drop one",
+            ),
+            (
+                route.connect_to.is_some() && self.proxy_forwards(),
+                "the proxy picks the address of an http:// URL: drop --connect-to or --proxy",
+            ),
+            (
+                route.proxy.as_ref().is_some_and(|proxy| proxy.is_tls()),
+                "--proxy takes an http:// URL, such as http://127.0.0.1:3128",
+            ),
+            (
+                tls.insecure && tls.cacert.is_some(),
+                "--insecure turns off the check that --cacert asks for: drop one",
+            ),
+            (
+                tls.key.is_some() && tls.cert.is_none(),
+                "--key needs its certificate: add --cert FILE",
+            ),
+        ]
+    }
+}

@@ -1,0 +1,177 @@
+//! Writes a batch and reads its replies, both at once.
+
+use std::future::poll_fn;
+use std::ops::Range;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+
+use super::decoder::{Decoder, Ended};
+use crate::net::{Meter, Moment, Received, Stream};
+use crate::proto::{
+    Client, ConnectError, Connector, Fault, Opened, fault_at_end, now_or_never, read_cause,
+};
+use crate::results::Cause;
+use crate::workload::{Batch, Reply};
+
+pub struct Tuned {
+    stream: Option<Stream>,
+    decoder: Decoder,
+    reply: Reply,
+    meter: Rc<Meter>,
+    connector: Rc<Connector>,
+}
+
+impl Client for Tuned {
+    fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
+        Self {
+            stream: None,
+            decoder: Decoder::default(),
+            reply: Reply::default(),
+            meter,
+            connector,
+        }
+    }
+
+    async fn is_open(&mut self) -> bool {
+        while let Some(stream) = &mut self.stream {
+            // Anything but a stray line break, such as a 408, answers no request of ours.
+            let mut harmless = true;
+            let Some(received) =
+                now_or_never(|cx| stream.poll_receive(cx, 0, |bytes| harmless &= is_blank(bytes)))
+                    .await
+            else {
+                return true;
+            };
+            if !(harmless && matches!(received, Ok(Received::Data))) {
+                self.stream = None;
+            }
+        }
+        false
+    }
+
+    async fn connect(&mut self) -> Result<Option<Opened>, ConnectError> {
+        let (stream, opened) = self.connector.open(&self.meter).await?;
+        (self.stream, self.decoder) = (Some(stream), Decoder::default());
+        Ok(Some(opened))
+    }
+
+    async fn exchange(
+        &mut self,
+        batch: &Batch,
+        parts: Range<usize>,
+        answered: impl FnMut(&Reply, Moment),
+    ) -> Result<(), Fault> {
+        self.reply.expect(batch.keep);
+        let unsent = batch.offset(parts.start)..batch.offset(parts.end);
+        let mut exchange = Exchange { batch, unsent, unanswered: parts, reusable: true, answered };
+        let outcome = poll_fn(|cx| exchange.poll(cx, self)).await;
+        if outcome.is_err() || !exchange.reusable {
+            self.stream = None;
+        }
+        outcome
+    }
+
+    fn abandon(&mut self) {
+        self.stream = None;
+    }
+}
+
+struct Exchange<'a, F> {
+    batch: &'a Batch,
+    /// Bytes of the batch.
+    unsent: Range<usize>,
+    /// Parts of the batch.
+    unanswered: Range<usize>,
+    reusable: bool,
+    answered: F,
+}
+
+impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
+    #[inline]
+    fn poll(&mut self, cx: &mut Context<'_>, client: &mut Tuned) -> Poll<Result<(), Fault>> {
+        let Tuned { stream, decoder, reply, meter, connector } = client;
+        let stream = stream.as_mut().expect("the caller has opened the connection");
+        let pages = connector.pages().filter(|_| self.batch.lasting);
+        while !self.unsent.is_empty()
+            && let Poll::Ready(length) =
+                stream.poll_send(cx, &self.batch.wire, pages, self.unsent.clone())
+        {
+            self.unsent.start += length;
+        }
+        let is_sent = self.unsent.is_empty() && stream.poll_drain(cx).is_ready();
+
+        loop {
+            if self.unanswered.is_empty() {
+                // A reply may come before the upload has ended. The rest still goes out, untimed,
+                // unless the server has turned it down and is closing.
+                if is_sent || (!self.reusable && reply.status >= 300) {
+                    return Poll::Ready(Ok(()));
+                }
+            } else if !self.reusable {
+                return Poll::Ready(Err(Fault::NotTaken(Cause::Closed)));
+            }
+            let unwanted = if reply.keeps_body() { 0 } else { decoder.skippable() };
+            let mut malformed = None;
+            let received = ready!(stream.poll_receive(cx, unwanted, |bytes| {
+                malformed = malformed.or_else(|| self.decode(bytes, decoder, reply).err());
+            }));
+            let cause = match (malformed, received) {
+                (Some(cause), _) => return Poll::Ready(Err(Fault::Failed(cause))),
+                (_, Ok(Received::Data)) => continue,
+                (_, Ok(Received::Discarded(length))) => {
+                    if let Some(ended) = decoder.skip(length as u64) {
+                        self.answer(ended, reply, Moment::now());
+                    }
+                    continue;
+                }
+                (_, Ok(Received::End)) => match decoder.close() {
+                    Some(ended) => {
+                        self.answer(ended, reply, Moment::now());
+                        continue;
+                    }
+                    None => Cause::Closed,
+                },
+                (_, Err(error)) => read_cause(&error),
+            };
+            self.reusable = false;
+            return Poll::Ready(match self.unanswered.is_empty() {
+                true => Ok(()),
+                false => Err(fault_at_end(meter, decoder.is_mid_reply(), cause)),
+            });
+        }
+    }
+
+    #[inline]
+    fn decode(
+        &mut self,
+        mut bytes: &[u8],
+        decoder: &mut Decoder,
+        reply: &mut Reply,
+    ) -> Result<(), Cause> {
+        // Replies that one read brings arrived together.
+        let mut arrived = None;
+        while !bytes.is_empty() {
+            if self.unanswered.is_empty() || !self.reusable {
+                self.reusable &= is_blank(bytes);
+                break;
+            }
+            if let Some(ended) =
+                decoder.feed(&mut bytes, self.batch.parts[self.unanswered.start].is_head, reply)?
+            {
+                self.answer(ended, reply, *arrived.get_or_insert_with(Moment::now));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn answer(&mut self, ended: Ended, reply: &Reply, at: Moment) {
+        self.reusable = ended.reusable && !self.batch.parts[self.unanswered.start].closes;
+        self.unanswered.start += 1;
+        (self.answered)(reply, at);
+    }
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| matches!(byte, b'\r' | b'\n'))
+}

@@ -1,0 +1,247 @@
+//! HTTP/2 on h2, hyper's implementation of it. hyper's wrapper would add a channel and a task
+//! per request, and hides the server's stream limit.
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::ops::Range;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::Poll;
+
+use bytes::Bytes;
+use h2::Reason;
+use h2::client::{Builder, SendRequest};
+use http::Request;
+
+use super::convert::{Converter, Form};
+use super::{
+    Client, ConnectError, Connector, Fault, MAX_HEAD_BYTES, Opened, now_or_never, read_cause,
+};
+use crate::net::{Meter, Moment};
+use crate::results::Cause;
+use crate::workload::{Batch, Reply};
+
+/// Large, so that flow control never makes the server look slow.
+const STREAM_WINDOW: u32 = 16 << 20;
+const CONNECTION_WINDOW: u32 = 1 << 30;
+const LARGEST_FRAME: u32 = 64 << 10;
+
+/// What the streams of one connection share.
+struct Shared {
+    /// The connection that new requests go to. One that is being wound down is not here.
+    current: RefCell<Option<SendRequest<Bytes>>>,
+    /// Counts the connections that `current` has held.
+    generation: Cell<u64>,
+    connecting: tokio::sync::Mutex<()>,
+    converter: RefCell<Converter>,
+    meter: Rc<Meter>,
+    connector: Rc<Connector>,
+}
+
+/// One stream at a time on a shared connection.
+pub struct Http2 {
+    shared: Rc<Shared>,
+    /// A handle of its own, and its generation. h2 lets each handle queue one stream.
+    sender: Option<(SendRequest<Bytes>, u64)>,
+    read_at_send: u64,
+    reply: Reply,
+}
+
+impl Http2 {
+    fn sharing(shared: Rc<Shared>) -> Self {
+        Self { shared, sender: None, read_at_send: 0, reply: Reply::default() }
+    }
+
+    /// Sends no more on this connection. h2 closes it when its last stream has ended.
+    fn retire(&mut self) {
+        if self
+            .sender
+            .take()
+            .is_some_and(|(_, generation)| generation == self.shared.generation.get())
+        {
+            self.shared.current.take();
+        }
+    }
+
+    async fn send(&mut self, request: Request<Bytes>) -> Result<Result<(), Cause>, h2::Error> {
+        let (sender, _) = self.sender.as_mut().expect("the caller has opened the connection");
+        let (head, body) = request.into_parts();
+        poll_fn(|cx| sender.poll_ready(cx)).await?;
+        let (response, mut upload) =
+            sender.send_request(Request::from_parts(head, ()), body.is_empty())?;
+        if !body.is_empty() {
+            upload.send_data(body, true)?;
+        }
+        let (head, mut body) = response.await?.into_parts();
+        let fields = head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes()));
+        self.reply.begin(head.status.as_u16(), fields);
+        while let Some(data) = body.data().await {
+            let data = match data {
+                // After a whole reply, a server stops an upload this way (RFC 9113, 8.1).
+                Err(error)
+                    if error.is_reset()
+                        && error.reason() == Some(Reason::NO_ERROR)
+                        && body.is_end_stream() =>
+                {
+                    break;
+                }
+                data => data?,
+            };
+            body.flow_control().release_capacity(data.len())?;
+            if let Err(cause) = self.reply.append_body(&data) {
+                return Ok(Err(cause));
+            }
+        }
+        Ok(Ok(()))
+    }
+}
+
+impl Client for Http2 {
+    fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
+        let (current, generation, connecting, converter) = Default::default();
+        Self::sharing(Rc::new(Shared {
+            current,
+            generation,
+            connecting,
+            converter,
+            meter,
+            connector,
+        }))
+    }
+
+    fn siblings(&self, streams: usize) -> Vec<Self> {
+        (1..streams).map(|_| Self::sharing(self.shared.clone())).collect()
+    }
+
+    async fn is_open(&mut self) -> bool {
+        let generation = self.shared.generation.get();
+        let Some(current) =
+            self.shared.current.borrow().as_ref().map(|current| match self.sender.take() {
+                Some((sender, held)) if held == generation => sender,
+                _ => current.clone(),
+            })
+        else {
+            self.sender = None;
+            return false;
+        };
+        let (sender, _) = self.sender.insert((current, generation));
+        let has_ended = matches!(now_or_never(|cx| sender.poll_ready(cx)).await, Some(Err(_)));
+        if has_ended {
+            self.retire();
+        }
+        !has_ended
+    }
+
+    async fn connect(&mut self) -> Result<Option<Opened>, ConnectError> {
+        let shared = self.shared.clone();
+        let _alone = shared.connecting.lock().await;
+        if self.is_open().await {
+            return Ok(None);
+        }
+        let (stream, opened) = shared.connector.open(&shared.meter).await?;
+        if opened.handshake.is_some_and(|(negotiated, _)| !negotiated.http2) {
+            return Err(ConnectError::no_http2());
+        }
+        let (sender, mut connection) = Builder::new()
+            .enable_push(false)
+            .initial_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_frame_size(LARGEST_FRAME)
+            .max_header_list_size(MAX_HEAD_BYTES as u32)
+            .initial_max_send_streams(0)
+            .handshake(stream)
+            .await
+            .map_err(settings_error)?;
+        // The server's SETTINGS raise the limit from 0, and prove that it speaks HTTP/2.
+        poll_fn(|cx| match Pin::new(&mut connection).poll(cx) {
+            _ if connection.max_concurrent_send_streams() > 0
+                && sender.clone().poll_ready(cx).map(|r| r.is_ok()) == Poll::Ready(true) =>
+            {
+                Poll::Ready(Ok(()))
+            }
+            Poll::Ready(ended) => {
+                Poll::Ready(Err(ended.map_or_else(settings_error, |()| ConnectError::no_http2())))
+            }
+            Poll::Pending => Poll::Pending,
+        })
+        .await?;
+        let limit = &shared.connector.stream_limit;
+        limit.set(limit.get().min(connection.max_concurrent_send_streams()));
+        tokio::task::spawn_local(connection);
+
+        shared.generation.set(shared.generation.get() + 1);
+        shared.current.replace(Some(sender.clone()));
+        self.sender = Some((sender, shared.generation.get()));
+        Ok(Some(opened))
+    }
+
+    async fn exchange(
+        &mut self,
+        batch: &Batch,
+        _: Range<usize>,
+        mut answered: impl FnMut(&Reply, Moment),
+    ) -> Result<(), Fault> {
+        let form = Form::Http2 { tls: self.shared.connector.is_tls() };
+        let request = self.shared.converter.borrow_mut().convert(batch, form);
+        self.read_at_send = self.shared.meter.read.get();
+        self.reply.expect(batch.keep);
+        self.reply.status = 0;
+        match self.send(request.ok_or(Fault::Failed(Cause::WriteFailed))?).await {
+            Ok(outcome) => outcome.map_err(Fault::Failed)?,
+            Err(error) => {
+                if !error.is_reset() {
+                    self.retire();
+                }
+                return Err(fault_of(&error, self.reply.status != 0));
+            }
+        }
+        answered(&self.reply, Moment::now());
+        if batch.parts[0].closes {
+            self.retire();
+        }
+        Ok(())
+    }
+
+    /// Dropping the exchange has reset its stream. A connection that was silent all along goes too.
+    fn abandon(&mut self) {
+        if self.shared.meter.read.get() == self.read_at_send {
+            self.retire();
+        }
+    }
+}
+
+/// With TLS 1.3, a server that wants a client certificate says so only after the handshake.
+fn settings_error(error: h2::Error) -> ConnectError {
+    match error.get_io().filter(|error| error.kind() == std::io::ErrorKind::Other) {
+        Some(error) => ConnectError {
+            cause: Cause::TlsHandshake,
+            detail: format!(
+                "the TLS handshake failed ({error}); check whether the server wants --cert"
+            ),
+        },
+        None => ConnectError::no_http2(),
+    }
+}
+
+fn fault_of(error: &h2::Error, reply_began: bool) -> Fault {
+    Fault::Failed(match (error.get_io(), error.reason()) {
+        (Some(error), _) => match read_cause(error) {
+            Cause::Closed if reply_began => Cause::CutShort,
+            cause => cause,
+        },
+        _ if error.is_library() => Cause::Malformed,
+        // h2 gives this to the streams past the last one that a GOAWAY accepts.
+        (_, Some(Reason::NO_ERROR)) if error.is_go_away() && !reply_began => {
+            return Fault::NotTaken(Cause::GoAway);
+        }
+        _ if error.is_go_away() => Cause::GoAway,
+        (_, Some(Reason::REFUSED_STREAM)) => Cause::StreamRefused,
+        (_, Some(Reason::CANCEL)) => Cause::StreamCancelled,
+        (_, Some(Reason::INTERNAL_ERROR)) => Cause::StreamInternalError,
+        (_, Some(Reason::PROTOCOL_ERROR)) => Cause::StreamProtocolError,
+        (_, Some(Reason::ENHANCE_YOUR_CALM)) => Cause::StreamRateLimited,
+        (_, Some(_)) => Cause::StreamReset,
+        // Refused by h2 before it was sent: the connection has used up its stream numbers.
+        (_, None) => return Fault::NotTaken(Cause::WriteFailed),
+    })
+}

@@ -1,0 +1,128 @@
+//! The tables of `--details`.
+
+use super::table::Table;
+use super::units::{millis, or_missing, percent, significant};
+use crate::plan::IoDriver;
+use crate::results::{ErrorKind, RunResult, Summary};
+
+/// Those that have rows.
+pub fn tables(run: &RunResult) -> Vec<Table> {
+    let tables = [outcomes, statuses, error_causes, percentiles, connections, generator];
+    tables.iter().map(|table| table(run)).filter(|table| !table.rows.is_empty()).collect()
+}
+
+fn share(count: u64, whole: u64) -> String {
+    or_missing((whole > 0).then(|| count as f64 / whole as f64), percent)
+}
+
+fn outcomes(run: &RunResult) -> Table {
+    let requests = run.requests;
+    let mut table = Table::new(1, ["Requests", "Count", "Of started", "Per second"]);
+    let always = [
+        ("started", requests.started),
+        ("ok", requests.ok),
+        ("not ok", requests.not_ok()),
+        ("failed", requests.failed),
+        ("unfinished", requests.unfinished),
+    ];
+    let if_any = [("unsent", requests.unsent), ("resent", requests.resent)];
+    for (name, count) in
+        always.into_iter().chain(if_any.into_iter().filter(|(_, count)| *count > 0))
+    {
+        let per_sec = (run.elapsed_s > 0.0).then(|| count as f64 / run.elapsed_s);
+        table.push([
+            name.into(),
+            count.to_string(),
+            share(count, requests.started),
+            or_missing(per_sec, significant),
+        ]);
+    }
+    table
+}
+
+fn statuses(run: &RunResult) -> Table {
+    let mut table = Table::new(1, ["Status", "Count", "Of completed"]);
+    for (status, count) in &run.status {
+        let reason =
+            http::StatusCode::from_u16(*status).ok().and_then(|status| status.canonical_reason());
+        let name = format!("{status} {}", reason.unwrap_or_default());
+        table.push([name, count.to_string(), share(*count, run.requests.completed)]);
+    }
+    table
+}
+
+fn error_causes(run: &RunResult) -> Table {
+    let mut table = Table::new(2, ["Error", "Cause", "Count"]);
+    for (cause, count) in &run.errors.causes {
+        let kind = match cause.kind() {
+            ErrorKind::Connect => "connect",
+            ErrorKind::Write => "write",
+            ErrorKind::Read => "read",
+            ErrorKind::Timeout => "timeout",
+        };
+        table.push([kind, cause.describe(), &count.to_string()]);
+    }
+    table
+}
+
+fn percentiles(run: &RunResult) -> Table {
+    let columns: Vec<(&str, Summary)> = [
+        Some(("Latency", run.latency_ms)),
+        run.plan.rate.map(|_| ("Service", run.service_ms)),
+        Some(("Connect", run.connect_ms)),
+        run.tls.as_ref().map(|tls| ("TLS handshake", tls.handshake_ms)),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
+    let mut table =
+        Table::new(1, std::iter::once("Percentile").chain(columns.iter().map(|(name, _)| *name)));
+    for (row, (name, _)) in run.latency_ms.figures().into_iter().enumerate() {
+        let cells = columns.iter().map(|(_, summary)| or_missing(summary.figures()[row].1, millis));
+        table.push(std::iter::once(name.to_owned()).chain(cells));
+    }
+    table
+}
+
+fn connections(run: &RunResult) -> Table {
+    let counts = run.connections;
+    let mut table = Table::new(1, ["Connections", ""]);
+    for (name, count) in
+        [("requested", counts.requested), ("opened", counts.opened), ("served", counts.served)]
+    {
+        table.push([name, &count.to_string()]);
+    }
+    if let Some(http2) = run.http2 {
+        table.push(["HTTP/2 streams on each", &http2.streams.to_string()]);
+    }
+    if let Some(tls) = &run.tls {
+        table.push(["TLS version", &tls.version]);
+        table.push(["TLS cipher", &tls.cipher]);
+        table.push(["TLS sessions resumed", &format!("{} of {}", tls.resumed, tls.handshakes)]);
+        table.push(["certificate verified", if tls.verified { "yes" } else { "no" }]);
+    }
+    table
+}
+
+fn generator(run: &RunResult) -> Table {
+    let generator = &run.generator;
+    let mut table = Table::new(1, ["Generator", ""]);
+    let driver = |io| if io == IoDriver::Uring { "uring" } else { "portable" }.into();
+    let busiest = generator
+        .workers
+        .iter()
+        .map(|load| load.cpu_s)
+        .reduce(f64::max)
+        .filter(|_| run.elapsed_s > 0.0);
+    table.push(["I/O driver".into(), or_missing(generator.io, driver)]);
+    table.push(["CPU time".into(), millis(generator.cpu_s * 1000.0)]);
+    table.push([
+        "CPU per request".into(),
+        or_missing(generator.cpu_us_per_request, |micros| millis(micros / 1000.0)),
+    ]);
+    table.push([
+        "CPU of the busiest thread".into(),
+        or_missing(busiest, |cpu_s| percent(cpu_s / run.elapsed_s)),
+    ]);
+    table
+}

@@ -1,0 +1,87 @@
+//! wrk's summary, column for column. Programs parse it, some by line number, so nothing is added.
+
+use super::wrk_units::{Scaled, banner_time, binary, metric, time};
+use super::{TextOptions, printable, wrk2};
+use crate::results::{Distribution, FileError, PlanSummary, RunResult};
+
+/// The two lines that are printed before the load starts.
+pub fn banner(plan: &PlanSummary, url: &str) -> String {
+    let length = match plan.duration_s {
+        Some(seconds) => banner_time(seconds),
+        None => format!("{} request", plan.requests.unwrap_or_default()),
+    };
+    format!(
+        "Running {length} test @ {}\n  {} threads and {} connections\n",
+        printable(url),
+        plan.threads,
+        plan.connections
+    )
+}
+
+pub(super) fn nanos(value: f64) -> Scaled {
+    time(value / 1000.0)
+}
+
+pub fn summary(run: &RunResult, options: TextOptions) -> Result<String, FileError> {
+    let latency = Distribution::decode(&run.histograms.latency_ns)?;
+    let mut text = String::from("  Thread Stats   Avg      Stdev     Max   +/- Stdev\n");
+    text += &stats_row("Latency", &latency, nanos);
+    text += &stats_row(
+        "Req/Sec",
+        &Distribution::decode(&run.histograms.thread_requests_per_sec)?,
+        metric,
+    );
+
+    if run.plan.rate.is_some() && (options.latency || options.uncorrected) {
+        text += &wrk2::block(wrk2::RECORDED, &latency);
+        if options.uncorrected {
+            text += "\n";
+            text +=
+                &wrk2::block(wrk2::UNCORRECTED, &Distribution::decode(&run.histograms.service_ns)?);
+        }
+    } else if options.latency || options.uncorrected {
+        text += "  Latency Distribution\n";
+        for rank in [50, 75, 90, 99] {
+            text += &format!(
+                "{rank:7}%{}\n",
+                nanos(latency.percentile(rank.into()).unwrap_or(0) as f64).cell(10)
+            );
+        }
+    }
+
+    let (requests, errors, bytes) = (run.requests, &run.errors, run.bytes.read as f64);
+    text += &format!(
+        "  {} requests in {}, {}B read\n",
+        requests.completed,
+        time(run.elapsed_s * 1e6),
+        binary(bytes)
+    );
+    if requests.failed > 0 {
+        text += &format!(
+            "  Socket errors: connect {}, read {}, write {}, timeout {}\n",
+            errors.connect, errors.read, errors.write, errors.timeout
+        );
+    }
+    if requests.not_ok() > 0 {
+        text += &format!("  Non-2xx or 3xx responses: {}\n", requests.not_ok());
+    }
+    text += &format!("Requests/sec: {:9.2}\n", run.requests_per_sec.unwrap_or(0.0));
+    text += &format!(
+        "Transfer/sec: {:>10}B\n",
+        binary(if run.elapsed_s > 0.0 { bytes / run.elapsed_s } else { 0.0 })
+    );
+    Ok(text)
+}
+
+/// Without samples wrk prints zeros and `-nan%`, which its readers expect.
+fn stats_row(label: &str, samples: &Distribution, scale: fn(f64) -> Scaled) -> String {
+    let cell = |value: Option<f64>, width| scale(value.unwrap_or(0.0)).cell(width);
+    let within =
+        samples.share_within_stdev().map_or("-nan".into(), |share| format!("{:.2}", share * 100.0));
+    format!(
+        "    {label:<10}{}{}{}{within:>8}%\n",
+        cell(samples.mean(), 8),
+        cell(samples.stdev(), 10),
+        cell(samples.max().map(|max| max as f64), 9)
+    )
+}

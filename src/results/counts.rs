@@ -1,0 +1,144 @@
+//! The counters of a run. Each adds up across threads and intervals.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, ErrorKind};
+
+/// Requests by outcome: `started = completed + failed + unfinished`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Requests {
+    /// Begun within the measured time.
+    pub started: u64,
+    /// Got a whole final response, of any status.
+    pub completed: u64,
+    /// Completed, and passed.
+    pub ok: u64,
+    /// Ended in a connect, write, read or timeout error.
+    pub failed: u64,
+    /// In flight at the deadline.
+    pub unfinished: u64,
+    /// Due under a rate, and never started.
+    pub unsent: u64,
+    /// Moved to a new connection because the server provably had not taken them.
+    pub resent: u64,
+}
+
+impl Requests {
+    /// Completed requests that did not pass.
+    pub fn not_ok(&self) -> u64 {
+        self.completed.saturating_sub(self.ok)
+    }
+
+    /// Requests that failed or did not pass.
+    pub fn errors(&self) -> u64 {
+        self.failed.saturating_add(self.not_ok())
+    }
+
+    /// [`errors`](Self::errors) as a share, from 0 to 1, of the requests that ended.
+    pub fn error_share(&self) -> Option<f64> {
+        let ended = self.completed.saturating_add(self.failed);
+        (ended > 0).then(|| self.errors() as f64 / ended as f64)
+    }
+}
+
+impl AddAssign for Requests {
+    fn add_assign(&mut self, other: Self) {
+        self.started += other.started;
+        self.completed += other.completed;
+        self.ok += other.ok;
+        self.failed += other.failed;
+        self.unfinished += other.unfinished;
+        self.unsent += other.unsent;
+        self.resent += other.resent;
+    }
+}
+
+/// Failed requests by kind, and by finer cause.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Errors {
+    /// No connection could be made.
+    pub connect: u64,
+    /// The request could not be sent.
+    pub write: u64,
+    /// No whole, well-formed reply came.
+    pub read: u64,
+    /// Given up after the timeout.
+    pub timeout: u64,
+    /// The same requests by cause.
+    pub causes: BTreeMap<Cause, u64>,
+}
+
+impl Errors {
+    /// Counts `count` more failures.
+    pub fn add(&mut self, cause: Cause, count: u64) {
+        *self.causes.entry(cause).or_default() += count;
+        *match cause.kind() {
+            ErrorKind::Connect => &mut self.connect,
+            ErrorKind::Write => &mut self.write,
+            ErrorKind::Read => &mut self.read,
+            ErrorKind::Timeout => &mut self.timeout,
+        } += count;
+    }
+}
+
+/// HTTP bytes with headers and framing, inside TLS.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ByteCounts {
+    /// Received.
+    pub read: u64,
+    /// Sent.
+    pub written: u64,
+}
+
+impl AddAssign for ByteCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.written += other.written;
+    }
+}
+
+/// What became of the connections.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Connections {
+    /// Asked for with `-c`.
+    pub requested: u64,
+    /// Opened in all, reconnects included.
+    pub opened: u64,
+    /// Of those requested, how many got a response.
+    pub served: u64,
+    /// Of those requested, how many asked for half the run or more and got no response.
+    pub starved: u64,
+}
+
+impl AddAssign for Connections {
+    fn add_assign(&mut self, other: Self) {
+        self.requested += other.requested;
+        self.opened += other.opened;
+        self.served += other.served;
+        self.starved += other.starved;
+    }
+}
+
+/// What tells a stall from a slow server.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stalls {
+    /// Unfinished requests that had no answer a second after the deadline either.
+    pub unanswered: u64,
+    /// How long the oldest unfinished request waited, from its real send.
+    pub oldest_unfinished_ms: Option<f64>,
+    /// How long the slowest completed request took, from its real send.
+    pub slowest_completed_ms: Option<f64>,
+}
+
+impl AddAssign for Stalls {
+    fn add_assign(&mut self, other: Self) {
+        let longer = |a: Option<f64>, b: Option<f64>| if a > b { a } else { b };
+        self.unanswered += other.unanswered;
+        self.oldest_unfinished_ms = longer(self.oldest_unfinished_ms, other.oldest_unfinished_ms);
+        self.slowest_completed_ms = longer(self.slowest_completed_ms, other.slowest_completed_ms);
+    }
+}

@@ -1,0 +1,279 @@
+//! Samples in an HDR histogram, their summary, and the form in which they are saved.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hdrhistogram::Histogram;
+use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::FileError;
+
+const SIGNIFICANT_DIGITS: u8 = 3;
+const NANOS_PER_MILLI: f64 = 1e6;
+
+/// Samples to three significant digits, with the minimum, maximum and mean kept exactly.
+///
+/// Times are in nanoseconds.
+#[derive(Debug, Clone)]
+pub struct Distribution {
+    histogram: Histogram<u64>,
+    min: u64,
+    max: u64,
+    sum: u128,
+}
+
+impl Default for Distribution {
+    fn default() -> Self {
+        let histogram = Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is valid");
+        Self { histogram, min: u64::MAX, max: 0, sum: 0 }
+    }
+}
+
+impl Distribution {
+    /// Adds `count` samples of `value`. `count` is at least 1.
+    #[inline]
+    pub fn record(&mut self, value: u64, count: u64) {
+        self.histogram.record_n(value, count).expect("the histogram grows to any value");
+        self.min = self.min.min(value);
+        self.max = self.max.max(value);
+        self.sum += u128::from(value) * u128::from(count);
+    }
+
+    /// Adds all of another distribution's samples.
+    pub fn merge(&mut self, other: &Self) {
+        self.histogram.add(&other.histogram).expect("the histogram grows to any value");
+        self.min = self.min.min(other.min);
+        self.max = self.max.max(other.max);
+        self.sum += other.sum;
+    }
+
+    /// The number of samples.
+    pub fn count(&self) -> u64 {
+        self.histogram.len()
+    }
+
+    fn if_any<T>(&self, figure: impl FnOnce() -> T) -> Option<T> {
+        (!self.histogram.is_empty()).then(figure)
+    }
+
+    /// The smallest sample.
+    pub fn min(&self) -> Option<u64> {
+        self.if_any(|| self.min)
+    }
+
+    /// The largest sample.
+    pub fn max(&self) -> Option<u64> {
+        self.if_any(|| self.max)
+    }
+
+    /// The mean.
+    pub fn mean(&self) -> Option<f64> {
+        self.if_any(|| self.sum as f64 / self.count() as f64)
+    }
+
+    /// The sample standard deviation, which divides by one less than the count.
+    pub fn stdev(&self) -> Option<f64> {
+        let count = self.count() as f64;
+        self.if_any(|| self.histogram.stdev() * (count / (count - 1.0).max(1.0)).sqrt())
+    }
+
+    /// The smallest value that `rank` percent of the samples do not exceed.
+    pub fn percentile(&self, rank: f64) -> Option<u64> {
+        self.if_any(|| self.within_extremes(self.histogram.value_at_percentile(rank)))
+    }
+
+    /// The share of samples, from 0 to 1, within one standard deviation of the mean.
+    pub fn share_within_stdev(&self) -> Option<f64> {
+        let (mean, stdev) = (self.mean()?, self.stdev()?);
+        let (low, high) = ((mean - stdev).ceil() as u64, (mean + stdev) as u64);
+        Some(self.histogram.count_between(low, high) as f64 / self.count() as f64)
+    }
+
+    /// Each distinct value with its count, in rising order.
+    pub fn values(&self) -> impl Iterator<Item = (u64, u64)> {
+        let recorded = self.histogram.iter_recorded();
+        recorded.map(|step| (self.within_extremes(step.value_iterated_to()), step.count_at_value()))
+    }
+
+    /// Percentiles from 0 to 100, in five steps for each halving of the distance to 100.
+    pub fn spectrum(&self) -> impl Iterator<Item = SpectrumStep> {
+        self.histogram.iter_quantiles(5).scan(0, |count, step| {
+            *count += step.count_since_last_iteration();
+            let value = self.within_extremes(step.value_iterated_to());
+            Some(SpectrumStep { fraction: step.quantile_iterated_to(), value, count: *count })
+        })
+    }
+
+    /// The histogram's buckets, and the sub-buckets in each.
+    pub fn buckets(&self) -> (u8, u32) {
+        (
+            self.histogram.buckets(),
+            (2 * 10u32.pow(self.histogram.sigfig().into())).next_power_of_two(),
+        )
+    }
+
+    /// A bucket's top may lie past every sample in it.
+    fn within_extremes(&self, value: u64) -> u64 {
+        value.max(self.min).min(self.max)
+    }
+
+    /// The usual figures, for samples that are times.
+    pub fn summary(&self) -> Summary {
+        let millis = |nanos: Option<f64>| nanos.map(|nanos| nanos.round() / NANOS_PER_MILLI);
+        let exact = |nanos: Option<u64>| millis(nanos.map(|nanos| nanos as f64));
+        let at = |rank| exact(self.percentile(rank));
+        Summary {
+            min: exact(self.min()),
+            mean: millis(self.mean()),
+            stdev: millis(self.stdev()),
+            p50: at(50.0),
+            p75: at(75.0),
+            p90: at(90.0),
+            p95: at(95.0),
+            p99: at(99.0),
+            p99_9: at(99.9),
+            p99_99: at(99.99),
+            max: exact(self.max()),
+        }
+    }
+
+    /// The form that a result holds, or `None` without samples.
+    pub fn encode(&self) -> Option<EncodedHistogram> {
+        let mut bytes = Vec::new();
+        let (min, max, mean) = (self.min()?, self.max()?, self.mean()?);
+        V2DeflateSerializer::new()
+            .serialize(&self.histogram, &mut bytes)
+            .expect("counts fit, and a vector takes every write");
+        Some(EncodedHistogram {
+            count: self.count(),
+            min,
+            max,
+            mean,
+            hdr: BASE64_STANDARD.encode(bytes),
+        })
+    }
+
+    /// The samples that [`encode`](Self::encode) saved.
+    pub fn decode(encoded: &Option<EncodedHistogram>) -> Result<Self, FileError> {
+        let Some(EncodedHistogram { count, min, max, mean, hdr }) = encoded else {
+            return Ok(Self::default());
+        };
+        let bytes = BASE64_STANDARD.decode(hdr).map_err(|_| FileError::BadHistogram)?;
+        let mut histogram: Histogram<u64> = Deserializer::new()
+            .deserialize(&mut bytes.as_slice())
+            .map_err(|_| FileError::BadHistogram)?;
+        if histogram.len() != *count {
+            return Err(FileError::BadHistogram);
+        }
+        histogram.auto(true);
+        Ok(Self { histogram, min: *min, max: *max, sum: (mean * *count as f64).round() as u128 })
+    }
+}
+
+/// One step of [`Distribution::spectrum`].
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct SpectrumStep {
+    /// The percentile, from 0 to 1.
+    pub fraction: f64,
+    /// The value there.
+    pub value: u64,
+    /// The samples up to that value.
+    pub count: u64,
+}
+
+/// A histogram as a result holds it. It stays compressed until it is needed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct EncodedHistogram {
+    /// The number of samples.
+    pub count: u64,
+    /// The exact smallest sample.
+    pub min: u64,
+    /// The exact largest sample.
+    pub max: u64,
+    /// The exact mean.
+    pub mean: f64,
+    /// HdrHistogram's compressed V2 encoding, in base64.
+    pub hdr: String,
+}
+
+/// Figures in milliseconds. Without samples, each is null.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    /// The fastest sample.
+    pub min: Option<f64>,
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The sample standard deviation.
+    pub stdev: Option<f64>,
+    /// The median.
+    pub p50: Option<f64>,
+    /// The 75th percentile.
+    pub p75: Option<f64>,
+    /// The 90th percentile.
+    pub p90: Option<f64>,
+    /// The 95th percentile.
+    pub p95: Option<f64>,
+    /// The 99th percentile.
+    pub p99: Option<f64>,
+    /// The 99.9th percentile.
+    pub p99_9: Option<f64>,
+    /// The 99.99th percentile.
+    pub p99_99: Option<f64>,
+    /// The slowest sample.
+    pub max: Option<f64>,
+}
+
+impl Summary {
+    /// Each figure with its name, in the order of a table.
+    pub fn figures(&self) -> [(&'static str, Option<f64>); 11] {
+        [
+            ("min", self.min),
+            ("p50", self.p50),
+            ("p75", self.p75),
+            ("p90", self.p90),
+            ("p95", self.p95),
+            ("p99", self.p99),
+            ("p99.9", self.p99_9),
+            ("p99.99", self.p99_99),
+            ("max", self.max),
+            ("mean", self.mean),
+            ("stdev", self.stdev),
+        ]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(samples: impl IntoIterator<Item = u64>) -> Distribution {
+        let mut distribution = Distribution::default();
+        samples.into_iter().for_each(|sample| distribution.record(sample, 1));
+        distribution
+    }
+
+    #[test]
+    fn no_samples_give_no_figures() {
+        assert_eq!(of([]).summary(), Summary::default());
+        assert_eq!(of([]).encode(), None);
+    }
+
+    #[test]
+    fn one_sample_is_every_figure() {
+        let summary = of([123_456_789]).summary();
+        assert_eq!([summary.min, summary.mean, summary.p50, summary.max], [Some(123.456789); 4]);
+        assert_eq!(summary.stdev, Some(0.0));
+    }
+
+    #[test]
+    fn merging_saved_parts_equals_recording_everything() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let samples: Vec<u64> =
+            (0..5000).map(|_| random.u64(1..1 << 34) >> random.u32(0..16)).collect();
+        let mut merged = Distribution::default();
+        for part in samples.chunks(700) {
+            merged.merge(&Distribution::decode(&of(part.iter().copied()).encode()).unwrap());
+        }
+        assert_eq!(merged.summary(), of(samples).summary());
+    }
+}

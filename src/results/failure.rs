@@ -1,0 +1,130 @@
+//! Why a request failed.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// wrk's four kinds of socket error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// No connection could be made.
+    Connect,
+    /// The request could not be sent.
+    Write,
+    /// No whole, well-formed reply came.
+    Read,
+    /// The request was given up.
+    Timeout,
+}
+
+/// The finer cause of a failed request. Each belongs to one [`ErrorKind`].
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// Nothing listens at the address.
+    Refused,
+    /// There is no route to the address.
+    Unreachable,
+    /// The generator has no free source port.
+    OutOfPorts,
+    /// The generator may open no more files.
+    OutOfFiles,
+    /// The generator's kernel has no memory for a socket.
+    OutOfMemory,
+    /// The TLS handshake failed.
+    TlsHandshake,
+    /// The proxy did not open a tunnel.
+    ProxyRefused,
+    /// The server does not speak HTTP/2.
+    NoHttp2,
+    /// Connecting failed in another way.
+    ConnectFailed,
+    /// The connection broke while the request was being sent.
+    WriteFailed,
+    /// The server closed the connection without answering.
+    Closed,
+    /// The server reset the connection.
+    Reset,
+    /// The reply ended early.
+    CutShort,
+    /// The reply is not valid HTTP.
+    Malformed,
+    /// The reply's head is past 256 KiB or 1000 fields.
+    HeadTooLarge,
+    /// The reply's body had to be kept and is past the limit for that.
+    BodyTooLarge,
+    /// HTTP/2: the stream was reset with REFUSED_STREAM.
+    StreamRefused,
+    /// HTTP/2: the stream was reset with CANCEL.
+    StreamCancelled,
+    /// HTTP/2: the stream was reset with INTERNAL_ERROR.
+    StreamInternalError,
+    /// HTTP/2: the stream was reset with PROTOCOL_ERROR.
+    StreamProtocolError,
+    /// HTTP/2: the stream was reset with ENHANCE_YOUR_CALM.
+    StreamRateLimited,
+    /// HTTP/2: the stream was reset with another code.
+    StreamReset,
+    /// HTTP/2: the server ended the connection with an error.
+    GoAway,
+    /// The server sent a TLS alert, or a record that does not decrypt.
+    TlsAlert,
+    /// Reading failed in another way.
+    ReadFailed,
+    /// No whole reply came within the timeout.
+    TimedOut,
+}
+
+impl Cause {
+    /// The kind that this cause is counted under.
+    pub fn kind(self) -> ErrorKind {
+        use Cause::*;
+        match self {
+            Refused | Unreachable | OutOfPorts | OutOfFiles | OutOfMemory | TlsHandshake
+            | ProxyRefused | NoHttp2 | ConnectFailed => ErrorKind::Connect,
+            WriteFailed => ErrorKind::Write,
+            Closed | Reset | CutShort | Malformed | HeadTooLarge | BodyTooLarge | StreamRefused
+            | StreamCancelled | StreamInternalError | StreamProtocolError | StreamRateLimited
+            | StreamReset | GoAway | TlsAlert | ReadFailed => ErrorKind::Read,
+            TimedOut => ErrorKind::Timeout,
+        }
+    }
+
+    /// The cause in a few words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Refused => "connection refused",
+            Self::Unreachable => "no route to the host",
+            Self::OutOfPorts => "this machine is out of ports",
+            Self::OutOfFiles => "this machine is out of open files",
+            Self::OutOfMemory => "this machine is out of socket memory",
+            Self::TlsHandshake => "TLS handshake failed",
+            Self::ProxyRefused => "proxy refused the tunnel",
+            Self::NoHttp2 => "server does not speak HTTP/2",
+            Self::ConnectFailed => "connect failed",
+            Self::WriteFailed => "connection broke while sending",
+            Self::Closed => "closed without a reply",
+            Self::Reset => "connection reset",
+            Self::CutShort => "reply cut short",
+            Self::Malformed => "reply is not valid HTTP",
+            Self::HeadTooLarge => "reply head over 256 KiB or 1000 fields",
+            Self::BodyTooLarge => "reply body too large to keep",
+            Self::StreamRefused => "stream reset: REFUSED_STREAM",
+            Self::StreamCancelled => "stream reset: CANCEL",
+            Self::StreamInternalError => "stream reset: INTERNAL_ERROR",
+            Self::StreamProtocolError => "stream reset: PROTOCOL_ERROR",
+            Self::StreamRateLimited => "stream reset: ENHANCE_YOUR_CALM",
+            Self::StreamReset => "stream reset",
+            Self::GoAway => "HTTP/2 connection ended by GOAWAY",
+            Self::TlsAlert => "TLS alert, such as for a missing client certificate",
+            Self::ReadFailed => "read failed",
+            Self::TimedOut => "timed out",
+        }
+    }
+
+    /// Whether the generator's own machine, and not the server, ran out of something.
+    pub fn is_client_limit(self) -> bool {
+        matches!(self, Self::OutOfPorts | Self::OutOfFiles | Self::OutOfMemory)
+    }
+}

@@ -1,0 +1,76 @@
+//! The saved form of a result.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
+
+use super::RunResult;
+
+/// The version of the format that this build writes, and the newest that it reads.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What a result file holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// One run.
+    #[default]
+    Run,
+}
+
+/// A file that cannot be read as a result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum FileError {
+    /// The JSON ends early.
+    #[error("the file is empty or cut short: copy it again, or repeat the run")]
+    CutShort,
+    /// The format is newer than this build.
+    #[error(
+        "it has format version {0}, and this throng reads up to {SCHEMA_VERSION}: upgrade throng"
+    )]
+    Newer(u64),
+    /// It is not JSON, or not throng's.
+    #[error(
+        "it is not a throng result (line {line}, column {column}): give a file saved with -o FILE.json"
+    )]
+    NotAResult {
+        /// Where reading stopped.
+        line: usize,
+        /// Where reading stopped.
+        column: usize,
+    },
+    /// A histogram does not decode.
+    #[error("a histogram in it is damaged: copy the file again, or repeat the run")]
+    BadHistogram,
+}
+
+impl From<serde_json::Error> for FileError {
+    fn from(error: serde_json::Error) -> Self {
+        match error.classify() {
+            Category::Eof => Self::CutShort,
+            _ => Self::NotAResult { line: error.line(), column: error.column() },
+        }
+    }
+}
+
+impl RunResult {
+    /// Reads a saved run.
+    pub fn from_json(text: &str) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema_version: u64,
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let Versioned { schema_version } = serde_json::from_str(text)?;
+        if schema_version > SCHEMA_VERSION.into() {
+            return Err(FileError::Newer(schema_version));
+        }
+        Ok(serde_json::from_str(text)?)
+    }
+
+    /// The run as JSON, ending in a newline.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("every key is a string or a number") + "\n"
+    }
+}

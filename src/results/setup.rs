@@ -1,0 +1,130 @@
+//! How a run was made: its plan without secrets, the generator and the machine.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::plan::{Arrivals, Client, IoDriver, Plan, Workload};
+
+/// The plan of a run, without its secrets.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlanSummary {
+    /// Connections asked for.
+    pub connections: u64,
+    /// Worker threads started.
+    pub threads: u64,
+    /// The time limit, or null if only a count ended the run.
+    pub duration_s: Option<f64>,
+    /// The limit on started requests.
+    pub requests: Option<u64>,
+    /// Requests a second asked for, at the start. Null in a closed loop.
+    pub rate: Option<f64>,
+    /// Where a ramp ends.
+    pub rate_end: Option<f64>,
+    /// How requests were spaced under a rate.
+    pub arrivals: Option<Arrivals>,
+    /// The seed that repeats the run's random choices, if it made any.
+    pub seed: Option<u64>,
+    /// Load sent first and left out.
+    pub warmup_s: f64,
+    /// When a request was given up.
+    pub timeout_s: f64,
+    /// The request's method.
+    pub method: String,
+    /// The headers that the user gave, masked unless harmless.
+    pub headers: Vec<String>,
+    /// The size of the request's body.
+    pub body_bytes: Option<u64>,
+    /// Whether connections were to be reused.
+    pub keepalive: bool,
+    /// HTTP/1.1 requests written together.
+    pub pipeline: u64,
+    /// Whether only the last of those was timed.
+    pub batch_latency: bool,
+    /// The protocol and client.
+    pub client: Client,
+    /// HTTP/2 streams asked for per connection.
+    pub streams: u64,
+    /// The script's file. Its arguments are not saved.
+    pub script: Option<String>,
+    /// The socket file that was dialled.
+    pub unix_socket: Option<String>,
+    /// The address that was dialled in place of the URL's.
+    pub connect_to: Option<String>,
+    /// The proxy.
+    pub proxy: Option<String>,
+    /// Source addresses.
+    pub bind: Vec<String>,
+}
+
+impl From<&Plan> for PlanSummary {
+    fn from(plan: &Plan) -> Self {
+        let Plan { request, route, rate, .. } = plan;
+        Self {
+            connections: plan.connections as u64,
+            threads: plan.workers() as u64,
+            duration_s: plan.time_limit().map(|limit| limit.as_secs_f64()),
+            requests: plan.requests,
+            rate: rate.map(|rate| rate.start()),
+            rate_end: rate.filter(|rate| rate.is_ramp()).map(|rate| rate.end()),
+            arrivals: rate.map(|_| plan.arrivals),
+            seed: plan.seed,
+            warmup_s: plan.warmup.as_secs_f64(),
+            timeout_s: plan.timeout.as_secs_f64(),
+            method: request.method().to_string(),
+            headers: request.headers.iter().map(ToString::to_string).collect(),
+            body_bytes: request.body.as_ref().map(|body| body.len() as u64),
+            keepalive: !request.closes(),
+            pipeline: plan.pipeline as u64,
+            batch_latency: plan.batch_latency,
+            client: plan.client,
+            streams: plan.streams as u64,
+            script: match &plan.workload {
+                Workload::Script(script) => Some(script.path.display().to_string()),
+                _ => None,
+            },
+            unix_socket: route.unix_socket.as_ref().map(|path| path.display().to_string()),
+            connect_to: route.connect_to.as_ref().map(ToString::to_string),
+            proxy: route.proxy.as_ref().map(ToString::to_string),
+            bind: route.bind.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+/// throng itself, and what the run cost it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Generator {
+    /// throng's version.
+    pub version: String,
+    /// The I/O driver that ran.
+    pub io: Option<IoDriver>,
+    /// The workers' CPU time, user and kernel, over the measured time.
+    pub cpu_s: f64,
+    /// That time per completed request.
+    pub cpu_us_per_request: Option<f64>,
+    /// Each worker thread.
+    pub workers: Vec<WorkerLoad>,
+}
+
+/// How busy one worker thread was over the measured time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerLoad {
+    /// Time on a CPU.
+    pub cpu_s: f64,
+    /// Time ready to run and waiting for a CPU, where the system tells.
+    pub cpu_wait_s: Option<f64>,
+}
+
+/// The generator's machine.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Environment {
+    /// The operating system.
+    pub os: String,
+    /// The kernel's release.
+    pub kernel: String,
+    /// The processor architecture.
+    pub arch: String,
+    /// The processor's model, where the system tells.
+    pub cpu_model: Option<String>,
+    /// The cores that throng was allowed to use.
+    pub cpus: Option<u64>,
+}

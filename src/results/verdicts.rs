@@ -1,0 +1,61 @@
+//! What analysis concluded about a run, as it is saved.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A reason to doubt a figure.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Warning {
+    /// What kind of doubt.
+    pub code: WarningCode,
+    /// What was seen, and what to do.
+    pub message: String,
+}
+
+/// The kinds of warning.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningCode {
+    /// throng itself was the limit.
+    GeneratorBound,
+    /// Some responses were not ok.
+    ErrorResponses,
+    /// Some requests ended in a connect, write or read error.
+    FailedRequests,
+    /// The requested rate was not reached.
+    RateMissed,
+    /// Some requests timed out or hung.
+    StalledRequests,
+    /// Some connections never got a response.
+    UnservedConnections,
+    /// The generator's machine ran out of ports, files or memory.
+    ClientLimit,
+    /// The server allows fewer HTTP/2 streams than were asked for.
+    StreamLimit,
+    /// Other processes took CPU.
+    NoisyMachine,
+    /// Some targets kept connections alive and others did not.
+    UnequalKeepalive,
+}
+
+/// The code as the JSON spells it.
+impl std::fmt::Display for WarningCode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The verdict on one `--require`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RequirementCheck {
+    /// The requirement, such as `p99<50ms`.
+    pub requirement: String,
+    /// The measured value, or null if the figure does not exist.
+    pub measured: Option<f64>,
+    /// The unit of `measured`: `ms`, `%`, `requests` or `ok/s`.
+    pub unit: String,
+    /// Whether it held.
+    pub passed: bool,
+}

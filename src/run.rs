@@ -1,0 +1,42 @@
+//! One run from plan to judged result: the engine measures, then analysis concludes.
+
+use crate::engine::{self, Event, Measured, RunError, Stop};
+use crate::workload::Workload;
+use crate::{Plan, RunResult, analysis};
+
+/// Runs a plan to its end.
+///
+/// Failed requests, warnings and failed requirements are in the result. An error means that the
+/// run could not be made, or that a script failed.
+pub fn run(plan: &Plan) -> Result<RunResult, RunError> {
+    run_with(plan, &Stop::default(), |_| {})?.conclude()
+}
+
+/// Runs a plan until its end or `stop`, and tells `observer` how it goes.
+pub fn run_with(
+    plan: &Plan,
+    stop: &Stop,
+    mut observer: impl FnMut(Event<'_>),
+) -> Result<Finished, RunError> {
+    let Measured { mut result, error, workload } = engine::measure(plan, stop, &mut observer)?;
+    result.warnings = analysis::warnings(&result);
+    result.requirements = analysis::check(&plan.requirements, &result);
+    Ok(Finished { result, error, workload })
+}
+
+/// A run whose load has ended. Report its result, then [`conclude`](Self::conclude) it.
+#[must_use]
+pub struct Finished {
+    /// What was measured, up to the error if a script failed.
+    pub result: RunResult,
+    error: Option<RunError>,
+    workload: Box<dyn Workload>,
+}
+
+impl Finished {
+    /// Gives the error of a script that failed, or calls the script's `done`.
+    pub fn conclude(mut self) -> Result<RunResult, RunError> {
+        self.error.map_or_else(|| Ok(self.workload.done(&self.result)?), Err)?;
+        Ok(self.result)
+    }
+}

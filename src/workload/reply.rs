@@ -1,0 +1,89 @@
+//! What a user sees of a reply.
+
+use crate::results::Cause;
+
+/// The largest body that is kept for a script or a check.
+const MAX_KEPT_BODY: usize = 64 << 20;
+
+/// What of a reply is kept besides its status. What is not kept takes no memory.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Keep {
+    #[default]
+    Nothing,
+    All,
+}
+
+/// A reply, filled in by a client and used again for the next.
+#[derive(Debug, Default)]
+pub struct Reply {
+    /// The status code.
+    pub status: u16,
+    keep: Keep,
+    kept: Option<Box<Kept>>,
+}
+
+#[derive(Debug, Default)]
+struct Kept {
+    /// Names and values back to back, and the length of each.
+    fields: Vec<u8>,
+    lengths: Vec<(usize, usize)>,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    /// Sets what is kept of the replies to come.
+    #[inline]
+    pub fn expect(&mut self, keep: Keep) {
+        self.keep = keep;
+    }
+
+    /// Whether the body has to be seen.
+    #[inline]
+    pub fn keeps_body(&self) -> bool {
+        self.keep == Keep::All
+    }
+
+    /// Starts on a new reply.
+    #[inline]
+    pub fn begin<'a>(&mut self, status: u16, headers: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+        self.status = status;
+        if self.keep == Keep::Nothing {
+            return;
+        }
+        let Kept { fields, lengths, body } = &mut **self.kept.get_or_insert_default();
+        fields.clear();
+        lengths.clear();
+        body.clear();
+        for (name, value) in headers {
+            fields.extend_from_slice(name);
+            fields.extend_from_slice(value);
+            lengths.push((name.len(), value.len()));
+        }
+    }
+
+    /// Takes the next bytes of the body.
+    #[inline]
+    pub fn append_body(&mut self, bytes: &[u8]) -> Result<(), Cause> {
+        if let Some(kept) = self.kept.as_mut().filter(|_| self.keep == Keep::All) {
+            if kept.body.len() + bytes.len() > MAX_KEPT_BODY {
+                return Err(Cause::BodyTooLarge);
+            }
+            kept.body.extend_from_slice(bytes);
+        }
+        Ok(())
+    }
+
+    /// Names and values, in the order received.
+    pub fn headers(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.kept.iter().flat_map(|kept| {
+            kept.lengths.iter().scan(kept.fields.as_slice(), |rest, &(name, value)| {
+                Some((rest.split_off(..name)?, rest.split_off(..value)?))
+            })
+        })
+    }
+
+    /// Without its chunk framing, and not decompressed.
+    pub fn body(&self) -> &[u8] {
+        self.kept.as_ref().map_or(&[], |kept| &kept.body)
+    }
+}
