@@ -40,7 +40,7 @@ impl LevelFlags {
 #[derive(Args, Clone)]
 pub struct LoadFlags {
     #[command(flatten)]
-    shape: ShapeFlags,
+    pub shape: ShapeFlags,
     #[command(flatten)]
     request: RequestFlags,
     #[command(flatten)]
@@ -56,22 +56,22 @@ pub struct LoadFlags {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Load")]
-struct ShapeFlags {
+pub struct ShapeFlags {
     /// How long to measure: 30s, 2m, 500ms [default: 10s; none with -n]
     #[arg(short, long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
-    duration: Option<Duration>,
+    pub duration: Option<Duration>,
     /// Start exactly this many requests in total; with -d, whichever ends first
     #[arg(short = 'n', long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
-    requests: Option<u64>,
+    pub requests: Option<u64>,
     /// Worker threads, never more than connections [default: 2]
     #[arg(short, long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
-    threads: Option<u64>,
+    pub threads: Option<u64>,
     /// Give a request up after this long, body included [default: 30s]
     #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Load that is sent first and left out of every figure
     #[arg(long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
-    warmup: Option<Duration>,
+    pub warmup: Option<Duration>,
     /// Gaps between requests under -R: fixed, or exp for Poisson arrivals
     #[arg(
         short = 'D',

@@ -64,6 +64,11 @@ impl Addresses {
         })
     }
 
+    /// Those of the addresses to try that are not Unix sockets.
+    pub fn internet(&self) -> impl Iterator<Item = SocketAddr> {
+        self.remote.iter().filter_map(SockAddr::as_socket)
+    }
+
     pub fn lookup(Endpoint { host, port }: &Endpoint) -> Result<Vec<SocketAddr>, ResolveError> {
         // As in curl and browsers (RFC 6761): many hosts files list only one of the two.
         if host.eq_ignore_ascii_case("localhost")

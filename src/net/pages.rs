@@ -5,22 +5,33 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 
+use bytes::Bytes;
+
 #[derive(Debug)]
-pub struct Pages(File);
+pub struct Pages {
+    file: File,
+    bytes: Bytes,
+}
 
 impl Pages {
     /// Below this, a copy costs less than passing pages.
     const WORTH_IT: usize = 32 * 1024;
 
     /// `None` where copying is the better way, or the only one.
-    pub fn holding(bytes: &[u8]) -> Option<Self> {
+    pub fn holding(bytes: &Bytes) -> Option<Self> {
         let mut file = (bytes.len() >= Self::WORTH_IT).then(memory_file)??;
         io::Write::write_all(&mut file, bytes).ok()?;
-        Some(Self(file))
+        Some(Self { file, bytes: bytes.clone() })
+    }
+
+    /// Whether they were made from this very memory.
+    #[inline]
+    pub(super) fn hold(&self, bytes: &[u8]) -> bool {
+        std::ptr::eq(&*self.bytes, bytes)
     }
 
     pub(super) fn send(&self, socket: &socket2::Socket, range: Range<usize>) -> io::Result<usize> {
-        send_file(socket, &self.0, range)
+        send_file(socket, &self.file, range)
     }
 }
 

@@ -104,7 +104,7 @@ impl Stream {
         self.meter.closed_idle.set(unanswered == 0 || (orderly && never_arrived()));
     }
 
-    /// Sends from `range` of `bytes`, or of `pages` that hold the same.
+    /// Sends from `range` of `bytes`, or of `pages` if they hold them.
     /// After a write has failed this stays pending, and the reading side ends the connection.
     #[inline]
     pub fn poll_send(
@@ -114,7 +114,7 @@ impl Stream {
         pages: Option<&Pages>,
         range: Range<usize>,
     ) -> Poll<usize> {
-        match pages.filter(|_| self.tls.is_none()) {
+        match pages.filter(|pages| pages.hold(bytes) && self.tls.is_none()) {
             Some(pages) => self.metered(|stream| {
                 stream.socket.poll_writing(cx, |socket| pages.send(socket, range.clone()))
             }),

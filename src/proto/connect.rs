@@ -127,7 +127,10 @@ async fn open_tunnel(stream: &mut Stream, request: &[u8]) -> Result<(), ConnectE
         let mut rest = received.as_slice();
         match (outcome, decoder.feed(&mut rest, true, &mut reply)) {
             (Ok(Received::Data), Ok(None)) => {}
-            (_, Ok(Some(_))) if reply.status / 100 == 2 => return Ok(stream.put_back(rest)),
+            (_, Ok(Some(_))) if reply.status / 100 == 2 => {
+                stream.put_back(rest);
+                return Ok(());
+            }
             (_, Ok(Some(_))) => {
                 let status = reply.status;
                 let fix =

@@ -5,6 +5,7 @@
 
 mod batch;
 mod fixed;
+mod lua;
 mod reply;
 
 use std::net::SocketAddr;
@@ -78,7 +79,7 @@ pub trait User {
 
     /// Takes a reply, and says whether it is ok.
     fn judge(&mut self, reply: &Reply) -> bool {
-        reply.status < 400
+        reply.has_ok_status()
     }
 }
 
@@ -86,6 +87,6 @@ pub trait User {
 pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
     match &plan.workload {
         plan::Workload::Fixed => Ok(Box::new(fixed::Fixed::new(plan)?)),
-        plan::Workload::Script(_) => Err(WorkloadError("scripts are not supported".into())),
+        plan::Workload::Script(script) => Ok(Box::new(lua::Scripted::new(plan, script)?)),
     }
 }

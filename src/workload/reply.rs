@@ -73,6 +73,11 @@ impl Reply {
         Ok(())
     }
 
+    /// What counts as ok unless a scenario says otherwise.
+    pub fn has_ok_status(&self) -> bool {
+        self.status < 400
+    }
+
     /// Names and values, in the order received.
     pub fn headers(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
         self.kept.iter().flat_map(|kept| {

@@ -91,7 +91,7 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
     fn poll(&mut self, cx: &mut Context<'_>, client: &mut Tuned) -> Poll<Result<(), Fault>> {
         let Tuned { stream, decoder, reply, meter, connector } = client;
         let stream = stream.as_mut().expect("the caller has opened the connection");
-        let pages = connector.pages().filter(|_| self.batch.lasting);
+        let pages = connector.pages();
         while !self.unsent.is_empty()
             && let Poll::Ready(length) =
                 stream.poll_send(cx, &self.batch.wire, pages, self.unsent.clone())

@@ -1,0 +1,102 @@
+//! wrk's Lua scripts. The file runs once in a main state, for `setup` and `done`, and once in a
+//! state of each worker's own.
+
+mod objects;
+mod requests;
+mod source;
+mod state;
+mod statistics;
+
+use std::sync::Arc;
+
+use mlua::Lua;
+
+use super::{Batch, SourceSeed, Workload, WorkloadError};
+use crate::plan::{Client, Plan, Script};
+use crate::results::RunResult;
+use objects::{Thread, ThreadControl};
+use source::Seed;
+use state::State;
+
+pub struct Scripted {
+    plan: Plan,
+    script: Script,
+    code: Vec<u8>,
+    main: State,
+    /// Keeps the workers' states for `done` to read.
+    workers: Vec<Lua>,
+    /// The first worker's first request, which is checked and never sent.
+    sample: Option<Batch>,
+}
+
+impl Scripted {
+    pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
+        let code = std::fs::read(&script.path).map_err(|error| {
+            WorkloadError(format!(
+                "cannot read -s {}: {error}; check the path",
+                script.path.display()
+            ))
+        })?;
+        let main = State::new(plan, script)?;
+        main.run(&code)?;
+        main.checked(main.wrk.set("addrs", objects::target_addresses(plan)))?;
+        Ok(Self {
+            plan: plan.clone(),
+            script: script.clone(),
+            code,
+            main,
+            workers: Vec::new(),
+            sample: None,
+        })
+    }
+
+    fn initialised_state(&self, control: &Arc<ThreadControl>) -> Result<State, WorkloadError> {
+        let state = State::new(&self.plan, &self.script)?;
+        state.run(&self.code)?;
+        let thread = Thread::new(
+            &state.lua,
+            control.clone(),
+            objects::target_addresses(&self.plan).first().copied(),
+        );
+        state.checked(state.wrk.set("thread", thread.clone()))?;
+        self.main.call::<()>("setup", thread)?;
+        // The URL is argument 0.
+        let args =
+            std::iter::once(self.plan.target.unmasked()).chain(self.script.args.iter().cloned());
+        state.call::<()>("init", state.checked(state.lua.create_table_from(args.enumerate()))?)?;
+        if state.defines("response") && self.plan.client == Client::Hyper {
+            return Err(state.error_in(
+                "response",
+                "would see header names in lower case: drop --client hyper",
+            ));
+        }
+        Ok(state)
+    }
+}
+
+impl Workload for Scripted {
+    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
+        let control = Arc::default();
+        let seed = self.initialised_state(&control).and_then(|state| {
+            self.workers.push(state.lua.clone());
+            Seed::new(state, control, &self.plan, &mut self.sample)
+        });
+        self.main.flush();
+        Ok(Box::new(seed?))
+    }
+
+    fn sample(&self) -> Option<&Batch> {
+        self.sample.as_ref()
+    }
+
+    fn done(&mut self, result: &RunResult) -> Result<(), WorkloadError> {
+        if !self.main.defines("done") {
+            return Ok(());
+        }
+        let outcome = self
+            .main
+            .call("done", self.main.checked(statistics::for_done(&self.main.lua, result))?);
+        self.main.flush();
+        outcome
+    }
+}

@@ -1,0 +1,150 @@
+//! One Lua state with the `wrk` table, and errors that name the script's file and line.
+
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
+
+use super::objects;
+use crate::plan::{Plan, Script};
+use crate::workload::WorkloadError;
+use crate::workload::batch::plan_headers;
+
+/// How the frames of `wrk.lua` begin in a traceback.
+const LIBRARY: &str = "[wrk]";
+
+pub struct State {
+    pub wrk: Table,
+    hooks: Table,
+    path: PathBuf,
+    /// Last, because the tables need it while they are dropped.
+    pub lua: Lua,
+}
+
+impl State {
+    pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
+        // SAFETY: this only opens `debug`, `ffi` and C modules to the script. As in wrk, a script
+        // is a program that its user chose to run, and is trusted like one.
+        #[allow(unsafe_code)]
+        let lua = unsafe { Lua::unsafe_new() };
+        let (wrk, hooks) = install(&lua, plan)
+            .map_err(|error| WorkloadError(format!("cannot start Lua: {error}")))?;
+        Ok(Self { lua, wrk, hooks, path: script.path.clone() })
+    }
+
+    pub fn run(&self, code: &[u8]) -> Result<(), WorkloadError> {
+        self.checked(self.lua.load(code).set_name(format!("@{}", self.path.display())).exec())
+    }
+
+    pub fn hook(&self, name: &str) -> Function {
+        self.hooks.get(name).expect("wrk.lua defines every hook")
+    }
+
+    pub fn call<R: FromLuaMulti>(
+        &self,
+        hook: &str,
+        args: impl IntoLuaMulti,
+    ) -> Result<R, WorkloadError> {
+        self.checked(self.hook(hook).call(args))
+    }
+
+    fn function(&self, name: &str) -> Option<Function> {
+        self.lua.globals().raw_get(name).ok()
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.function(name).is_some()
+    }
+
+    /// Lua prints through C's buffer, which all states share. Whatever is printed next follows it.
+    pub fn flush(&self) {
+        // It fails only if the script closed stdout.
+        let _ = self.call::<()>("flush", ());
+    }
+
+    #[inline]
+    pub fn checked<T>(&self, outcome: mlua::Result<T>) -> Result<T, WorkloadError> {
+        outcome.map_err(|error| WorkloadError(self.describe(&error)))
+    }
+
+    /// An error about one of the script's functions, at the line where it begins.
+    pub fn error_in(&self, name: &str, problem: &str) -> WorkloadError {
+        let path = self.path.display();
+        WorkloadError(match self.function(name).and_then(|function| function.info().line_defined) {
+            Some(line) => format!("{path}:{line}: {name}() {problem}"),
+            None => format!("{path}: the wrk table {problem}"),
+        })
+    }
+
+    /// One line that starts with the innermost place in the user's own code.
+    fn describe(&self, error: &mlua::Error) -> String {
+        let text = error.to_string();
+        let (message, traceback) = text.split_once("\nstack traceback:").unwrap_or((&text, ""));
+        let message =
+            message.trim_start_matches("runtime error: ").trim_start_matches("syntax error: ");
+        // `require` lists every path that it tried.
+        let message = message.split("\n\t").next().unwrap_or_default();
+        let message = match split_place(message) {
+            Some((place, rest)) if place.starts_with(LIBRARY) => rest,
+            Some(_) => return message.into(),
+            None => message,
+        };
+        let mut places =
+            traceback.lines().filter_map(|line| split_place(line.trim())).map(|(place, _)| place);
+        match places.find(|place| !place.starts_with(LIBRARY)) {
+            Some(place) => format!("{place}: {message}"),
+            None => format!("{}: {message}", self.path.display()),
+        }
+    }
+}
+
+/// Splits `file:line: rest`.
+fn split_place(text: &str) -> Option<(&str, &str)> {
+    let (place, rest) = text.split_once(": ")?;
+    place.rsplit_once(':')?.1.parse::<u32>().ok().map(|_| (place, rest))
+}
+
+/// Gives the `wrk` table and the hooks.
+fn install(lua: &Lua, plan: &Plan) -> mlua::Result<(Table, Table)> {
+    let Plan { target, request, .. } = plan;
+    let endpoint = target.endpoint();
+    let headers = lua.create_table()?;
+    for header in plan_headers(plan) {
+        // The default Host is added later, so that the script can still shape it.
+        if !header.is("host") {
+            headers.set(header.name(), header.value())?;
+        }
+    }
+    headers.set("Host", request.header("host"))?;
+
+    let wrk = lua.create_table()?;
+    wrk.set("scheme", target.scheme())?;
+    wrk.set("host", endpoint.host.as_str())?;
+    wrk.set(
+        "port",
+        Some(endpoint.port.to_string())
+            .filter(|port| target.authority().ends_with(&format!(":{port}"))),
+    )?;
+    wrk.set("method", request.method().as_str())?;
+    wrk.set("path", target.path())?;
+    wrk.set("headers", headers)?;
+    wrk.set("body", request.body.as_ref().map(|body| lua.create_string(body)).transpose()?)?;
+    wrk.set("lookup", lua.create_function(objects::lookup)?)?;
+    wrk.set("connect", lua.create_function(objects::connect)?)?;
+    let time_us = |_: &Lua, ()| {
+        Ok(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as f64)
+    };
+    wrk.set("time_us", lua.create_function(time_us)?)?;
+
+    // Where Linux distributions put modules for Lua 5.1. LuaJIT itself looks only in /usr/local.
+    let path = ";/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua";
+    let arch = std::env::consts::ARCH;
+    let cpath = format!(
+        ";/usr/lib/{arch}-linux-gnu/lua/5.1/?.so;/usr/lib/lua/5.1/?.so;/usr/lib64/lua/5.1/?.so"
+    );
+    let hooks = lua
+        .load(include_str!("wrk.lua"))
+        .set_name(format!("={LIBRARY}"))
+        .call((&wrk, path, cpath))?;
+    Ok((wrk, hooks))
+}

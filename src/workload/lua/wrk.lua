@@ -1,0 +1,86 @@
+-- Completes the `wrk` table, and returns the functions through which throng calls a script.
+local wrk, extra_path, extra_cpath = ...
+
+local buffer = require "string.buffer"
+local decode, pairs, tostring, stdout = buffer.decode, pairs, tostring, io.stdout
+local out = buffer.new()
+
+package.path = package.path .. extra_path
+package.cpath = package.cpath .. extra_cpath
+package.loaded.wrk = wrk
+_G.wrk = wrk
+
+local function default_host()
+  local host = wrk.host:find(":", 1, true) and "[" .. wrk.host .. "]" or wrk.host
+  return wrk.port and host .. ":" .. wrk.port or host
+end
+
+function wrk.format(method, path, headers, body)
+  headers = headers or wrk.headers
+  body = body or wrk.body
+  out:reset():put(method or wrk.method, " ", path or wrk.path, " HTTP/1.1\r\n")
+  if not (headers.Host or headers.host) then
+    out:put("Host: ", wrk.headers.Host or wrk.headers.host or default_host(), "\r\n")
+  end
+  for name, value in pairs(headers) do
+    if name ~= "Content-Length" and name ~= "content-length" then
+      out:put(name, ": ", tostring(value), "\r\n")
+    end
+  end
+  if body then
+    return out:put("Content-Length: ", string.len(body), "\r\n\r\n", body):tostring()
+  end
+  return out:put("\r\n"):tostring()
+end
+
+local default_request
+
+-- Scripts for wrk 3 call this from their own init().
+function wrk.init()
+  if not wrk.headers.host then
+    wrk.headers.Host = wrk.headers.Host or default_host()
+  end
+end
+
+function wrk.resolve(host, service)
+  wrk.addrs = wrk.lookup(host, service)
+end
+
+function wrk.setup(thread)
+  if setup then setup(thread) end
+end
+
+-- A script's functions are looked up on each call, because it may swap them as it runs. None is a
+-- tail call, so that an error's traceback keeps its frames.
+local hooks = {}
+
+function hooks.init(args)
+  wrk.init()
+  if init then init(args) end
+  default_request = wrk.format()
+  function wrk.request() return default_request end
+end
+
+function hooks.request()
+  if request then return (request()) end
+  return default_request
+end
+
+function hooks.delay()
+  if delay then return (delay()) end
+end
+
+function hooks.response(status, encoded_headers, body)
+  if response then response(status, decode(encoded_headers), body) end
+end
+
+function hooks.done(summary, latency, requests)
+  if done then done(summary, latency, requests) end
+end
+
+function hooks.flush()
+  stdout:flush()
+end
+
+hooks.setup = wrk.setup
+return hooks
