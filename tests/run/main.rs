@@ -1,0 +1,15 @@
+//! One run of the real binary against servers that keep their own counts.
+//!
+//! Counts are exact. Times have a tight bound only on the side that a busy machine cannot cross.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bad_input;
+mod counting;
+mod failures;
+mod latency;
+mod library;
+mod output;
+mod replies;
+mod requests;

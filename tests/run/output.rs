@@ -1,0 +1,144 @@
+//! The text, the files, and how a run ends.
+
+use regex::Regex;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+/// Of every four requests, one gets a 500 and one no answer.
+fn mixed_server() -> Server {
+    Server::start(|request| match request.number % 4 {
+        0 => Response::status(500),
+        1 => Response::nothing().then_close(),
+        _ => Response::ok().after(ms(2)),
+    })
+}
+
+#[track_caller]
+fn assert_lines(run: &Outcome, patterns: &[&str]) {
+    assert_eq!(run.stdout.lines().count(), patterns.len(), "{run}");
+    for (line, pattern) in run.stdout.lines().zip(patterns) {
+        let matches = Regex::new(&format!("^{pattern}$")).unwrap().is_match(line);
+        assert!(matches, "{line:?} is not {pattern:?}\n{run}");
+    }
+}
+
+#[test]
+fn the_summary_has_the_lines_and_columns_of_wrk() {
+    let mut lines = vec![
+        r"Running 1s test @ http://127\.0\.0\.1:\d+/",
+        "  2 threads and 4 connections",
+        r"  Thread Stats   Avg      Stdev     Max   \+/- Stdev",
+        r"    Latency   [ \d]{3}\.\d\d(us|ms|s )[ \d]{5}\.\d\d(us|ms|s )[ \d]{4}\.\d\d(us|ms|s )[ \d]{5}\.\d\d%",
+        r"    Req/Sec   [ \d]{3}\.\d\d[ k] [ \d]{5}\.\d\d[ k] [ \d]{4}\.\d\d[ k] [ \d]{5}\.\d\d%",
+        r"  \d+ requests in 1\.\d\ds, \d+\.\d\d[KM]?B read",
+        r"Requests/sec: [ \d]{6}\.\d\d",
+        r"Transfer/sec: [ \d.KM]{10}B",
+    ];
+    let server = Server::always(Response::ok().after(ms(5)));
+    assert_lines(throng("-t2 -c4 -d1s").arg(server.url()).run().exits(0), &lines);
+
+    let errors = [
+        r"  Socket errors: connect 0, read \d+, write 0, timeout 0",
+        r"  Non-2xx or 3xx responses: \d+",
+    ];
+    let ranks = [50, 75, 90, 99].map(|rank| format!(r"     {rank}%[ \d]{{5}}\.\d\d(us|ms|s )"));
+    lines.splice(6..6, errors);
+    lines.splice(5..5, ["  Latency Distribution"].into_iter().chain(ranks.iter().map(|r| &**r)));
+    let server = mixed_server();
+    assert_lines(&throng("-t2 -c4 -d1s --latency").arg(server.url()).run(), &lines);
+}
+
+#[test]
+fn details_add_tables_after_the_summary() {
+    let server = mixed_server();
+    let run = throng("-n 40 -c 2 --details").arg(server.url()).run();
+    let (_, tables) = run.stdout.split_once("Transfer/sec").unwrap();
+    for row in [
+        r"200 OK\W+20\b",
+        r"500 Internal Server Error\W+10\b",
+        r"read\W+closed without a reply\W+10\b",
+        r"p99\.9\W+\d",
+        r"requested\W+2\b",
+        r"CPU per request\W+\d",
+    ] {
+        assert!(Regex::new(row).unwrap().is_match(tables), "no row {row}\n{run}");
+    }
+}
+
+#[test]
+fn a_saved_run_prints_as_it_did_live() {
+    for load in ["-n 40", "-R 200 -d 300ms"] {
+        let (server, folder) = (mixed_server(), Folder::new());
+        let (json, text) = (folder.path("run.json"), folder.path("run.txt"));
+        let live = throng(load).args(["-L", "--details", "-o", &json, "-o", &text, &server.url()]);
+        let live = live.run();
+        let saved = throng("report -L --details").arg(&json).run();
+        assert_eq!((&saved.exits(0).stdout, &saved.stderr), (&live.stdout, &live.stderr));
+        assert_eq!(folder.read("run.txt"), live.stdout);
+        assert_eq!(throng("report").arg(&json).json().stdout, folder.read("run.json"));
+    }
+}
+
+#[test]
+fn an_output_file_is_whole_or_untouched() {
+    let (server, folder) = (Server::always(Response::ok().after(ms(5))), Folder::new());
+    let saving = throng("-c 1 --label mine -o").arg(folder.write("run.json", "earlier"));
+
+    let killed = saving.clone().args(["-d50s", &server.url()]).spawn();
+    server.await_requests(2);
+    drop(killed);
+    let port = Port::reserve();
+    saving.clone().arg(port.address().to_string()).run().exits(1);
+    assert_eq!(folder.read("run.json"), "earlier");
+
+    let run = saving.args(["-n3", &server.url()]).json();
+    assert_eq!(folder.read("run.json"), run.all_ok(3).is("label", "mine").stdout);
+    assert_eq!(folder.names(), ["run.json"]);
+}
+
+#[test]
+fn a_signal_gives_the_report_for_the_time_that_ran() {
+    on_every_path(|path| {
+        for (signal, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+            let (server, folder) = (Server::always(Response::ok().after(ms(5))), Folder::new());
+            let command = path.throng("-d 50s -c 2 --json -o").arg(folder.path("run.json"));
+            let running = command.arg(server.url()).spawn();
+            server.await_requests(10);
+            running.signal(signal);
+            let run = running.wait();
+            run.exits(code).is("interrupted", true).within("elapsed_s", 0.02..20.0);
+            run.has(&[("requests.started", server.seen().requests.len() as u64)]);
+            run.has(&[("requests.failed", 0)]).within("requests.ok", 8.0..);
+            assert_eq!(folder.read("run.json"), run.stdout);
+        }
+    });
+}
+
+#[test]
+fn ctrl_c_does_not_wait_for_a_server_that_hangs() {
+    on_every_path(|path| {
+        let server = Server::always(Response::nothing().then_hang());
+        let running = path.throng("-n 2 -c 2 -T 50s").arg(server.url()).spawn();
+        server.await_requests(2);
+        running.signal(Signal::INT);
+        let run = running.wait();
+        assert!(run.exits(130).prints("0 requests in").says("interrupted").took < ms(20_000));
+    });
+}
+
+#[test]
+fn help_starts_with_examples() {
+    let run = throng("--help").run();
+    let place = |text| run.exits(0).prints(text).stdout.find(text);
+    assert!(place("Examples:") < place("--connections"));
+    throng("--version").run().exits(0).prints(env!("CARGO_PKG_VERSION"));
+}
+
+#[test]
+fn the_demo_server_can_be_loaded() {
+    let demo = throng("demo --serve").spawn();
+    let url = demo.first_line();
+    assert!(url.starts_with("http://127.0.0.1:"), "{url}");
+    on_every_path(|path| _ = path.throng("-n 100").arg(&url).json().all_ok(100));
+}
