@@ -131,3 +131,14 @@ fn running_out_of_files_is_not_blamed_on_the_server() {
         assert_eq!(run.warnings(), ["client_limit"], "{run}");
     });
 }
+
+#[test]
+fn a_generator_that_is_the_limit_says_so() {
+    // Tiny chunks cost the client far more than the server, whatever the machine.
+    let head = Response::raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
+    let server = Server::always(head.then_repeat("1\r\nx\r\n".repeat(100_000), ms(0)));
+    let run = throng("-d 500ms -c 1").arg(server.url()).json();
+    let share = run.figure("generator.cpu_s") / run.figure("elapsed_s");
+    // With less than a quarter of a core, throng cannot tell its own load from the machine's.
+    assert_eq!(run.warnings().contains(&"generator_bound"), share >= 0.25, "{run}");
+}

@@ -7,9 +7,17 @@ mod support;
 
 mod bad_input;
 mod counting;
+mod drivers;
 mod failures;
+mod http2;
 mod latency;
 mod library;
 mod output;
+mod pipelining;
+mod rates;
 mod replies;
 mod requests;
+mod requirements;
+mod routes;
+mod schema;
+mod tls;

@@ -15,7 +15,7 @@ pub struct Nginx {
 impl Nginx {
     /// Answers every request with 200 and `Hello, world!`.
     pub fn hello() -> Self {
-        Self::start("", "return 200 'Hello, world!';")
+        Self::start("", "location / { return 200 'Hello, world!'; }")
     }
 
     /// `listen` holds flags such as `ssl http2`, and `directives` the inside of the server block.

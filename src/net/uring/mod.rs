@@ -3,6 +3,8 @@
 mod slot;
 mod socket;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::cell::RefCell;
 use std::future::poll_fn;

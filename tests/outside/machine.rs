@@ -1,0 +1,67 @@
+//! Machines with other limits and names, made for one process.
+
+use std::net::Ipv6Addr;
+
+use crate::support::*;
+
+#[test]
+#[ignore = "needs io_uring"]
+fn auto_picks_uring() {
+    let server = Server::always(Response::ok());
+    throng("-n 5").arg(server.url()).json().all_ok(5).is("generator.io", "uring");
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn where_the_kernel_refuses_auto_falls_back_and_uring_is_an_error() {
+    for refusal in [
+        // A container's filter, an old kernel, and locked memory for one worker or for none.
+        "io_uring_setup:error=EPERM",
+        "io_uring_setup:error=EINVAL",
+        "io_uring_setup:error=ENOMEM:when=2",
+        "io_uring_register:error=ENOMEM",
+    ] {
+        let (server, folder) = (Server::always(Response::ok()), Folder::new());
+        let strace = ["strace", "-f", "-o", &folder.path("trace"), &format!("--inject={refusal}")];
+        let command = throng("-n 5 -t 2").arg(server.url()).under(&strace);
+        command.clone().arg("--io=uring").run().refuses("--io auto");
+        assert_eq!(server.seen().connections, 0);
+        assert_eq!(command.json().all_ok(5).is("generator.io", "portable").stderr, "");
+    }
+}
+
+#[test]
+#[ignore = "needs root, unshare and IPv6"]
+fn localhost_works_where_the_server_has_one_address_family() {
+    let folder = Folder::new();
+    let hosts = folder.write("hosts", "127.0.0.1 localhost\n::1 localhost\n");
+    let script = format!("mount --bind {hosts} /etc/hosts && exec \"$@\"");
+    on_every_path(|path| {
+        for ip in [None, Some(Ipv6Addr::LOCALHOST.into())] {
+            let server = ServerOptions { ip, ..Default::default() }.start(|_| Response::ok());
+            let command =
+                path.throng("-n 20").arg(format!("localhost:{}", server.address().port()));
+            command.under(&["unshare", "--mount", "sh", "-c", &script, "sh"]).json().all_ok(20);
+            path.throng("-n 20").arg(server.url()).json().all_ok(20);
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs root, unshare and ip"]
+fn running_out_of_ports_is_not_blamed_on_the_server() {
+    // A network of its own with ten source ports, and the server inside it.
+    let script = r#"
+        ip link set lo up && echo 40000 40009 > /proc/sys/net/ipv4/ip_local_port_range || exit 9
+        "$1" demo --serve --port 8080 > /dev/null 2>&1 &
+        until "$1" -n1 127.0.0.1:8080 > /dev/null 2>&1; do sleep 0.05; done
+        "$@""#;
+    let wrapper = ["unshare", "--net", "--pid", "--kill-child", "sh", "-c", script, "sh"];
+    on_both_drivers(|path| {
+        let run = path.throng("-c 20 -t 1 -d 500ms 127.0.0.1:8080").under(&wrapper).json();
+        run.exits(0).warns("client_limit");
+        run.has(&[("errors.causes.out_of_ports", run.count("requests.failed"))]);
+        let blames = |code: &&str| ["failed_requests", "unserved_connections"].contains(code);
+        assert!(!run.warnings().iter().any(blames), "{run}");
+    });
+}

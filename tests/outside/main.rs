@@ -1,0 +1,12 @@
+//! Tests that need other programs, root or minutes. `.ci/run` installs what they need, and runs
+//! them with `cargo test --test outside -- --ignored`.
+#![cfg(target_os = "linux")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod machine;
+mod nginx;
+mod proxy;
+mod soak;
+mod valgrind;

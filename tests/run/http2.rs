@@ -1,0 +1,171 @@
+//! `--http2` by prior knowledge. ALPN is tested against nginx.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use bytes::Bytes;
+use h2::server::SendResponse;
+use h2::{Reason, RecvStream};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::support::*;
+
+/// The server echoes each request's body, except as told here.
+#[derive(Clone, Copy, Default)]
+struct Habits {
+    stream_limit: Option<u32>,
+    delay: Duration,
+    /// Sends a GOAWAY after this many requests on a connection.
+    leaves_after: Option<u64>,
+    /// Resets every second stream.
+    resets: Option<Reason>,
+}
+
+#[derive(Default)]
+struct Counts {
+    connections: AtomicU64,
+    requests: AtomicU64,
+    body_bytes: AtomicU64,
+    active: AtomicU64,
+    most_active: AtomicU64,
+}
+
+impl Habits {
+    /// Runs throng against a server with these habits.
+    fn load(self, command: Command) -> (Outcome, Arc<Counts>) {
+        let runtime: Runtime =
+            Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let (address, counts) = (listener.local_addr().unwrap(), Arc::<Counts>::default());
+        let shared = counts.clone();
+        runtime.spawn(async move {
+            while let Ok((socket, _)) = listener.accept().await {
+                tokio::spawn(self.serve(socket, shared.clone()));
+            }
+        });
+        (command.args(["--http2", &address.to_string()]).json(), counts)
+    }
+
+    async fn serve(self, socket: TcpStream, counts: Arc<Counts>) -> Result<(), h2::Error> {
+        counts.connections.fetch_add(1, SeqCst);
+        socket.set_nodelay(true).unwrap();
+        let mut builder = h2::server::Builder::new();
+        if let Some(limit) = self.stream_limit {
+            builder.max_concurrent_streams(limit);
+        }
+        let (mut connection, mut taken) = (builder.handshake(socket).await?, 0);
+        while let Some((request, respond)) = connection.accept().await.transpose()? {
+            tokio::spawn(self.answer(request.into_body(), respond, counts.clone()));
+            taken += 1;
+            if Some(taken) == self.leaves_after {
+                connection.graceful_shutdown();
+            }
+        }
+        Ok(())
+    }
+
+    async fn answer(
+        self,
+        mut upload: RecvStream,
+        mut respond: SendResponse<Bytes>,
+        counts: Arc<Counts>,
+    ) -> Result<(), h2::Error> {
+        let number = counts.requests.fetch_add(1, SeqCst);
+        if let Some(reason) = self.resets.filter(|_| number % 2 == 1) {
+            respond.send_reset(reason);
+            return Ok(());
+        }
+        counts.most_active.fetch_max(counts.active.fetch_add(1, SeqCst) + 1, SeqCst);
+        let mut body = Vec::new();
+        while let Some(data) = upload.data().await.transpose()? {
+            upload.flow_control().release_capacity(data.len())?;
+            body.extend_from_slice(&data);
+        }
+        counts.body_bytes.fetch_add(body.len() as u64, SeqCst);
+        tokio::time::sleep(self.delay).await;
+        counts.active.fetch_sub(1, SeqCst);
+        respond.send_response(http::Response::new(()), false)?.send_data(body.into(), true)
+    }
+}
+
+#[test]
+fn streams_share_their_connections() {
+    on_both_drivers(|path| {
+        let habits = Habits { delay: ms(200), ..Habits::default() };
+        let (run, counts) = habits.load(path.throng("-c 2 --streams 8 -n 50"));
+        run.all_ok(50).has(&[("connections.opened", 2), ("http2.streams", 8)]);
+        let seen = [&counts.connections, &counts.requests, &counts.most_active];
+        assert_eq!(seen.map(|count| count.load(SeqCst)), [2, 50, 16]);
+    });
+}
+
+#[test]
+fn the_servers_stream_limit_is_respected() {
+    on_both_drivers(|path| {
+        let habits = Habits { stream_limit: Some(3), delay: ms(100), ..Habits::default() };
+        let (run, counts) = habits.load(path.throng("-c 1 --streams 30 -n 30"));
+        run.all_ok(30).has(&[("http2.streams", 3)]).warns("stream_limit");
+        // Queueing for a stream would be most of a second.
+        run.within("latency_ms.p50", ..400.0);
+        assert_eq!(counts.most_active.load(SeqCst), 3);
+    });
+}
+
+#[test]
+fn a_goaway_is_a_reconnect_and_no_error() {
+    on_both_drivers(|path| {
+        let habits = Habits { leaves_after: Some(10), ..Habits::default() };
+        let (run, counts) = habits.load(path.throng("-c 2 --streams 4 -n 300"));
+        run.all_ok(300).within("connections.opened", 10.0..);
+        run.has(&[("connections.opened", counts.connections.load(SeqCst))]);
+        assert_eq!(counts.requests.load(SeqCst), 300);
+    });
+}
+
+#[test]
+fn a_reset_stream_is_an_error_with_its_cause() {
+    on_both_drivers(|path| {
+        for (reason, cause) in [
+            (Reason::REFUSED_STREAM, "stream_refused"),
+            (Reason::CANCEL, "stream_cancelled"),
+            (Reason::INTERNAL_ERROR, "stream_internal_error"),
+            (Reason::ENHANCE_YOUR_CALM, "stream_rate_limited"),
+        ] {
+            let habits = Habits { resets: Some(reason), ..Habits::default() };
+            let (run, counts) = habits.load(path.throng("-c 1 --streams 2 -n 20"));
+            run.has(&[("requests.ok", 10), (&format!("errors.causes.{cause}"), 10)]);
+            assert_eq!((counts.connections.load(SeqCst), counts.requests.load(SeqCst)), (1, 20));
+        }
+    });
+}
+
+#[test]
+fn a_stream_times_out() {
+    on_both_drivers(|path| {
+        let habits = Habits { delay: ms(50_000), ..Habits::default() };
+        let (run, _) = habits.load(path.throng("-c 1 --streams 3 -n 6 -T 200ms"));
+        run.exits(3).has(&[("errors.timeout", 6)]).within("latency_ms.min", 199.0..);
+    });
+}
+
+#[test]
+fn bodies_past_the_flow_control_windows_arrive_at_a_rate() {
+    let folder = Folder::new();
+    let file = folder.write("body", noise(3_000_000));
+    on_both_drivers(|path| {
+        let command = path.throng("-c 1 --streams 2 -n 8 -R 50 --body-file").arg(&file);
+        let (run, counts) = Habits::default().load(command);
+        run.all_ok(8).within("bytes.read", 24e6..24.1e6).within("bytes.written", 24e6..24.1e6);
+        assert_eq!(counts.body_bytes.load(SeqCst), 24_000_000);
+    });
+}
+
+#[test]
+fn a_server_without_http2_is_a_clear_error() {
+    on_both_drivers(|path| {
+        let server = Server::always(Response::status(400).then_close());
+        path.throng("--http2 -n 5").arg(server.url()).run().refuses("does not speak HTTP/2");
+    });
+}
