@@ -41,6 +41,11 @@ impl Schedule {
         Duration::try_from_secs_f64(2.0 * position / (self.rate + root)).unwrap_or(Duration::MAX)
     }
 
+    /// Requests a second at `time`.
+    pub fn rate_at(&self, time: Duration) -> f64 {
+        self.rate + self.slope * time.as_secs_f64()
+    }
+
     /// How many requests are due before `time`.
     pub fn due_before(&mut self, time: Duration) -> u64 {
         let (mut low, mut high) = (0, 1 << 53);

@@ -58,7 +58,7 @@ pub struct LoadFlags {
 #[command(next_help_heading = "Load")]
 pub struct ShapeFlags {
     /// How long to measure: 30s, 2m, 500ms [default: 10s; none with -n]
-    #[arg(short, long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
+    #[arg(short, long, value_name = "TIME", value_parser = parse_duration, allow_hyphen_values = true)]
     pub duration: Option<Duration>,
     /// Start exactly this many requests in total; with -d, whichever ends first
     #[arg(short = 'n', long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
@@ -67,10 +67,10 @@ pub struct ShapeFlags {
     #[arg(short, long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     pub threads: Option<u64>,
     /// Give a request up after this long, body included [default: 30s]
-    #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
+    #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, allow_hyphen_values = true)]
     pub timeout: Option<Duration>,
     /// Load that is sent first and left out of every figure
-    #[arg(long, value_name = "TIME", value_parser = parse_duration, allow_negative_numbers = true)]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, allow_hyphen_values = true)]
     pub warmup: Option<Duration>,
     /// Gaps between requests under -R: fixed, or exp for Poisson arrivals
     #[arg(

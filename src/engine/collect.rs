@@ -114,10 +114,17 @@ impl Collector {
         self.totals.merge(totals);
     }
 
-    /// Stops waiting for the workers that have not finished. They ran for `elapsed`.
-    pub fn give_up(&mut self, elapsed: Duration) {
+    /// Stops waiting for the workers that have not finished. What they still hold is lost, so the
+    /// result shrinks to the intervals that all have handed over.
+    pub fn give_up(&mut self) {
         self.handed_over.fill(None);
-        self.totals.elapsed = self.totals.elapsed.max(elapsed);
+        self.open.clear();
+        self.loads.clear();
+        let elapsed = Duration::from_secs_f64(
+            self.intervals.iter().map(|interval| interval.duration_s).sum(),
+        );
+        self.totals =
+            WorkerTotals { elapsed, error: self.totals.error.take(), ..WorkerTotals::default() };
     }
 
     pub fn is_complete(&self) -> bool {

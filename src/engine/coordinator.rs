@@ -180,7 +180,7 @@ impl Run<'_> {
                     collector.add_totals(worker, *totals);
                 }
                 None if now >= self.timeline.end() + GRACE + STUCK_AFTER => {
-                    self.give_up_on_script(&mut collector, start)
+                    self.give_up_on_script(&mut collector)
                 }
                 _ => {}
             }
@@ -193,14 +193,14 @@ impl Run<'_> {
     }
 
     /// Compiled Lua cannot be interrupted, so its thread is left behind.
-    fn give_up_on_script(&mut self, collector: &mut Collector, start: Moment) {
+    fn give_up_on_script(&mut self, collector: &mut Collector) {
         if let plan::Workload::Script(script) = &self.plan.workload {
             let message = format!(
                 "{}: a function did not return by the end of the run; look for a loop without an end",
                 script.path.display()
             );
             collector.totals.error.get_or_insert(WorkloadError(message));
-            collector.give_up(self.timeline.end().since(start));
+            collector.give_up();
             self.threads.clear();
         }
     }

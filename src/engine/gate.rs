@@ -1,6 +1,6 @@
 //! Says when a connection may send: at once in a closed loop, or when the next request is due.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -15,6 +15,13 @@ use crate::plan::{Plan, Rate};
 const LEAD: Duration = Duration::from_micros(100);
 /// Workers take turns. One with a free connection steps in for a request that is this overdue.
 const STEP_IN: Duration = Duration::from_micros(250);
+
+/// At high rates a wake-up costs more than the request that it sends, so one wake-up sends all that
+/// falls due within a window. It opens at the first rate, is widest from the second on, and never
+/// holds more than the given count. Widening it gradually keeps steps out of a latency curve.
+const WINDOW_RATES: (f64, f64) = (4_000.0, 20_000.0);
+const WIDEST_WINDOW: Duration = Duration::from_millis(1);
+const MOST_PER_WINDOW: f64 = 32.0;
 
 /// Leave to start some requests.
 #[derive(Debug, Clone, Copy)]
@@ -43,6 +50,8 @@ struct Pacer {
     line: tokio::sync::Mutex<()>,
     warmup: RefCell<Option<Schedule>>,
     measured: RefCell<Schedule>,
+    /// Requests that are due up to here belong to the last wake-up.
+    horizon: Cell<Moment>,
     worker: u64,
     workers: u64,
 }
@@ -79,6 +88,7 @@ impl Gate {
                 line: tokio::sync::Mutex::new(()),
                 warmup: RefCell::new(warmup),
                 measured: RefCell::new(measured),
+                horizon: Cell::new(Moment::from_nanos(0)),
                 worker: worker as u64,
                 workers: plan.workers() as u64,
             }
@@ -170,11 +180,16 @@ impl Gate {
                     - number / self.depth % pacer.workers)
                     % pacer.workers;
                 let own_due = pacer.due(self.start, measured, number + turns_to_wait * self.depth);
-                let release = (own_due - LEAD).min(due + STEP_IN);
+                let is_in_window = own_due <= pacer.horizon.get();
+                let release = if is_in_window { now } else { (own_due - LEAD).min(due + STEP_IN) };
                 let count = self.depth.min(limit - number);
                 if now >= release
                     && tickets.compare_exchange(number, number + count, Relaxed, Relaxed).is_ok()
                 {
+                    if !is_in_window {
+                        let rate = pacer.measured.borrow().rate_at(now.since(self.start.measuring));
+                        pacer.horizon.set(now + LEAD + window(rate / self.depth as f64));
+                    }
                     return Some(Turn { now, due: Some(due), measured, count });
                 }
                 release.min(phase_end)
@@ -182,6 +197,14 @@ impl Gate {
             pacer.reactor.sleep_until(wake).await;
         }
     }
+}
+
+fn window(turns_per_sec: f64) -> Duration {
+    let (opens, widest) = WINDOW_RATES;
+    let share = ((turns_per_sec - opens) / (widest - opens)).clamp(0.0, 1.0);
+    WIDEST_WINDOW
+        .mul_f64(share)
+        .min(Duration::from_secs_f64(MOST_PER_WINDOW / turns_per_sec.max(opens)))
 }
 
 impl Pacer {

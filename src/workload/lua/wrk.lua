@@ -10,6 +10,14 @@ package.cpath = package.cpath .. extra_cpath
 package.loaded.wrk = wrk
 _G.wrk = wrk
 
+-- Scripts from the days of LuaSocket 2 expect a bare require to set the global.
+local load_module = require
+function require(name)
+  local module = load_module(name)
+  if name == "socket" and socket == nil then socket = module end
+  return module
+end
+
 local function default_host()
   local host = wrk.host:find(":", 1, true) and "[" .. wrk.host .. "]" or wrk.host
   return wrk.port and host .. ":" .. wrk.port or host
