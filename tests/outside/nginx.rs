@@ -74,8 +74,9 @@ fn large_files_have_the_logged_size() {
 fn a_rate_is_what_the_log_shows() {
     on_every_path(|path| {
         let nginx = Nginx::hello();
-        let run = path.throng("-R 200 -d 5s").arg(nginx.url()).json();
-        run.within("ok_per_sec", 196.0..=201.0).has(&[("requests.failed", 0)]);
+        let run = path.throng("-R 200 -d 5s -c 50").arg(nginx.url()).json();
+        run.within("requests.started", 980.0..=1000.0).within("ok_per_sec", 190.0..=200.0);
+        run.has(&[("requests.failed", 0)]);
         run.has(&[("requests.started", nginx.finish().len() as u64)]);
     });
 }

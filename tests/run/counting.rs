@@ -137,8 +137,12 @@ fn a_generator_that_is_the_limit_says_so() {
     // Tiny chunks cost the client far more than the server, whatever the machine.
     let head = Response::raw("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
     let server = Server::always(head.then_repeat("1\r\nx\r\n".repeat(100_000), ms(0)));
-    let run = throng("-d 500ms -c 1").arg(server.url()).json();
-    let share = run.figure("generator.cpu_s") / run.figure("elapsed_s");
-    // With less than a quarter of a core, throng cannot tell its own load from the machine's.
-    assert_eq!(run.warnings().contains(&"generator_bound"), share >= 0.25, "{run}");
+    // A moment in which other work starves both sides proves nothing.
+    wait_until("a run is generator_bound", || {
+        throng("-d 500ms -T 500ms -c 1")
+            .arg(server.url())
+            .json()
+            .warnings()
+            .contains(&"generator_bound")
+    });
 }

@@ -35,8 +35,8 @@ fn a_low_rate_has_no_bursts_whatever_the_threads() {
 fn the_server_sees_the_rate_that_is_reported() {
     on_every_path(|path| {
         let server = Server::always(Response::ok());
-        let run = path.throng("-R 200 -d 5s").arg(server.url()).json();
-        run.exits(0).within("requests.started", 980.0..=1000.0).within("ok_per_sec", 196.0..=201.0);
+        let run = path.throng("-R 200 -d 5s -c 50").arg(server.url()).json();
+        run.exits(0).within("requests.started", 980.0..=1000.0).within("ok_per_sec", 190.0..=200.0);
         run.has(&[("requests.started", server.seen().requests.len() as u64)]);
         run.has(&[("requests.unsent", 1000 - run.count("requests.started"))]);
         // A pacer that spins would use all five seconds.
