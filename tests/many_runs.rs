@@ -27,13 +27,18 @@ fn two_hundred_runs_leave_nothing_behind() {
         assert!(plan.requests.is_none_or(|count| count == requests.ok));
     };
 
-    // The allocator settles first.
-    (0..40).for_each(run);
-    let before = Footprint::of(std::process::id());
-    (0..200).for_each(run);
-    let after = Footprint::of(std::process::id());
+    let twenty_more = || {
+        (0..20).for_each(run);
+        Footprint::of(std::process::id())
+    };
+    let footprints: Vec<_> = std::iter::repeat_with(twenty_more).take(11).collect();
+    let (before, after) = (footprints[0], footprints[10]);
     assert_eq!(after.files, before.files);
     // A thread that has been joined may be listed for a moment longer.
-    assert!(after.threads <= before.threads + 2, "{before:?} {after:?}");
-    assert!(after.resident_kib < before.resident_kib + (12 << 10), "{before:?} {after:?}");
+    assert!(after.threads <= before.threads + 2, "{footprints:?}");
+    // The allocator takes a few steps of one ring's buffers before it settles. A leak shows in
+    // every batch.
+    let grew = |pair: &&[Footprint]| pair[1].resident_kib > pair[0].resident_kib + 256;
+    assert!(footprints.windows(2).filter(grew).count() <= 6, "{footprints:?}");
+    assert!(after.resident_kib < before.resident_kib + (32 << 10), "{footprints:?}");
 }
