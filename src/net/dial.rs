@@ -120,6 +120,12 @@ impl Dialer {
             return Ok(socket);
         }
         socket.set_tcp_nodelay(true)?;
+        // Loopback has no congestion, and the pacing of BBR, where that is the default, halves the
+        // rate of large uploads. Reno is always there, unless an administrator has forbidden it.
+        #[cfg(target_os = "linux")]
+        if address.as_socket().is_some_and(|address| address.ip().is_loopback()) {
+            let _ = socket.set_tcp_congestion(b"reno");
+        }
         // The handshake's last ACK then travels with the request, which follows at once.
         #[cfg(target_os = "linux")]
         if !self.opening.get() {

@@ -15,7 +15,7 @@ pub struct Pages {
 
 impl Pages {
     /// Below this, a copy costs less than passing pages.
-    const WORTH_IT: usize = 32 * 1024;
+    const WORTH_IT: usize = 128 * 1024;
 
     /// `None` where copying is the better way, or the only one.
     pub fn holding(bytes: &Bytes) -> Option<Self> {

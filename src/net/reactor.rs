@@ -4,6 +4,7 @@ use std::io;
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
+use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
 
@@ -103,6 +104,14 @@ impl Reactor {
             Poll::Pending => sleep.as_mut().poll(cx).map(|()| None),
         })
         .await
+    }
+
+    /// Lets the driver wait this long for more events before it wakes tasks, if it is able to.
+    pub fn gather_for(&self, _gather: Duration) {
+        #[cfg(target_os = "linux")]
+        if let Driver::Uring(driver) = &self.driver {
+            driver.gather_for(_gather);
+        }
     }
 
     /// Hands a non-blocking socket to the driver.

@@ -73,6 +73,9 @@ impl TlsClient {
     /// A copy with its own sessions, so that workers share no lock.
     pub fn for_worker(&self, connections: usize) -> Self {
         let mut config = ClientConfig::clone(&self.config);
+        // A thread's first random bytes take many milliseconds, which are no part of a handshake.
+        // If this fails, so will the handshake.
+        let _ = config.crypto_provider().secure_random.fill(&mut [0]);
         if self.resumes {
             config.resumption =
                 Resumption::store(Arc::new(SessionStore { connections, held: Mutex::default() }));

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 
 #[cfg(target_os = "linux")]
-pub use ring::{Buffer, Completion, Ring};
+pub use ring::{BUFFERS, Buffer, Completion, Ring, Then};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 

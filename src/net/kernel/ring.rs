@@ -18,11 +18,11 @@ use std::os::fd::RawFd;
 use std::time::Duration;
 
 use io_uring::types::{BufRingEntry, Fd, SubmitArgs, Timespec};
-use io_uring::{IoUring, cqueue, opcode, squeue};
+use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 
 const SUBMISSIONS: u32 = 128;
 const COMPLETIONS: u32 = 1024;
-const BUFFERS: usize = 256;
+pub const BUFFERS: usize = 256;
 /// A whole TLS record fits. The odd size spreads the buffers' first lines over the cache's sets.
 const BUFFER_SIZE: usize = 17 * 1024 + 64;
 const GROUP: u16 = 0;
@@ -52,6 +52,16 @@ pub struct Completion {
     pub buffer: Option<Buffer>,
 }
 
+/// What a call into the kernel does after it has submitted.
+#[derive(Debug, Clone, Copy)]
+pub enum Then {
+    /// Received bytes stay in their sockets, and so take no buffer.
+    Return,
+    /// Completes what is ready. If nothing is, waits up to `patience` for one completion.
+    /// Within the first `gather` of that, it holds out for a few.
+    Collect { patience: Duration, gather: Duration },
+}
+
 pub struct Ring {
     ring: IoUring,
     queued: Vec<squeue::Entry>,
@@ -69,7 +79,6 @@ impl Ring {
             .setup_r_disabled()
             .setup_single_issuer()
             .setup_defer_taskrun()
-            .setup_taskrun_flag()
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
             .build(SUBMISSIONS)?;
@@ -147,8 +156,8 @@ impl Ring {
         self.queued.push(cancel.flags(squeue::Flags::SKIP_SUCCESS).user_data(token));
     }
 
-    /// Submits all that is queued, then waits up to `patience` for a completion.
-    pub fn enter(&mut self, patience: Duration) {
+    /// Submits all that is queued.
+    pub fn enter(&mut self, then: Then) {
         let mut pushed = 0;
         loop {
             let mut submissions = self.ring.submission();
@@ -160,11 +169,9 @@ impl Ring {
             drop(submissions);
             pushed += batch.len();
             let is_last = pushed == self.queued.len();
-            let entered = if is_last && !patience.is_zero() {
-                let timeout = Timespec::from(patience);
-                self.ring.submitter().submit_with_args(1, &SubmitArgs::new().timespec(&timeout))
-            } else {
-                self.ring.submit()
+            let entered = match then {
+                Then::Collect { patience, gather } if is_last => self.collect(patience, gather),
+                _ => self.ring.submit(),
             };
             match entered.map_err(|error| error.raw_os_error()) {
                 Ok(_) | Err(Some(libc::ETIME | libc::EINTR | libc::EAGAIN | libc::EBUSY)) => {}
@@ -173,6 +180,28 @@ impl Ring {
             if is_last && self.ring.submission().is_empty() {
                 return self.queued.clear();
             }
+        }
+    }
+
+    fn collect(&mut self, patience: Duration, gather: Duration) -> io::Result<usize> {
+        const A_FEW: usize = 4;
+        let timeout = Timespec::from(patience);
+        let args = SubmitArgs::new().timespec(&timeout);
+        if patience.is_zero() {
+            let queued = self.ring.submission().len() as u32;
+            // SAFETY: no argument is passed, and the flag asks for none.
+            unsafe {
+                self.ring.submitter().enter::<()>(queued, 0, EnterFlags::GETEVENTS.bits(), None)
+            }
+        } else if !gather.is_zero()
+            && gather < patience
+            && self.ring.params().is_feature_min_timeout()
+        {
+            self.ring
+                .submitter()
+                .submit_with_args(A_FEW, &args.min_wait_usec(gather.as_micros().max(1) as u32))
+        } else {
+            self.ring.submitter().submit_with_args(1, &args)
         }
     }
 
@@ -193,7 +222,7 @@ impl Ring {
             if !self.ring.submission().cq_overflow() {
                 return;
             }
-            self.enter(Duration::ZERO);
+            self.enter(Then::Return);
         }
     }
 

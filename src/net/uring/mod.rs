@@ -6,7 +6,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::io;
 use std::rc::Rc;
@@ -30,12 +30,13 @@ thread_local! {
 pub struct Driver {
     table: RefCell<Table>,
     timers: Rc<Timers>,
+    gather: Cell<Duration>,
 }
 
 impl Driver {
     pub fn start(mut ring: Ring, timers: Rc<Timers>) -> io::Result<Rc<Self>> {
         ring.enable()?;
-        Ok(Rc::new(Self { table: RefCell::new(Table::new(ring)), timers }))
+        Ok(Rc::new(Self { table: RefCell::new(Table::new(ring)), timers, gather: Cell::default() }))
     }
 
     /// Runs `main`. By the time this returns, every socket that was dropped is closed.
@@ -61,11 +62,14 @@ impl Driver {
         Socket::new(self.clone(), self.table.borrow_mut().insert(socket, link))
     }
 
+    pub fn gather_for(&self, gather: Duration) {
+        self.gather.set(gather);
+    }
+
     /// One system call: submits what tasks queued, and wakes those whose wait is over.
-    fn turn(&self, may_wait: bool) {
-        let earliest = self.timers.earliest();
-        let patience = if may_wait { earliest.since(Moment::now()) } else { Duration::ZERO };
-        self.table.borrow_mut().turn(patience);
+    fn wait(&self) {
+        let patience = self.timers.earliest().since(Moment::now());
+        self.table.borrow_mut().wait(patience, self.gather.get());
         self.timers.fire(Moment::now());
     }
 }
@@ -73,8 +77,7 @@ impl Driver {
 fn on_idle() {
     CURRENT.with_borrow(|current| {
         if let Some((driver, idler)) = current {
-            driver.table.borrow_mut().reclaim_buffers();
-            driver.turn(true);
+            driver.wait();
             // With a task to run, tokio comes back here. Without, it would sleep on its own, for ever.
             idler.wake_by_ref();
         }

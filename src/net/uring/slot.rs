@@ -38,6 +38,8 @@ pub enum Receiving {
     Once,
     /// A cancel is on its way.
     Stopping,
+    /// It found no buffer, and waits in line for one.
+    Starved,
 }
 
 /// A slot keeps its index and its file open until the kernel has finished all its operations. So a
@@ -129,7 +131,7 @@ impl Slot {
 
     pub fn is_finished(&self) -> bool {
         self.orphaned
-            && self.receiving == Receiving::No
+            && matches!(self.receiving, Receiving::No | Receiving::Starved)
             && self.queued.is_none()
             && !self.awaiting_writable
     }
@@ -144,6 +146,17 @@ impl Slot {
         self.first.take().into_iter().for_each(&mut pass);
         if let Some(rare) = &mut self.rare {
             rare.later.drain(..).for_each(pass);
+        }
+    }
+
+    #[inline]
+    pub fn start_receiving(&mut self, ring: &mut Ring, index: usize) {
+        let (fd, token) = (self.fd(), Op::Receive.token(index));
+        self.receiving = if self.stepwise { Receiving::Once } else { Receiving::Continuously };
+        match self.last_intake {
+            Intake::Discard(most) => ring.discard(fd, token, most, self.unread),
+            Intake::Copy(most) if self.stepwise => ring.receive(fd, token, most, self.unread),
+            Intake::Copy(_) => ring.receive_many(fd, token),
         }
     }
 

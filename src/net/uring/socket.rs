@@ -7,6 +7,7 @@ use std::task::{Context, Poll, ready};
 use super::Driver;
 use super::slot::{Op, Receiving};
 use super::table::Table;
+use crate::net::kernel::Then;
 use crate::net::socket::{Intake, Link, Received, send};
 
 /// Sends up to this size are batched. A larger one goes straight from its owner's memory.
@@ -50,7 +51,6 @@ impl Socket {
             );
         }
 
-        let (fd, token) = (slot.fd(), Op::Receive.token(self.index));
         let intake = slot.last_intake.next(slot.link, unwanted);
         if matches!(intake, Intake::Discard(_)) {
             (slot.stepwise, *expects_bulk) = (true, true);
@@ -60,12 +60,7 @@ impl Socket {
         }
         if slot.receiving == Receiving::No {
             slot.last_intake = intake;
-            slot.receiving = if slot.stepwise { Receiving::Once } else { Receiving::Continuously };
-            match intake {
-                Intake::Discard(most) => ring.discard(fd, token, most, slot.unread),
-                Intake::Copy(most) if slot.stepwise => ring.receive(fd, token, most, slot.unread),
-                Intake::Copy(_) => ring.receive_many(fd, token),
-            }
+            slot.start_receiving(ring, self.index);
         }
         slot.wait(cx)
     }
@@ -89,8 +84,7 @@ impl Socket {
         slot.sent += length as u64;
         senders.push(self.index);
         if senders.len() >= LONGEST_BATCH || !ring.has_room(LARGEST_BATCHED) {
-            drop(table);
-            self.driver.turn(false);
+            table.turn(Then::Return);
         }
         Poll::Ready(Ok(length))
     }

@@ -1,13 +1,14 @@
 //! One ring and its sockets: routes each completion to its slot.
 
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
 use slab::Slab;
 
 use super::slot::{Op, Receiving, Slot};
-use crate::net::kernel::{Completion, Ring};
-use crate::net::socket::{Intake, Link};
+use crate::net::kernel::{BUFFERS, Completion, Ring, Then};
+use crate::net::socket::Link;
 
 pub struct Table {
     pub ring: Ring,
@@ -20,6 +21,8 @@ pub struct Table {
     pub expects_bulk: bool,
     /// Slots that may hold buffers.
     lent: Vec<usize>,
+    /// Slots that found no buffer, oldest first.
+    starved: VecDeque<usize>,
     completions: Vec<Completion>,
 }
 
@@ -32,6 +35,7 @@ impl Table {
             blocked: Vec::new(),
             expects_bulk: false,
             lent: Vec::new(),
+            starved: VecDeque::new(),
             completions: Vec::new(),
         }
     }
@@ -58,7 +62,7 @@ impl Table {
     }
 
     /// Copies out what no task took, so that idle sockets cannot use up the buffers.
-    pub fn reclaim_buffers(&mut self) {
+    fn reclaim_buffers(&mut self) {
         for index in self.lent.drain(..) {
             let Some(slot) = self.slots.get_mut(index) else { continue };
             slot.lent = false;
@@ -72,8 +76,26 @@ impl Table {
         }
     }
 
-    pub fn turn(&mut self, patience: Duration) {
-        self.ring.enter(if self.blocked.is_empty() { patience } else { Duration::ZERO });
+    /// For when no task can run.
+    pub fn wait(&mut self, patience: Duration, gather: Duration) {
+        self.reclaim_buffers();
+        // No more than can succeed: all at once, most would only fail again.
+        for index in self.starved.drain(..self.starved.len().min(BUFFERS / 2)) {
+            if let Some(slot) =
+                self.slots.get_mut(index).filter(|slot| slot.receiving == Receiving::Starved)
+            {
+                slot.start_receiving(&mut self.ring, index);
+            }
+        }
+        let may_sleep = self.blocked.is_empty() && self.starved.is_empty();
+        self.turn(Then::Collect {
+            patience: if may_sleep { patience } else { Duration::ZERO },
+            gather,
+        });
+    }
+
+    pub fn turn(&mut self, then: Then) {
+        self.ring.enter(then);
         let mut completions = std::mem::take(&mut self.completions);
         self.ring.reap(&mut completions);
         let mut missed_cancels = Vec::new();
@@ -128,10 +150,12 @@ impl Table {
         match -result {
             ..0 => {}
             0 => slot.ended = Some(Ok(())),
-            // The owner asks again when it wakes.
-            libc::ENOBUFS | libc::ECANCELED => {
-                (slot.unread, slot.last_intake) = (true, Intake::Copy(0))
+            libc::ENOBUFS if !slot.orphaned => {
+                (slot.receiving, slot.unread) = (Receiving::Starved, true);
+                return self.starved.push_back(index);
             }
+            // The owner asks again when it wakes.
+            libc::ENOBUFS | libc::ECANCELED => slot.unread = true,
             code => slot.ended = Some(Err(code)),
         }
         slot.wake();
@@ -178,7 +202,7 @@ impl Table {
     /// Waits until the kernel has let go of every dropped socket. A cancel takes one turn or two.
     pub fn finish(&mut self) {
         while self.slots.iter().any(|(_, slot)| slot.orphaned) {
-            self.turn(Duration::from_millis(10));
+            self.wait(Duration::from_millis(10), Duration::ZERO);
         }
     }
 }

@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::*;
 use crate::net::Received;
+use crate::net::kernel::Then;
 
 /// More than the ring has receive buffers.
 const MANY: usize = 300;
@@ -40,9 +41,13 @@ impl Bench {
 
     /// What the thread does when no task can run.
     fn idle(&self) {
-        let mut table = self.driver.table.borrow_mut();
-        table.reclaim_buffers();
-        table.turn(Duration::from_millis(1));
+        self.driver.table.borrow_mut().wait(Duration::from_millis(1), Duration::ZERO);
+    }
+
+    /// Submits and completes, and leaves the buffers with their sockets.
+    fn turn(&self) {
+        let then = Then::Collect { patience: Duration::ZERO, gather: Duration::ZERO };
+        self.driver.table.borrow_mut().turn(then);
     }
 
     fn until<T>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> T {
@@ -92,9 +97,9 @@ fn a_late_completion_never_reaches_the_next_connection() {
         let (mut old, mut old_peer) = bench.connect();
         start_receiving(&mut old, [0, 1 << 20][round % 2]);
         let turns_at = round / 2 % 3;
-        (turns_at > 0).then(|| bench.driver.turn(false));
+        (turns_at > 0).then(|| bench.turn());
         old_peer.write_all(b"stale").unwrap();
-        (turns_at > 1).then(|| bench.driver.turn(false));
+        (turns_at > 1).then(|| bench.turn());
         drop(old);
 
         let (mut new, mut new_peer) = bench.connect();
@@ -136,7 +141,7 @@ fn send_until_blocked(bench: &Bench, socket: &mut Socket, bytes: &[u8]) -> usize
         socket.poll_send(&mut context(), &[IoSlice::new(&bytes[sent..sent + 1999])])
     {
         sent += length.unwrap();
-        bench.driver.turn(false);
+        bench.turn();
     }
     let table = bench.driver.table.borrow();
     assert!(table.slots[0].rare.as_ref().is_some_and(|rare| !rare.unsent.is_empty()));
@@ -185,11 +190,11 @@ fn running_out_of_buffers_loses_nothing() {
     let bench = Bench::new();
     let (mut sockets, peers): (Vec<_>, Vec<_>) = (0..MANY).map(|_| bench.connect()).unzip();
     sockets.iter_mut().for_each(|socket| start_receiving(socket, 0));
-    bench.driver.turn(false);
+    bench.turn();
     for (seed, mut peer) in peers.into_iter().enumerate() {
         peer.write_all(&noise(seed, 20_000)).unwrap();
     }
-    (0..50).for_each(|_| bench.driver.turn(false));
+    (0..50).for_each(|_| bench.turn());
     let empty_handed =
         bench.driver.table.borrow().slots.iter().filter(|(_, slot)| slot.first.is_none()).count();
     assert!(empty_handed > 0, "the buffers did not run out");
@@ -211,7 +216,7 @@ fn the_end_of_a_run_closes_sockets_that_are_still_receiving() {
             start_receiving(&mut socket, 0);
             tokio::task::spawn_local(poll_fn(move |cx| socket.poll_receive(cx, 0, &mut |_| {})));
         }
-        bench.driver.turn(false);
+        bench.turn();
     };
     bench.driver.block_on(main).unwrap();
     assert_eq!(bench.slots(), 0);

@@ -63,7 +63,14 @@ impl Client for Tuned {
     ) -> Result<(), Fault> {
         self.reply.expect(batch.keep);
         let unsent = batch.offset(parts.start)..batch.offset(parts.end);
-        let mut exchange = Exchange { batch, unsent, unanswered: parts, reusable: true, answered };
+        let mut exchange = Exchange {
+            first: parts.start,
+            batch,
+            unsent,
+            unanswered: parts,
+            reusable: true,
+            answered,
+        };
         let outcome = poll_fn(|cx| exchange.poll(cx, self)).await;
         if outcome.is_err() || !exchange.reusable {
             self.stream = None;
@@ -82,6 +89,8 @@ struct Exchange<'a, F> {
     unsent: Range<usize>,
     /// Parts of the batch.
     unanswered: Range<usize>,
+    /// The part that this exchange began with.
+    first: usize,
     reusable: bool,
     answered: F,
 }
@@ -136,6 +145,10 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
             self.reusable = false;
             return Poll::Ready(match self.unanswered.is_empty() {
                 true => Ok(()),
+                // A reply shows that the batch arrived, so the connection was not idle.
+                false if self.unanswered.start > self.first && !decoder.is_mid_reply() => {
+                    Err(Fault::Failed(cause))
+                }
                 false => Err(fault_at_end(meter, decoder.is_mid_reply(), cause)),
             });
         }

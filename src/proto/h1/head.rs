@@ -31,13 +31,21 @@ pub struct Head {
 #[inline]
 pub fn parse(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
     match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], bodiless, reply) {
-        Err(Cause::HeadTooLarge) => {
-            parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), bodiless, reply)
-        }
+        Err(Cause::HeadTooLarge) => parse_many_fields(bytes, bodiless, reply),
         outcome => outcome,
     }
 }
 
+#[cold]
+fn parse_many_fields(
+    bytes: &[u8],
+    bodiless: bool,
+    reply: &mut Reply,
+) -> Result<Option<Head>, Cause> {
+    parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), bodiless, reply)
+}
+
+#[inline(always)]
 fn parse_with<'a>(
     bytes: &'a [u8],
     fields: &mut [MaybeUninit<Header<'a>>],
@@ -92,6 +100,10 @@ impl Said {
         for Header { name, value } in fields {
             let items = || value.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
             if name.eq_ignore_ascii_case("content-length") {
+                if let (None, length @ Some(_)) = (said.length, decimal(value)) {
+                    said.length = length;
+                    continue;
+                }
                 // Repeats are allowed if they agree.
                 for length in items().map(decimal) {
                     said.bad_length |=
@@ -99,6 +111,10 @@ impl Said {
                     said.length = length;
                 }
             } else if name.eq_ignore_ascii_case("connection") {
+                if *value == b"keep-alive" {
+                    said.keep_alive = true;
+                    continue;
+                }
                 for option in items() {
                     said.close |= option.eq_ignore_ascii_case(b"close");
                     said.keep_alive |= option.eq_ignore_ascii_case(b"keep-alive");
