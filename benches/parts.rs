@@ -44,7 +44,7 @@ fn recorder(criterion: &mut Criterion) {
     let mut tally = Tally::default();
     criterion.bench_function("recorder/one request", |bencher| {
         bencher.iter(|| {
-            tally.complete(black_box(200), true, 1);
+            tally.complete(black_box(200), Ok(()));
             tally.latency.record(random.u64(20_000..20_000_000), 1);
         });
     });

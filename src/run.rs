@@ -1,6 +1,7 @@
 //! One run from plan to judged result: the engine measures, then analysis concludes.
 
 use crate::engine::{self, Event, Measured, RunError, Stop};
+use crate::results::PlayedRequest;
 use crate::workload::Workload;
 use crate::{Plan, RunResult, analysis};
 
@@ -34,6 +35,11 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// Each request of a [`Plan::rehearsal`], and what came of it.
+    pub fn played(&self) -> Vec<PlayedRequest> {
+        self.workload.played()
+    }
+
     /// Gives the error of a script that failed, or calls the script's `done`.
     pub fn conclude(mut self) -> Result<RunResult, RunError> {
         self.error.map_or_else(|| Ok(self.workload.done(&self.result)?), Err)?;

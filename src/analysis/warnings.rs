@@ -1,6 +1,6 @@
 //! Reasons to doubt one run's figures. Each says what was seen and what to do.
 
-use crate::results::{Cause, ErrorKind, RunResult, Warning, WarningCode, WorkerLoad};
+use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCode, WorkerLoad};
 
 type Rule = fn(&RunResult) -> Option<String>;
 
@@ -76,16 +76,17 @@ fn generator_bound(run: &RunResult) -> Option<String> {
 
 fn error_responses(run: &RunResult) -> Option<String> {
     let (count, completed) = (run.requests.not_ok(), run.requests.completed);
-    let commonest =
-        run.status.iter().filter(|(status, _)| **status >= 400).max_by_key(|(_, count)| **count);
-    let mostly =
-        commonest.map(|(status, _)| format!(", most often status {status}")).unwrap_or_default();
-    (count > 0).then(|| {
-        format!(
-            "{count} of {completed} responses were errors{mostly}, and Requests/sec counts them; \
-             compare by ok_per_sec, and check the URL and the server's log"
-        )
-    })
+    let (reason, _) = run.not_ok.iter().max_by_key(|(_, count)| **count)?;
+    let error_statuses = run.status.iter().filter(|(status, _)| **status >= 400);
+    let mostly = match error_statuses.max_by_key(|(_, count)| **count) {
+        Some((status, _)) if *reason == Rejection::Status => format!(" status {status}"),
+        _ => format!(": {}", reason.describe()),
+    };
+    let look_at = if run.steps.is_empty() { "check the URL" } else { "see --details, --dry-run" };
+    Some(format!(
+        "{count} of {completed} responses were errors, most often{mostly}, and Requests/sec counts them; \
+         compare by ok_per_sec, and {look_at} and the server's log"
+    ))
 }
 
 fn failed_requests(run: &RunResult) -> Option<String> {

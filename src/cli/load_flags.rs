@@ -1,21 +1,20 @@
 //! The flags that make a [`Plan`]. Every command that sends load has them.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::net::IpAddr;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use bytes::Bytes;
 use clap::{Args, ValueEnum};
 use http::Method;
 
+use crate::plan::text_file::read_bytes;
 use crate::plan::units::{parse_count, parse_duration};
 use crate::plan::{
-    Arrivals, Client, Endpoint, IoDriver, Plan, Rate, RequestSpec, Requirement, Route, Script,
-    TlsOptions, Workload, parse_method,
+    Arrivals, Client, Endpoint, IoDriver, Plan, Rate, RequestSpec, Requirement, Route, Scenario,
+    Script, TlsOptions, UrlList, Workload, parse_method,
 };
 
 /// How hard one run pushes. A study takes lists of these in their place.
@@ -105,6 +104,12 @@ struct RequestFlags {
     /// A wrk Lua script. Arguments after the URL go to its init()
     #[arg(short, long, value_name = "FILE")]
     script: Option<PathBuf>,
+    /// Steps for each virtual user, in TOML. The URL is the base of their paths
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["script", "urls"])]
+    scenario: Option<PathBuf>,
+    /// Cycle through the URLs or paths in this file, one a line
+    #[arg(long, value_name = "FILE", conflicts_with = "script")]
+    urls: Option<PathBuf>,
 }
 
 #[derive(Args, Clone)]
@@ -232,14 +237,20 @@ impl LoadFlags {
                     .collect::<Result<_, _>>()
                     .context("-H")?,
                 body: match &request.body_file {
-                    Some(path) => Some(read_body(path)?),
+                    Some(path) => Some(
+                        read_bytes(path, RequestSpec::MAX_BODY as u64)
+                            .context("--body-file")?
+                            .into(),
+                    ),
                     None => request.body.map(|body| body.into_vec().into()),
                 },
                 no_keepalive: protocol.no_keepalive,
             },
-            workload: match request.script {
-                Some(path) => Workload::Script(Script { path, args: script_args.to_vec() }),
-                None => Workload::Fixed,
+            workload: match (request.script, request.scenario, request.urls) {
+                (Some(path), ..) => Workload::Script(Script { path, args: script_args.to_vec() }),
+                (_, Some(path), _) => Workload::Scenario(Scenario::load(&path)?.into()),
+                (.., Some(path)) => Workload::Urls(UrlList::load(&path)?.into()),
+                _ => Workload::Fixed,
             },
             pipeline: protocol.pipeline as usize,
             batch_latency: protocol.batch_latency,
@@ -270,22 +281,5 @@ impl LoadFlags {
             requirements: require,
             ..defaults
         })
-    }
-}
-
-fn read_body(path: &Path) -> Result<Bytes> {
-    const MAX: u64 = RequestSpec::MAX_BODY as u64;
-    let mut body = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
-        size @ ..=MAX => {
-            body.reserve_exact(size as usize);
-            file.take(MAX + 1).read_to_end(&mut body).map(|size| size as u64)
-        }
-        size => Ok(size),
-    });
-    match read {
-        Ok(..=MAX) => Ok(body.into()),
-        Ok(_) => bail!("--body-file {} is over 1 GiB: send a smaller one", path.display()),
-        Err(error) => bail!("cannot read --body-file {}: {error}; check the path", path.display()),
     }
 }

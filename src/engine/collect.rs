@@ -1,6 +1,6 @@
 //! Merges what the workers hand over into one result.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use crate::net::Negotiated;
 use crate::plan::{Client, IoDriver, Plan};
 use crate::proto::{ConnectError, Opened};
 use crate::results::{
-    Connections, Distribution, Generator, Http2, Interval, RunResult, Stalls, Tally, Tls,
-    WorkerLoad,
+    Connections, Distribution, Generator, Http2, Interval, RunResult, Stalls, StepResult, Tally,
+    Tls, WorkerLoad,
 };
 use crate::workload::WorkloadError;
 
@@ -36,6 +36,8 @@ pub struct WorkerTotals {
     pub elapsed: Duration,
     /// What ended after the deadline.
     pub late: Tally,
+    /// By the step's index.
+    pub steps: BTreeMap<usize, Tally>,
     pub connections: Connections,
     pub stalls: Stalls,
     pub load: WorkerLoad,
@@ -62,6 +64,9 @@ impl WorkerTotals {
     fn merge(&mut self, other: Self) {
         self.elapsed = self.elapsed.max(other.elapsed);
         self.late.merge(&other.late);
+        for (index, step) in &other.steps {
+            self.steps.entry(*index).or_default().merge(step);
+        }
         self.connections += other.connections;
         self.stalls += other.stalls;
         self.requests_per_sec.merge(&other.requests_per_sec);
@@ -151,7 +156,7 @@ impl Collector {
     }
 
     pub fn into_result(mut self, plan: &Plan, io: IoDriver) -> RunResult {
-        let totals = self.totals;
+        let mut totals = self.totals;
         self.tally.merge(&totals.late);
         let requests = &mut self.tally.requests;
         // The same as the workers' own count, unless one was given up on.
@@ -190,6 +195,12 @@ impl Collector {
             cpu_us_per_request: (completed > 0).then(|| cpu_s * 1e6 / completed as f64),
             workers: self.loads,
         };
+        for (index, name) in
+            plan.scenario().iter().flat_map(|scenario| scenario.step_names()).enumerate()
+        {
+            let tally = totals.steps.remove(&index).unwrap_or_default();
+            result.steps.insert(name.into(), StepResult::from_tally(&tally, result.elapsed_s));
+        }
         result.intervals = self.intervals;
         result.histograms.connect_ns = totals.connect.encode();
         result.histograms.handshake_ns = totals.handshake.encode();

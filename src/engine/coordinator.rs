@@ -10,7 +10,7 @@ use super::timeline::{GRACE, Start, Timeline};
 use super::worker::{START_POLL, Worker};
 use super::{Event, RunError, Stop, machine};
 use crate::net::{Addresses, Moment, ReactorSeed, TlsClient};
-use crate::plan::{self, Arrivals, Plan};
+use crate::plan::{self, Plan};
 use crate::proto::{Route, check_convertible};
 use crate::results::RunResult;
 use crate::workload::{self, Workload, WorkloadError};
@@ -45,7 +45,7 @@ pub fn measure(
 ) -> Result<Measured, RunError> {
     plan.validate()?;
     let mut plan = plan.clone();
-    if plan.arrivals == Arrivals::Poisson {
+    if plan.is_random() {
         // Small enough to survive programs that read JSON numbers as doubles.
         plan.seed.get_or_insert_with(|| fastrand::u32(..).into());
     }

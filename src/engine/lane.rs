@@ -90,6 +90,7 @@ impl<C: Client> Lane<C> {
                 due: turn.due.map_or(sent, |due| due.min(sent)),
                 sent,
                 measured: turn.measured,
+                step: batch.step,
             };
             crew.recorder.borrow_mut().started(&flight, &self.connection, count as u64);
 
@@ -134,7 +135,7 @@ impl<C: Client> Lane<C> {
             let outcome = client.exchange(batch, *answered..count, |reply, at| {
                 *answered += 1;
                 let timed = !crew.batch_latency || *answered == count;
-                let answer = Answer { at, status: reply.status, ok: user.judge(reply), timed };
+                let answer = Answer { at, status: reply.status, verdict: user.judge(reply), timed };
                 crew.recorder.borrow_mut().answered(flight, connection, answer);
             });
             match outcome.await {
@@ -165,6 +166,7 @@ impl<C: Client> Lane<C> {
     fn fail(&mut self, flight: &Flight, cause: Cause, count: usize, backoff: Duration) -> Duration {
         const FIRST_BACKOFF: Duration = Duration::from_micros(100);
         if count > 0 {
+            self.user.failed(cause);
             self.crew.recorder.borrow_mut().failed(
                 flight,
                 &self.connection,

@@ -10,7 +10,7 @@ use super::connection::Connection;
 use super::cpu::CpuReading;
 use super::timeline::{INTERVAL, TICK, TICKS_PER_INTERVAL, Timeline};
 use crate::net::Moment;
-use crate::results::{Cause, ErrorKind, Tally};
+use crate::results::{Cause, ErrorKind, Rejection, Tally};
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +20,8 @@ pub struct Flight {
     pub sent: Moment,
     /// They started after the warm-up.
     pub measured: bool,
+    /// The index of the scenario's step.
+    pub step: Option<usize>,
 }
 
 /// A reply to one request of a flight.
@@ -27,7 +29,7 @@ pub struct Flight {
 pub struct Answer {
     pub at: Moment,
     pub status: u16,
-    pub ok: bool,
+    pub verdict: Result<(), Rejection>,
     /// It enters the latency.
     pub timed: bool,
 }
@@ -54,6 +56,8 @@ pub struct Recorder {
     /// Nothing but counting is to be done before this.
     next_boundary: Moment,
     completed_this_tick: u64,
+    /// The rate of the last tick.
+    pub recent_per_sec: f64,
     cpu_at_start: Option<CpuReading>,
 
     /// The current interval, or once the run is over, what came too late for any.
@@ -84,6 +88,7 @@ impl Recorder {
             ticks: 0,
             next_boundary: start.load,
             completed_this_tick: 0,
+            recent_per_sec: 0.0,
             cpu_at_start: None,
             tally: Tally::default(),
             slowest_completed: None,
@@ -91,6 +96,11 @@ impl Recorder {
             totals,
             timeline,
         }
+    }
+
+    /// In the current interval.
+    pub fn recent_mean_latency(&self) -> Option<Duration> {
+        self.tally.latency.mean().map(|nanos| Duration::from_nanos(nanos as u64))
     }
 
     pub fn end(&self) -> Moment {
@@ -118,14 +128,14 @@ impl Recorder {
     #[inline]
     pub fn started(&mut self, flight: &Flight, connection: &Connection, count: u64) {
         if flight.measured {
-            self.tally.requests.started += count;
+            self.count(flight, |tally| tally.requests.started += count);
             connection.note_asked(flight.sent);
         }
     }
 
     pub fn resent(&mut self, flight: &Flight, count: u64) {
         if flight.measured {
-            self.tally.requests.resent += count;
+            self.count(flight, |tally| tally.requests.resent += count);
         }
     }
 
@@ -140,7 +150,7 @@ impl Recorder {
         if self.phase == Phase::Over {
             self.unfinished(flight, answer.at, 1);
         } else {
-            self.tally.complete(answer.status, answer.ok, 1);
+            self.count(flight, |tally| tally.complete(answer.status, answer.verdict));
             self.completed_this_tick += 1;
             self.slowest_completed =
                 self.slowest_completed.max(Some(answer.at.nanos_since(flight.sent)));
@@ -166,7 +176,7 @@ impl Recorder {
         connection.hit_client_limit.set(cause.is_client_limit());
         let timed_out = cause.kind() == ErrorKind::Timeout;
         if is_on {
-            self.tally.fail(cause, count);
+            self.count(flight, |tally| tally.fail(cause, count));
         } else {
             self.unfinished(flight, at, count);
             self.totals.stalls.unanswered += if timed_out { count } else { 0 };
@@ -177,14 +187,23 @@ impl Recorder {
         }
     }
 
+    /// Applies `change` to the run's tally and to the step's.
+    #[inline]
+    fn count(&mut self, flight: &Flight, change: impl Fn(&mut Tally)) {
+        change(&mut self.tally);
+        if let Some(step) = flight.step {
+            change(self.totals.steps.entry(step).or_default());
+        }
+    }
+
     fn unfinished(&mut self, flight: &Flight, at: Moment, count: u64) {
-        self.tally.requests.unfinished += count;
+        self.count(flight, |tally| tally.requests.unfinished += count);
         self.oldest_unfinished = self.oldest_unfinished.max(Some(at.nanos_since(flight.sent)));
     }
 
     #[inline]
     fn sample(&mut self, flight: &Flight, at: Moment, count: u64) {
-        self.tally.latency.record(at.nanos_since(flight.due), count);
+        self.count(flight, |tally| tally.latency.record(at.nanos_since(flight.due), count));
         if self.paced {
             self.tally.service.record(at.nanos_since(flight.sent), count);
         }
@@ -221,6 +240,7 @@ impl Recorder {
 
     fn sample_rate(&mut self, over: Duration) {
         let per_sec = std::mem::take(&mut self.completed_this_tick) as f64 / over.as_secs_f64();
+        self.recent_per_sec = per_sec;
         self.totals.requests_per_sec.record(per_sec.round() as u64, 1);
     }
 

@@ -170,6 +170,12 @@ impl Worker {
                 let mut recorder = crew.recorder.borrow_mut();
                 (recorder.advance(now), recorder.end(), recorder.next_boundary())
             };
+            if self.plan.streams > 1
+                && self.plan.rate.is_none()
+                && let Some(gather) = gathering(&crew.recorder.borrow())
+            {
+                crew.reactor.gather_for(gather);
+            }
             if now >= next_sweep || is_on != std::mem::replace(&mut was_on, is_on) {
                 let give_up_at = |sent: Moment| (sent + timeout).min(end + GRACE);
                 next_sweep = now + timeout;
@@ -186,6 +192,16 @@ impl Worker {
             crew.reactor.until(next_boundary.min(next_sweep), running.changed.notified()).await;
         }
     }
+}
+
+/// Streams share a socket, so waiting a moment for more replies lets their next requests share a
+/// write. The wait is kept to a small part of the latency, and to rates at which it gains anything.
+fn gathering(recorder: &Recorder) -> Option<Duration> {
+    const LONGEST: Duration = Duration::from_micros(40);
+    const PARTS_OF_LATENCY: u32 = 16;
+    let gather = LONGEST.min(recorder.recent_mean_latency()? / PARTS_OF_LATENCY);
+    let replies_meanwhile = recorder.recent_per_sec * gather.as_secs_f64();
+    Some(if replies_meanwhile >= 2.0 { gather } else { Duration::ZERO })
 }
 
 fn spawn<C: Client>(mut lane: Lane<C>, running: Rc<Running>) {

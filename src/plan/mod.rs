@@ -5,11 +5,15 @@ mod redact;
 mod request;
 mod requirement;
 mod route;
+mod scenario;
 mod target;
+pub(crate) mod text_file;
 pub mod units;
+mod url_list;
 mod validate;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -20,7 +24,10 @@ pub use redact::{REDACTED, redact_header, redact_query};
 pub use request::{Header, RequestSpec, parse_method};
 pub use requirement::{Comparison, Figure, Requirement};
 pub use route::{Route, TlsOptions};
+pub use scenario::Scenario;
+pub(crate) use scenario::{Body, Escape, Extractor, Piece, Slot, Step, Template};
 pub use target::{Endpoint, Target};
+pub use url_list::UrlList;
 
 /// Input that cannot be run. The message is one line that names the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -79,6 +86,8 @@ pub struct Plan {
     pub tls: TlsOptions,
     /// Thresholds that the result is judged by.
     pub requirements: Vec<Requirement>,
+    /// Play the scenario once, and keep what was sent and received.
+    pub(crate) dry_run: bool,
 }
 
 /// Where requests come from.
@@ -90,6 +99,10 @@ pub enum Workload {
     Fixed,
     /// A wrk Lua script.
     Script(Script),
+    /// Several steps for each virtual user. The URL is the base of their paths.
+    Scenario(Arc<Scenario>),
+    /// The same request to each path of a list in turn.
+    Urls(Arc<UrlList>),
 }
 
 /// A wrk Lua script and its arguments.
@@ -152,6 +165,7 @@ impl Plan {
             route: Route::default(),
             tls: TlsOptions::default(),
             requirements: Vec::new(),
+            dry_run: false,
         })
     }
 
@@ -161,6 +175,37 @@ impl Plan {
             (None, None) => Some(Self::DEFAULT_DURATION),
             (duration, _) => duration,
         }
+    }
+
+    /// The plan that plays one user of this plan's scenario through each step once.
+    pub fn rehearsal(&self) -> Result<Self, PlanError> {
+        self.validate()?;
+        self.scenario()
+            .ok_or_else(|| PlanError::new("--dry-run plays a scenario: add --scenario FILE"))?;
+        Ok(Self {
+            connections: 1,
+            streams: 1,
+            duration: None,
+            // The user halts long before this. It stands in for a deadline.
+            requests: Some(u32::MAX.into()),
+            rate: None,
+            arrivals: Arrivals::Even,
+            warmup: Duration::ZERO,
+            dry_run: true,
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn scenario(&self) -> Option<&Scenario> {
+        match &self.workload {
+            Workload::Scenario(scenario) => Some(scenario),
+            _ => None,
+        }
+    }
+
+    /// Whether the run makes random choices, which its seed repeats.
+    pub(crate) fn is_random(&self) -> bool {
+        self.arrivals == Arrivals::Poisson || self.scenario().is_some()
     }
 
     /// The connections that get opened: one that could never carry a request is left out.

@@ -18,7 +18,8 @@ const HARMLESS_HEADERS: [&str; 10] = [
     "user-agent",
 ];
 
-const CREDENTIAL_HINTS: [&str; 18] = [
+const CREDENTIAL_HINTS: [&str; 19] = [
+    "csrf",
     "token",
     "key",
     "secret",
@@ -41,8 +42,11 @@ const CREDENTIAL_HINTS: [&str; 18] = [
 
 /// A header's value if its name is known to be harmless, and [`REDACTED`] otherwise.
 pub fn redact_header<'a>(name: &str, value: &'a str) -> &'a str {
-    let harmless = HARMLESS_HEADERS.iter().any(|known| known.eq_ignore_ascii_case(name));
-    if harmless { value } else { REDACTED }
+    if is_harmless_header(name) { value } else { REDACTED }
+}
+
+pub(super) fn is_harmless_header(name: &str) -> bool {
+    HARMLESS_HEADERS.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// A path or URL without the query values whose names suggest a credential.
@@ -72,7 +76,7 @@ pub fn redact_query(path: &str) -> String {
     shown
 }
 
-fn suggests_credential(name: &str) -> bool {
+pub(super) fn suggests_credential(name: &str) -> bool {
     let name = percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase();
     name == "pw" || CREDENTIAL_HINTS.iter().any(|hint| name.contains(hint))
 }

@@ -10,6 +10,8 @@ use super::units::{parse_duration, parse_number};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Requirement {
     text: String,
+    /// The scenario's step that it is about, as in `read.p99<50ms`, or `None` for the whole run.
+    pub step: Option<String>,
     /// What is measured.
     pub figure: Figure,
     /// Which side of the threshold passes.
@@ -75,13 +77,21 @@ impl FromStr for Requirement {
             (">", Comparison::Above),
             ("=", Comparison::Equal),
         ];
-        let text: String = typed.split_whitespace().collect();
+        let text = typed.trim();
         let ((name, limit), comparison) = OPERATORS
             .into_iter()
-            .find_map(|(operator, comparison)| Some((text.split_once(operator)?, comparison)))
+            .find_map(|(operator, comparison)| Some((text.rsplit_once(operator)?, comparison)))
             .ok_or_else(|| {
                 PlanError::new("give a figure, < or >, and a limit, in quotes: 'p99<50ms'")
             })?;
+        let (name, limit) = (name.trim(), &limit.split_whitespace().collect::<String>());
+        // A dot is followed by a digit within a percentile, and by a letter after a step's name.
+        let dot = name
+            .rmatch_indices('.')
+            .map(|(at, _)| at)
+            .find(|at| name[at + 1..].starts_with(char::is_alphabetic));
+        let (step, name) =
+            dot.map_or((None, name), |at| (Some(name[..at].to_owned()), &name[at + 1..]));
         let (figure, threshold) = match name.to_ascii_lowercase().as_str() {
             "rps" => (Figure::Rps, parse_number(limit)?),
             "errors" => match limit.strip_suffix('%') {
@@ -92,7 +102,7 @@ impl FromStr for Requirement {
             "max" => (Figure::Max, parse_millis(limit)?),
             other => (parse_percentile(other)?, parse_millis(limit)?),
         };
-        Ok(Self { text, figure, comparison, threshold })
+        Ok(Self { text: text.into(), step, figure, comparison, threshold })
     }
 }
 
@@ -139,6 +149,17 @@ mod tests {
         ] {
             let requirement: Requirement = text.parse().unwrap();
             assert_eq!((requirement.figure, requirement.threshold), (figure, threshold));
+        }
+    }
+
+    #[test]
+    fn a_step_is_named_before_the_figure() {
+        for (text, step) in [
+            ("read.p99.9<5ms", Some("read")),
+            ("GET /a.json.errors<1%", Some("GET /a.json")),
+            ("p99.9<5ms", None),
+        ] {
+            assert_eq!(text.parse::<Requirement>().unwrap().step.as_deref(), step);
         }
     }
 

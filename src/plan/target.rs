@@ -80,6 +80,20 @@ impl Target {
         Ok(Self { rest: parse_rest(&format!("{slash}{path}"))?, ..self.clone() })
     }
 
+    /// The path as the start of other paths: without its query or a last slash.
+    pub(crate) fn base_path(&self) -> &str {
+        self.rest.split('?').next().unwrap_or_default().trim_end_matches('/')
+    }
+
+    /// Whether `other` is at this server, and names no other user.
+    pub(crate) fn is_same_server(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.endpoint, &other.endpoint);
+        self.tls == other.tls
+            && ours.host.eq_ignore_ascii_case(&theirs.host)
+            && ours.port == theirs.port
+            && (self.userinfo.is_none() || self.userinfo == other.userinfo)
+    }
+
     /// The value of the header that `user:password@` stands for.
     pub(crate) fn basic_auth(&self) -> Option<String> {
         let userinfo = self.userinfo.as_ref()?;

@@ -17,8 +17,33 @@ impl Plan {
         self.check_limits()?;
         match self.conflicts().into_iter().find(|(applies, _)| *applies) {
             Some((_, message)) => Err(PlanError::new(message)),
-            None => self.request.validate(),
+            None => self.request.validate().and_then(|()| self.check_workload()),
         }
+    }
+
+    fn check_workload(&self) -> Result<(), PlanError> {
+        if let Workload::Urls(list) = &self.workload {
+            list.check_server(&self.target)?;
+        }
+        let steps = || self.scenario().into_iter().flat_map(|scenario| scenario.step_names());
+        for requirement in &self.requirements {
+            if let Some(name) =
+                requirement.step.as_ref().filter(|name| steps().all(|step| step != *name))
+            {
+                let fix = match self.scenario() {
+                    Some(scenario) => format!(
+                        "{} has {}",
+                        scenario.path.display(),
+                        steps().collect::<Vec<_>>().join(", ")
+                    ),
+                    None => "only a --scenario has steps".into(),
+                };
+                return Err(PlanError::new(format!(
+                    "--require '{requirement}' names an unknown step {name}: {fix}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn check_limits(&self) -> Result<(), PlanError> {
@@ -32,7 +57,7 @@ impl Plan {
         for (flag, value, max) in counts {
             if !(1..=max).contains(&value) {
                 return Err(PlanError::new(format!(
-                    "{flag} {value} is out of range: give a number from 1 to {max}"
+                    "{flag} is out of range: give a number from 1 to {max}"
                 )));
             }
         }
@@ -61,6 +86,8 @@ impl Plan {
         let pipelined = self.pipeline > 1;
         let closes = self.request.closes();
         let scripted = matches!(self.workload, Workload::Script(_));
+        let has_steps = self.scenario().is_some();
+        let is_base = has_steps || matches!(self.workload, Workload::Urls(_));
         let ramps = self.rate.is_some_and(|rate| rate.is_ramp());
         let unix = route.unix_socket.is_some();
         vec![
@@ -79,6 +106,18 @@ impl Plan {
             (
                 pipelined && scripted,
                 "--pipeline does not combine with -s: return several requests from the script's request()",
+            ),
+            (
+                pipelined && has_steps,
+                "--pipeline does not combine with --scenario, whose steps wait for each other: drop it",
+            ),
+            (
+                has_steps && (self.request.method.is_some() || self.request.body.is_some()),
+                "a scenario's steps have their own methods and bodies: drop -m, --body and --body-file",
+            ),
+            (
+                is_base && self.target.path().contains('?'),
+                "the URL is the base of other paths here: move its query to them",
             ),
             (
                 self.streams > 1 && self.client != Client::Http2,

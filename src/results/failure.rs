@@ -128,3 +128,34 @@ impl Cause {
         matches!(self, Self::OutOfPorts | Self::OutOfFiles | Self::OutOfMemory)
     }
 }
+
+/// Why a completed request is not ok.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Rejection {
+    /// The status is 400 or more, or not the one that the step expects.
+    Status,
+    /// The body lacks the text that the step expects.
+    BodyText,
+    /// The body lacks a JSON value that the step expects.
+    JsonValue,
+    /// The reply lacks a value that the step extracts.
+    NothingToExtract,
+    /// A redirect leads to another server, nowhere, or round in circles.
+    Redirect,
+}
+
+impl Rejection {
+    /// The reason in a few words.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Status => "wrong status",
+            Self::BodyText => "expected text not in the body",
+            Self::JsonValue => "expected JSON value not in the body",
+            Self::NothingToExtract => "value to extract not in the reply",
+            Self::Redirect => "redirect to another server, or over 10",
+        }
+    }
+}

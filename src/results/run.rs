@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,11 @@ use super::{
     ByteCounts, Connections, EncodedHistogram, Environment, Errors, Generator, Kind, PlanSummary,
     Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, Stalls, Summary, Tally, Warning,
 };
+
+#[path = "steps.rs"]
+mod steps;
+pub use super::failure::Rejection;
+pub use steps::*;
 
 /// Everything that one run measured. A figure that does not exist is null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,6 +46,8 @@ pub struct RunResult {
     pub requests: Requests,
     /// Completed requests by status.
     pub status: BTreeMap<u16, u64>,
+    /// Completed requests that were not ok, by reason.
+    pub not_ok: BTreeMap<Rejection, u64>,
     /// Failed requests by kind and cause.
     pub errors: Errors,
     /// HTTP bytes with headers, inside TLS.
@@ -62,6 +70,8 @@ pub struct RunResult {
     pub warnings: Vec<Warning>,
     /// The verdict on each requirement.
     pub requirements: Vec<RequirementCheck>,
+    /// A scenario's steps by name.
+    pub steps: IndexMap<String, StepResult>,
     /// The processes that were watched.
     pub server: Vec<ServerUsage>,
     /// throng itself, and what the run cost it.
@@ -86,6 +96,7 @@ impl RunResult {
             ok_per_sec: per_sec(tally.requests.ok),
             requests: tally.requests,
             status: tally.status.clone(),
+            not_ok: tally.not_ok.clone(),
             errors: tally.errors.clone(),
             bytes: tally.bytes,
             latency_ms,

@@ -46,6 +46,10 @@ pub struct PlanSummary {
     pub streams: u64,
     /// The script's file. Its arguments are not saved.
     pub script: Option<String>,
+    /// The scenario's file.
+    pub scenario: Option<String>,
+    /// The file that lists the URLs.
+    pub urls: Option<String>,
     /// The socket file that was dialled.
     pub unix_socket: Option<String>,
     /// The address that was dialled in place of the URL's.
@@ -80,6 +84,11 @@ impl From<&Plan> for PlanSummary {
             streams: plan.streams as u64,
             script: match &plan.workload {
                 Workload::Script(script) => Some(script.path.display().to_string()),
+                _ => None,
+            },
+            scenario: plan.scenario().map(|scenario| scenario.path.display().to_string()),
+            urls: match &plan.workload {
+                Workload::Urls(list) => Some(list.path.display().to_string()),
                 _ => None,
             },
             unix_socket: route.unix_socket.as_ref().map(|path| path.display().to_string()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{ByteCounts, Cause, Distribution, Errors, Requests};
+use super::{ByteCounts, Cause, Distribution, Errors, Rejection, Requests};
 
 /// Counts and samples that merge exactly.
 #[derive(Debug, Clone, Default)]
@@ -11,6 +11,8 @@ pub struct Tally {
     pub requests: Requests,
     /// Completed requests by status.
     pub status: BTreeMap<u16, u64>,
+    /// Completed requests that were not ok, by reason.
+    pub not_ok: BTreeMap<Rejection, u64>,
     /// Failed requests by cause.
     pub errors: Errors,
     /// Bytes moved.
@@ -22,14 +24,14 @@ pub struct Tally {
 }
 
 impl Tally {
-    /// Counts `count` completed requests.
+    /// Counts a completed request.
     #[inline]
-    pub fn complete(&mut self, status: u16, ok: bool, count: u64) {
-        self.requests.completed += count;
-        self.requests.ok += if ok { count } else { 0 };
-        match self.status.get_mut(&status) {
-            Some(seen) => *seen += count,
-            None => drop(self.status.insert(status, count)),
+    pub fn complete(&mut self, status: u16, verdict: Result<(), Rejection>) {
+        self.requests.completed += 1;
+        *self.status.entry(status).or_default() += 1;
+        match verdict {
+            Ok(()) => self.requests.ok += 1,
+            Err(reason) => *self.not_ok.entry(reason).or_default() += 1,
         }
     }
 
@@ -45,6 +47,9 @@ impl Tally {
         self.bytes += other.bytes;
         for (status, count) in &other.status {
             *self.status.entry(*status).or_default() += count;
+        }
+        for (reason, count) in &other.not_ok {
+            *self.not_ok.entry(*reason).or_default() += count;
         }
         for (cause, count) in &other.errors.causes {
             self.errors.add(*cause, *count);

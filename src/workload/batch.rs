@@ -3,7 +3,6 @@
 use bytes::Bytes;
 
 use super::Keep;
-use crate::plan::{Header, Plan};
 
 /// One or more requests that are written together.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +13,8 @@ pub struct Batch {
     pub keep: Keep,
     /// The whole run sends these same bytes, so what is derived from them may be kept.
     pub lasting: bool,
+    /// The index of the scenario's step.
+    pub step: Option<usize>,
 }
 
 /// One request of a [`Batch`].
@@ -33,29 +34,4 @@ impl Batch {
     pub fn offset(&self, index: usize) -> usize {
         index.checked_sub(1).map_or(0, |previous| self.parts[previous].end)
     }
-}
-
-/// The headers of the plan's request in the order sent, one per name, without `Content-Length`.
-pub(super) fn plan_headers(plan: &Plan) -> Vec<Header> {
-    let Plan { target, request, route, .. } = plan;
-    let proxy_auth =
-        route.proxy.as_ref().filter(|_| plan.proxy_forwards()).and_then(|proxy| proxy.basic_auth());
-    let header =
-        |name, value: &str| Header::new(name, value).expect("a host and base64 are valid values");
-    let defaults = [
-        Some(header("Host", target.authority())),
-        target.basic_auth().map(|value| header("Authorization", &value)),
-        proxy_auth.map(|value| header("Proxy-Authorization", &value)),
-    ];
-    let given = request.headers.iter().filter(|header| !header.is("content-length")).cloned();
-    let close = request.no_keepalive.then(|| header("Connection", "close"));
-
-    let mut headers: Vec<Header> = Vec::new();
-    for header in defaults.into_iter().flatten().chain(given).chain(close) {
-        match headers.iter_mut().find(|earlier| earlier.is(header.name())) {
-            Some(earlier) => *earlier = header,
-            None => headers.push(header),
-        }
-    }
-    headers
 }

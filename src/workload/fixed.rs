@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use http::Method;
 
-use super::batch::plan_headers;
-use super::{Batch, Halt, Keep, Part, Source, SourceSeed, User, Workload, WorkloadError};
+use super::envelope::Envelope;
+use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::Plan;
 
 const MAX_BATCH_BYTES: usize = 2 << 30;
@@ -15,25 +15,15 @@ pub struct Fixed(Batch);
 
 impl Fixed {
     pub fn new(plan: &Plan) -> Result<Self, WorkloadError> {
-        let Plan { target, request, .. } = plan;
-        let method = request.method();
-        let origin = match plan.proxy_forwards() {
-            true => format!("http://{}", target.authority()),
-            false => String::new(),
-        };
-        let mut head = format!("{method} {origin}{} HTTP/1.1\r\n", target.path());
-        for header in plan_headers(plan) {
-            head += &format!("{}: {}\r\n", header.name(), header.value());
-        }
-        let body = request.body.as_deref();
-        // Without a length, some servers answer these methods with 411.
-        if body.is_some() || [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
-            head += &format!("Content-Length: {}\r\n", body.map_or(0, <[u8]>::len));
-        }
-        head += "\r\n";
-
-        let one = [head.as_bytes(), body.unwrap_or_default()];
-        let length = one[0].len() + one[1].len();
+        let (envelope, method) = (Envelope::new(plan), plan.request.method());
+        let mut one = Vec::new();
+        envelope.write(
+            &mut one,
+            &method,
+            [b"", plan.target.path().as_bytes()],
+            plan.request.body.as_deref(),
+        );
+        let length = one.len();
         if length * plan.pipeline > MAX_BATCH_BYTES {
             return Err(WorkloadError(
                 "the request times --pipeline is over 2 GiB: send less at once".into(),
@@ -42,13 +32,14 @@ impl Fixed {
         let part = |number| Part {
             end: number * length,
             is_head: method == Method::HEAD,
-            closes: request.closes(),
+            closes: envelope.closes,
         };
         Ok(Self(Batch {
-            wire: one.repeat(plan.pipeline).concat().into(),
+            wire: if plan.pipeline == 1 { one } else { one.repeat(plan.pipeline) }.into(),
             parts: (1..=plan.pipeline).map(part).collect(),
-            keep: Keep::Nothing,
+
             lasting: true,
+            ..Batch::default()
         }))
     }
 }

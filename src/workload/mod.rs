@@ -4,19 +4,23 @@
 //! each connection a [`User`].
 
 mod batch;
+mod envelope;
 mod fixed;
 mod lua;
 mod reply;
+mod scenario;
+mod urls;
 
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use batch::{Batch, Part};
 pub use reply::{Keep, Reply};
 
 use crate::plan::{self, Plan};
-use crate::results::RunResult;
+use crate::results::{Cause, PlayedRequest, Rejection, RunResult};
 
 /// A workload that cannot be prepared or cannot go on. The message names the file and line.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -34,6 +38,11 @@ pub trait Workload {
     /// A request like those that will be sent, to check up front that the client can send it.
     fn sample(&self) -> Option<&Batch> {
         None
+    }
+
+    /// What a dry run sent and received.
+    fn played(&self) -> Vec<PlayedRequest> {
+        Vec::new()
     }
 
     /// Called after the report has been printed.
@@ -78,15 +87,22 @@ pub trait User {
     fn next(&mut self) -> Result<Rc<Batch>, Halt>;
 
     /// Takes a reply, and says whether it is ok.
-    fn judge(&mut self, reply: &Reply) -> bool {
-        reply.has_ok_status()
+    fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
+        reply.judged_by_status()
     }
+
+    /// The requests that had no reply yet will get none.
+    fn failed(&mut self, _cause: Cause) {}
 }
 
 /// Reads and checks all that the plan's workload needs, before any load is sent.
 pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
     match &plan.workload {
         plan::Workload::Fixed => Ok(Box::new(fixed::Fixed::new(plan)?)),
+        plan::Workload::Scenario(steps) => {
+            Ok(Box::new(Arc::new(scenario::Play::new(plan, steps.clone())?)))
+        }
+        plan::Workload::Urls(list) => Ok(Box::new(Arc::new(urls::Cycle::new(plan, list.clone())))),
         plan::Workload::Script(script) => Ok(Box::new(lua::Scripted::new(plan, script)?)),
     }
 }

@@ -1,6 +1,6 @@
 //! What a user sees of a reply.
 
-use crate::results::Cause;
+use crate::results::{Cause, Rejection};
 
 /// The largest body that is kept for a script or a check.
 const MAX_KEPT_BODY: usize = 64 << 20;
@@ -10,6 +10,7 @@ const MAX_KEPT_BODY: usize = 64 << 20;
 pub enum Keep {
     #[default]
     Nothing,
+    Head,
     All,
 }
 
@@ -74,8 +75,16 @@ impl Reply {
     }
 
     /// What counts as ok unless a scenario says otherwise.
-    pub fn has_ok_status(&self) -> bool {
-        self.status < 400
+    #[inline]
+    pub fn judged_by_status(&self) -> Result<(), Rejection> {
+        if self.status < 400 { Ok(()) } else { Err(Rejection::Status) }
+    }
+
+    /// The values of the headers with this name, in any letter case.
+    pub fn header_values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+        self.headers()
+            .filter(|(theirs, _)| theirs.eq_ignore_ascii_case(name.as_bytes()))
+            .map(|(_, value)| value)
     }
 
     /// Names and values, in the order received.

@@ -14,6 +14,7 @@ use super::objects::ThreadControl;
 use super::requests;
 use super::state::State;
 use crate::plan::{Client, Plan};
+use crate::results::Rejection;
 use crate::workload::{Batch, Halt, Keep, Reply, Source, SourceSeed, User, WorkloadError};
 
 pub struct Seed {
@@ -230,11 +231,11 @@ impl User for Rc<Running> {
         Ok(self.latest.borrow().clone())
     }
 
-    fn judge(&mut self, reply: &Reply) -> bool {
+    fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
         if let Some(response) = self.seed.response.as_ref().filter(|_| self.error.get().is_none()) {
             // The next pause halts the lane.
             let _ = self.or_halt(self.show_reply(response, reply));
         }
-        reply.has_ok_status()
+        reply.judged_by_status()
     }
 }

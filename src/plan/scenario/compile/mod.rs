@@ -1,0 +1,193 @@
+//! From a scenario's file to its steps. Every mistake is found here, and named by its line.
+
+mod names;
+mod step;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use toml::{Spanned, Value};
+
+use super::file::{DataFile, Order, Per, ScenarioFile, Text};
+use super::template::{BadPlaceholder, Escape, Template};
+use super::{Data, Rows, Scenario, Step, Variable};
+use crate::plan::PlanError;
+use crate::plan::text_file::{at_line, line_of, read_text};
+
+const LARGEST_FILE: u64 = 16 << 20;
+const MOST_STEPS: usize = 256;
+
+struct Compiler<'a> {
+    text: &'a str,
+    scenario: Scenario,
+    /// By variable: whether it has a value at the step that is being compiled.
+    is_set: Vec<bool>,
+}
+
+pub fn load(path: &Path) -> Result<Scenario, PlanError> {
+    // Line ends within multi-line strings are sent, and must not depend on the editor.
+    let text = read_text(path, LARGEST_FILE)?.replace("\r\n", "\n");
+    let scenario = Scenario {
+        path: path.into(),
+        data: Vec::new(),
+        variables: Vec::new(),
+        steps: Vec::new(),
+        other_files: Vec::new(),
+    };
+    let mut compiler = Compiler { text: &text, scenario, is_set: Vec::new() };
+    let file = toml::from_str(&text).map_err(|error| {
+        // serde quotes a value of the wrong type, and that may be a secret.
+        let problem = match error
+            .message()
+            .strip_prefix("invalid type")
+            .and_then(|rest| rest.rsplit_once(", expected "))
+        {
+            Some((_, expected)) => format!("this value has the wrong type: give {expected}"),
+            None => error.message().into(),
+        };
+        compiler.at(error.span().unwrap_or_default().start, problem)
+    })?;
+    compiler.compile(file)?;
+    Ok(compiler.scenario)
+}
+
+impl Compiler<'_> {
+    fn compile(&mut self, file: ScenarioFile) -> Result<(), PlanError> {
+        let ScenarioFile { data, vars, step: mut steps } = file;
+        if !(1..=MOST_STEPS).contains(&steps.len()) {
+            return Err(self.at(
+                0,
+                format!("a scenario has 1 to {MOST_STEPS} steps: start each with [[step]]"),
+            ));
+        }
+        for (name, data) in &data {
+            self.add_data(name, data)?;
+        }
+        for (name, value) in &vars {
+            let initial =
+                self.template(name, &self.scalar(name, value)?, Escape::None, Escape::None)?;
+            let index = self.declare(name)?;
+            (self.scenario.variables[index].initial, self.is_set[index]) = (Some(initial), true);
+        }
+        steps.sort_by_key(|step| !step.get_ref().once);
+        for name in steps.iter().flat_map(|step| step.get_ref().extract.keys()) {
+            self.declare(name)?;
+        }
+        let is_weighted = steps.iter().any(|step| step.get_ref().weight.is_some());
+        for file in &steps {
+            let step = self.step(file, is_weighted)?;
+            if !is_weighted || step.once {
+                self.check_needs(file, &step.needs)?;
+                self.mark_extracted(&step);
+            }
+            self.scenario.steps.push(step);
+        }
+        self.check_drawable(&steps)?;
+        self.mark_secrets();
+        Ok(())
+    }
+
+    fn add_data(&mut self, name: &Text, data: &DataFile) -> Result<(), PlanError> {
+        self.check_name(name)?;
+        let path = self.beside(&data.file);
+        if !path.exists() {
+            return Err(self.on(
+                &data.file,
+                format!("{} does not exist: give a path from this file's folder", path.display()),
+            ));
+        }
+        self.scenario.data.push(Data {
+            name: name.get_ref().clone(),
+            rows: Rows::load(&path)?,
+            per_iteration: data.per == Some(Per::Iteration),
+            random: data.order == Some(Order::Random),
+        });
+        Ok(())
+    }
+
+    fn declare(&mut self, name: &Text) -> Result<usize, PlanError> {
+        self.check_name(name)?;
+        Ok(self.variable(name.get_ref()).unwrap_or_else(|| {
+            self.scenario.variables.push(Variable {
+                name: name.get_ref().clone(),
+                initial: None,
+                secret: false,
+            });
+            self.is_set.push(false);
+            self.is_set.len() - 1
+        }))
+    }
+
+    fn mark_extracted(&mut self, step: &Step) {
+        step.extract.iter().for_each(|(variable, _)| self.is_set[*variable] = true);
+    }
+
+    fn check_needs<T>(&self, step: &Spanned<T>, needs: &[usize]) -> Result<(), PlanError> {
+        let Some(unset) = needs.iter().find(|variable| !self.is_set[**variable]) else {
+            return Ok(());
+        };
+        let name = &self.scenario.variables[*unset].name;
+        Err(self.on(step, format!("this step uses {name} before any step has extracted it: move it down, or set {name} under [vars]")))
+    }
+
+    /// A step is drawn only once its variables are set, so each must have a way to get there.
+    fn check_drawable<T>(&mut self, files: &[Spanned<T>]) -> Result<(), PlanError> {
+        let steps = std::mem::take(&mut self.scenario.steps);
+        for step in std::iter::repeat_n(&steps, steps.len()).flatten() {
+            if step.needs.iter().all(|variable| self.is_set[*variable]) {
+                self.mark_extracted(step);
+            }
+        }
+        files
+            .iter()
+            .zip(&steps)
+            .try_for_each(|(file, step)| self.check_needs(file, &step.needs))?;
+        self.scenario.steps = steps;
+        Ok(())
+    }
+
+    /// A path from the scenario's own folder, in either kind of slash.
+    fn beside(&mut self, name: &Text) -> PathBuf {
+        let path = self.scenario.path.with_file_name(name.get_ref().replace('\\', "/"));
+        self.scenario.other_files.push(path.clone());
+        path
+    }
+
+    fn scalar<T>(&self, place: &Spanned<T>, value: &Value) -> Result<String, PlanError> {
+        match value {
+            Value::String(text) => Ok(text.clone()),
+            Value::Array(_) | Value::Table(_) => {
+                Err(self.on(place, "give text or a number here, not a list or a table"))
+            }
+            other => Ok(other.to_string()),
+        }
+    }
+
+    fn template<T>(
+        &self,
+        place: &Spanned<T>,
+        text: &str,
+        written: Escape,
+        filled: Escape,
+    ) -> Result<Template, PlanError> {
+        let mut template = Template::default();
+        template
+            .push(text, written, filled, &|name| self.resolve(name))
+            .map_err(|bad| self.placed(place, bad))?;
+        Ok(template)
+    }
+
+    /// At the placeholder's own line, which is at or after `place`.
+    fn placed<T>(&self, place: &Spanned<T>, bad: BadPlaceholder) -> PlanError {
+        let start = place.span().start;
+        self.at(start + self.text[start..].find(&bad.written).unwrap_or(0), bad.problem)
+    }
+
+    fn on<T>(&self, place: &Spanned<T>, problem: impl Display) -> PlanError {
+        self.at(place.span().start, problem)
+    }
+
+    fn at(&self, offset: usize, problem: impl Display) -> PlanError {
+        at_line(&self.scenario.path, line_of(self.text.as_bytes(), offset), problem)
+    }
+}

@@ -1,0 +1,99 @@
+//! What a name in a placeholder stands for, and which values are secrets.
+
+use super::Compiler;
+use crate::plan::PlanError;
+use crate::plan::redact::{is_harmless_header, suggests_credential};
+use crate::plan::scenario::file::Text;
+use crate::plan::scenario::template::{BUILT_IN, listed};
+use crate::plan::scenario::{Body, Extractor, Scenario, Slot};
+
+impl Compiler<'_> {
+    pub(super) fn check_name(&self, name: &Text) -> Result<(), PlanError> {
+        let text = name.get_ref().as_str();
+        if BUILT_IN.contains(&text) {
+            return Err(self.on(name, format!("{text} is a built-in name: choose another")));
+        }
+        if text.is_empty() || !text.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) {
+            return Err(self.on(name, "a name has only letters, digits, _ and -"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn variable(&self, name: &str) -> Option<usize> {
+        self.scenario.variables.iter().position(|variable| variable.name == name)
+    }
+
+    pub(super) fn resolve(&self, name: &str) -> Result<Slot, String> {
+        let Scenario { data: sets, variables, .. } = &self.scenario;
+        let Some((set, column)) = name.split_once('.') else {
+            return self.variable(name).map(Slot::Variable).ok_or_else(|| {
+                let known = variables.iter().map(|variable| variable.name.as_str()).chain(BUILT_IN[..4].iter().copied());
+                format!("unknown variable {name}: extract it in a step, set it under [vars], or use one of {}", listed(known))
+            });
+        };
+        let data = (sets.iter().position(|data| data.name == set))
+            .ok_or_else(|| format!("unknown data {set}: add [data.{set}] with its file"))?;
+        let (columns, wanted) = (sets[data].rows.columns(), column.trim().to_lowercase());
+        let mut matches = (0..columns.len()).filter(|index| columns[*index] == wanted);
+        match (matches.next(), matches.next()) {
+            (Some(column), None) => Ok(Slot::Column { data, column }),
+            (Some(_), Some(_)) => Err(format!("{set} has two columns named {column}: rename one")),
+            // Its names are not listed: in a file without a header they would be someone's password.
+            _ => Err(format!(
+                "unknown column {column} in {set}: its file's first row must be a header with that name"
+            )),
+        }
+    }
+
+    /// A value is a secret if its name or its source suggests so, or if it goes where secrets go.
+    pub(super) fn mark_secrets(&mut self) {
+        let Scenario { variables, steps, .. } = &self.scenario;
+        let mut secret: Vec<bool> =
+            variables.iter().map(|variable| suggests_credential(&variable.name)).collect();
+        for step in steps {
+            let headers = step
+                .headers
+                .iter()
+                .filter(|(name, _)| !is_harmless_header(name))
+                .map(|(_, value)| value);
+            let body = step.body.iter().filter_map(|body| match body {
+                Body::Template(template) => Some(template),
+                Body::File(_) => None,
+            });
+            headers
+                .chain(body)
+                .flat_map(|template| template.variables())
+                .for_each(|variable| secret[variable] = true);
+            step.path.variables_in_credentials().for_each(|variable| secret[variable] = true);
+            for (variable, extractor) in &step.extract {
+                secret[*variable] |= match extractor {
+                    Extractor::Json(pointer) => {
+                        pointer.iter().any(|token| suggests_credential(token))
+                    }
+                    Extractor::Header(name) => suggests_credential(name.as_str()),
+                    Extractor::Regex(regex) => suggests_credential(regex.as_str()),
+                };
+            }
+        }
+        for (index, secret) in secret.into_iter().enumerate() {
+            let initial = self.scenario.variables[index].initial.as_ref();
+            let secret = secret
+                || initial
+                    .is_some_and(|text| text.slots().any(|slot| self.scenario.is_secret(slot)));
+            self.scenario.variables[index].secret = secret;
+        }
+    }
+}
+
+impl Scenario {
+    pub(crate) fn is_secret(&self, slot: &Slot) -> bool {
+        match slot {
+            Slot::Environment(_) => true,
+            Slot::Variable(index) => self.variables[*index].secret,
+            Slot::Column { data, column } => {
+                suggests_credential(&self.data[*data].rows.columns()[*column])
+            }
+            _ => false,
+        }
+    }
+}

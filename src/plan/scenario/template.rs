@@ -1,0 +1,271 @@
+//! Text with `{{ placeholders }}`, each of which knows how its value is escaped.
+
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_encode};
+
+use crate::plan::redact::suggests_credential;
+
+const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+const LONGEST_RANDOM_TEXT: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Template(pub Vec<Piece>);
+
+pub enum Piece {
+    Text(Vec<u8>),
+    Slot(Slot, Escape),
+}
+
+/// Where a placeholder's value comes from.
+pub enum Slot {
+    Variable(usize),
+    Column {
+        data: usize,
+        column: usize,
+    },
+    /// Read when the scenario was loaded.
+    Environment(Vec<u8>),
+    User,
+    Iteration,
+    Unique,
+    Uuid,
+    Random(i64, i64),
+    RandomText(usize),
+}
+
+/// How a value is made safe for where it lands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Escape {
+    None,
+    /// One segment of a path, or one value of a query or a form.
+    Component,
+    /// A path that keeps its `/`, `?` and `%`, and cannot end the request line.
+    Path,
+    Header,
+    /// Within a JSON string.
+    JsonText,
+    /// A JSON number if it is one, and a string otherwise.
+    JsonNumber,
+}
+
+impl Escape {
+    pub fn write(self, value: &[u8], out: &mut Vec<u8>) {
+        let mut encode = |value, set| {
+            percent_encode(value, set).for_each(|part| out.extend_from_slice(part.as_bytes()))
+        };
+        match self {
+            Self::None => out.extend_from_slice(value),
+            Self::Component => encode(value, COMPONENT),
+            Self::Path => encode(value, PATH),
+            Self::Header if value.iter().any(|byte| byte.is_ascii_control() && *byte != b'\t') => {
+                encode(value, CONTROLS)
+            }
+            Self::Header => out.extend_from_slice(value),
+            Self::JsonNumber if serde_json::from_slice::<serde_json::Number>(value).is_ok() => {
+                out.extend_from_slice(value)
+            }
+            Self::JsonNumber | Self::JsonText => {
+                let start = out.len();
+                serde_json::to_writer(&mut *out, &String::from_utf8_lossy(value))
+                    .expect("a vector takes every write");
+                if self == Self::JsonText {
+                    out.pop();
+                    out.remove(start);
+                }
+            }
+        }
+    }
+}
+
+/// A placeholder that cannot be compiled.
+pub struct BadPlaceholder {
+    /// As written, to find its line by.
+    pub written: String,
+    pub problem: String,
+}
+
+/// Finds a variable or a column by name.
+pub type Resolver<'a> = &'a dyn Fn(&str) -> Result<Slot, String>;
+
+impl Template {
+    pub fn push_text(&mut self, text: &str, escape: Escape) {
+        if !matches!(self.0.last(), Some(Piece::Text(_))) {
+            self.0.push(Piece::Text(Vec::new()));
+        }
+        if let Some(Piece::Text(last)) = self.0.last_mut() {
+            escape.write(text.as_bytes(), last);
+        }
+    }
+
+    /// Appends `text`. What the user wrote is escaped as `written`, placeholders' values as `filled`.
+    pub fn push(
+        &mut self,
+        mut text: &str,
+        written: Escape,
+        filled: Escape,
+        names: Resolver,
+    ) -> Result<(), BadPlaceholder> {
+        while let Some((before, rest)) = text.split_once("{{") {
+            self.push_text(before, written);
+            let Some((inside, after)) = rest.split_once("}}") else {
+                let problem =
+                    "{{ has no }}: close it, or write {{ '{{' }} for the braces themselves".into();
+                return Err(BadPlaceholder { written: "{{".into(), problem });
+            };
+            text = after;
+            match inside.trim().strip_prefix('\'').and_then(|quoted| quoted.strip_suffix('\'')) {
+                Some(literal) => self.push_text(literal, written),
+                None => self.push_placeholder(inside, filled, names)?,
+            }
+        }
+        self.push_text(text, written);
+        Ok(())
+    }
+
+    /// Appends a JSON string, or a number if all of `text` is one placeholder with `| number`.
+    pub fn push_json_string(&mut self, text: &str, names: Resolver) -> Result<(), BadPlaceholder> {
+        let whole = text
+            .strip_prefix("{{")
+            .and_then(|rest| rest.strip_suffix("}}"))
+            .filter(|inside| !inside.contains("}}"));
+        if let Some(inside) = whole.filter(|inside| split_filter(inside).1 == Some("number")) {
+            return self.push_placeholder(inside, Escape::JsonNumber, names);
+        }
+        self.push_text("\"", Escape::None);
+        self.push(text, Escape::JsonText, Escape::JsonText, names)?;
+        self.push_text("\"", Escape::None);
+        Ok(())
+    }
+
+    fn push_placeholder(
+        &mut self,
+        inside: &str,
+        escape: Escape,
+        names: Resolver,
+    ) -> Result<(), BadPlaceholder> {
+        let bad = |problem| BadPlaceholder { written: format!("{{{{{inside}}}}}"), problem };
+        let (name, filter) = split_filter(inside);
+        let escape =
+            match (filter, escape) {
+                (None, _) | (Some("number"), Escape::JsonNumber) => escape,
+                (Some("path"), Escape::Component) => Escape::Path,
+                _ => return Err(bad(
+                    "the filters are '| path' in a path, and '| number' as a whole value in json"
+                        .into(),
+                )),
+            };
+        self.0.push(Piece::Slot(slot(name, names).map_err(bad)?, escape));
+        Ok(())
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.0.iter().filter_map(|piece| match piece {
+            Piece::Slot(slot, _) => Some(slot),
+            Piece::Text(_) => None,
+        })
+    }
+
+    /// In a path, the variables that are the value of a query parameter such as `token`.
+    pub fn variables_in_credentials(&self) -> impl Iterator<Item = usize> {
+        self.0.windows(2).filter_map(|pair| match pair {
+            [Piece::Text(before), Piece::Slot(Slot::Variable(index), _)] => {
+                let name = before.rsplit(|byte| b"?&".contains(byte)).next()?.strip_suffix(b"=")?;
+                suggests_credential(&String::from_utf8_lossy(name)).then_some(*index)
+            }
+            _ => None,
+        })
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = usize> {
+        self.slots().filter_map(|slot| match slot {
+            Slot::Variable(index) => Some(*index),
+            _ => None,
+        })
+    }
+}
+
+fn split_filter(inside: &str) -> (&str, Option<&str>) {
+    inside
+        .split_once('|')
+        .map_or((inside.trim(), None), |(name, filter)| (name.trim(), Some(filter.trim())))
+}
+
+pub const BUILT_IN: [&str; 7] =
+    ["user", "iteration", "unique", "uuid", "random", "random_text", "env"];
+
+fn slot(name: &str, names: Resolver) -> Result<Slot, String> {
+    let arguments =
+        |function: &str| name.strip_prefix(function)?.trim().strip_prefix('(')?.strip_suffix(')');
+    if let Some(variable) = name.strip_prefix("env.") {
+        let value = std::env::var_os(variable)
+            .ok_or_else(|| format!("environment variable {variable} is not set: export it"))?;
+        return Ok(Slot::Environment(value.into_encoded_bytes()));
+    }
+    if let Some(length) = arguments("random_text") {
+        let length = length.trim().parse().ok().filter(|length| *length <= LONGEST_RANDOM_TEXT);
+        return length
+            .map(Slot::RandomText)
+            .ok_or("give random_text a length up to 1048576, such as random_text(12)".into());
+    }
+    if let Some(bounds) = arguments("random") {
+        let bounds = bounds
+            .split_once(',')
+            .and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
+        let slot =
+            bounds.filter(|(low, high)| low <= high).map(|(low, high)| Slot::Random(low, high));
+        return slot.ok_or(
+            "give random two whole numbers, the lower first, such as random(1, 100)".into(),
+        );
+    }
+    match name {
+        "user" => Ok(Slot::User),
+        "iteration" => Ok(Slot::Iteration),
+        "unique" => Ok(Slot::Unique),
+        "uuid" => Ok(Slot::Uuid),
+        _ => names(name),
+    }
+}
+
+/// Names in a sentence.
+pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const MOST: usize = 20;
+    names.into_iter().take(MOST).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_value_breaks_out_of_its_place() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let nasty = [
+            "\r\n", "\"", "\\", "&", "=", " ", "/", "?", "#", "%", "\0", "é", "1", "e5", "}",
+            "\u{7f}",
+        ];
+        for _ in 0..2000 {
+            let value: String =
+                (0..random.usize(0..6)).map(|_| random.choice(nasty).unwrap()).collect();
+            let escaped = |escape: Escape| {
+                let mut out = Vec::new();
+                escape.write(value.as_bytes(), &mut out);
+                String::from_utf8(out).unwrap()
+            };
+            assert_eq!(
+                serde_json::from_str::<String>(&format!("\"{}\"", escaped(Escape::JsonText)))
+                    .unwrap(),
+                value
+            );
+            let number: serde_json::Value =
+                serde_json::from_str(&escaped(Escape::JsonNumber)).unwrap();
+            assert!(number.is_number() || number == value.as_str());
+            let form = format!("a={}", escaped(Escape::Component));
+            assert_eq!(
+                url::form_urlencoded::parse(form.as_bytes()).collect::<Vec<_>>(),
+                [("a".into(), value.as_str().into())]
+            );
+            assert!(escaped(Escape::Path).bytes().all(|byte| byte.is_ascii_graphic()));
+            assert!(http::HeaderValue::from_bytes(escaped(Escape::Header).as_bytes()).is_ok());
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A step's `expect` and `extract`, applied to a reply.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::values::Values;
+use super::{Play, pointer};
+use crate::plan::{Extractor, Step};
+use crate::results::Rejection;
+use crate::workload::Reply;
+
+pub fn check(
+    play: &Play,
+    step: &Step,
+    reply: &Reply,
+    values: &mut Values,
+) -> Result<(), Rejection> {
+    let expect = &step.expect;
+    if expect.statuses.is_empty() {
+        reply.judged_by_status()?;
+    } else if !expect.statuses.contains(&reply.status) {
+        return Err(Rejection::Status);
+    }
+    if let Some(text) = &expect.body_contains {
+        memchr::memmem::find(reply.body(), &values.filled(play, text))
+            .ok_or(Rejection::BodyText)?;
+    }
+    for (pointer, expected) in &expect.json {
+        let expected = values.filled(play, expected);
+        let found = pointer::find(reply.body(), pointer);
+        found
+            .filter(|found| is_same_json(found.as_bytes(), &expected))
+            .ok_or(Rejection::JsonValue)?;
+    }
+    for (variable, extractor) in &step.extract {
+        let value = extract(extractor, reply).ok_or(Rejection::NothingToExtract)?;
+        let kept = values.variables[*variable].get_or_insert_default();
+        kept.clear();
+        kept.extend_from_slice(&value);
+    }
+    Ok(())
+}
+
+fn extract<'a>(extractor: &Extractor, reply: &'a Reply) -> Option<Cow<'a, [u8]>> {
+    Some(match extractor {
+        Extractor::Header(name) => reply.header_values(name.as_str()).next()?.into(),
+        Extractor::Regex(regex) => {
+            let groups = regex.captures(reply.body())?;
+            groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_bytes().into()
+        }
+        Extractor::Json(pointer) => match pointer::find(reply.body(), pointer)? {
+            // `"token": null` is a sign-in that failed.
+            "null" => return None,
+            string if string.starts_with('"') => {
+                serde_json::from_str::<String>(string).ok()?.into_bytes().into()
+            }
+            other => other.as_bytes().into(),
+        },
+    })
+}
+
+fn is_same_json(found: &[u8], expected: &[u8]) -> bool {
+    found == expected
+        || match (serde_json::from_slice(found), serde_json::from_slice(expected)) {
+            // 1 and 1.0 are one number.
+            (Ok(Value::Number(a)), Ok(Value::Number(b))) if a.is_f64() || b.is_f64() => {
+                a.as_f64() == b.as_f64()
+            }
+            (Ok(a), Ok(b)) => a == b,
+            _ => false,
+        }
+}

@@ -1,0 +1,82 @@
+//! Virtual users that play a scenario. Each has its own cookies, variables and data rows.
+
+mod checks;
+mod pointer;
+mod rehearsal;
+mod request;
+mod user;
+mod values;
+
+use std::rc::Rc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use url::Url;
+
+use super::envelope::Envelope;
+use super::{Source, SourceSeed, User, Workload, WorkloadError};
+use crate::plan::{Plan, Scenario};
+use crate::results::PlayedRequest;
+use user::VirtualUser;
+
+/// What all the users of a run share.
+pub struct Play {
+    scenario: Arc<Scenario>,
+    envelope: Envelope,
+    /// The URL's own path, which the steps' paths continue.
+    base: String,
+    /// The server as cookies and redirects see it: by its `Host` header.
+    site: Url,
+    seed: u64,
+    /// By data file, the next row for an iteration.
+    next_rows: Vec<AtomicU64>,
+    /// In a dry run, what has been played.
+    rehearsal: Option<Mutex<Vec<PlayedRequest>>>,
+}
+
+impl Play {
+    pub fn new(plan: &Plan, scenario: Arc<Scenario>) -> Result<Self, WorkloadError> {
+        let host = plan.request.header("host").unwrap_or(plan.target.authority());
+        let site = Url::parse(&format!("{}://{host}/", plan.target.scheme())).map_err(|error| {
+            WorkloadError(format!("cookies need a valid Host ({error}): check the URL and -H"))
+        })?;
+        Ok(Self {
+            envelope: Envelope::new(plan),
+            base: plan.target.base_path().into(),
+            site,
+            seed: plan.seed.unwrap_or_default(),
+            next_rows: scenario.data.iter().map(|_| AtomicU64::new(0)).collect(),
+            rehearsal: plan.dry_run.then(Mutex::default),
+            scenario,
+        })
+    }
+}
+
+impl Workload for Arc<Play> {
+    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
+        Ok(Box::new(self.clone()))
+    }
+
+    fn played(&self) -> Vec<PlayedRequest> {
+        self.rehearsal
+            .iter()
+            .flat_map(|played| played.lock().expect("the user did not panic").clone())
+            .collect()
+    }
+}
+
+impl SourceSeed for Arc<Play> {
+    fn start(self: Box<Self>) -> Rc<dyn Source> {
+        Rc::new(*self)
+    }
+}
+
+impl Source for Arc<Play> {
+    fn user(self: Rc<Self>, number: usize) -> Box<dyn User> {
+        Box::new(VirtualUser::new(Arc::clone(&*self), number as u64))
+    }
+
+    fn depth(&self) -> u64 {
+        1
+    }
+}

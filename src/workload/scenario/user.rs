@@ -1,0 +1,152 @@
+//! Which step a virtual user takes next.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::request::Request;
+use super::values::Values;
+use super::{Play, checks, rehearsal};
+use crate::plan::Step;
+use crate::results::{Cause, Rejection};
+use crate::workload::{Batch, Halt, Reply, User};
+
+const MOST_REDIRECTS: u8 = 10;
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
+
+pub struct VirtualUser {
+    play: Arc<Play>,
+    values: Values,
+    request: Request,
+    /// The step that is in flight or comes next. `None` between iterations.
+    step: Option<usize>,
+    /// Redirects followed within this step. Above 0, `request` is ready to go.
+    hops: u8,
+    pause: Duration,
+    backoff: Duration,
+    /// A dry run has reached its end.
+    halted: bool,
+}
+
+impl VirtualUser {
+    pub fn new(play: Arc<Play>, number: u64) -> Self {
+        Self {
+            values: Values::new(&play, number),
+            request: Request::default(),
+            step: play.scenario.steps[0].once.then_some(0),
+            hops: 0,
+            pause: Duration::ZERO,
+            backoff: Duration::ZERO,
+            halted: false,
+            play,
+        }
+    }
+
+    fn is_ready_for(&self, step: &Step) -> bool {
+        step.needs.iter().all(|variable| self.values.variables[*variable].is_some())
+    }
+
+    /// The first step of the loop, or one drawn by weight. `None` if all steps run once.
+    fn begin_iteration(&mut self) -> Option<usize> {
+        self.values.begin_iteration(&self.play);
+        let steps = &self.play.scenario.steps;
+        let first = steps.iter().position(|step| !step.once)?;
+        if steps[first].weight.is_none() {
+            return Some(first);
+        }
+        let fraction = self.values.random.f64();
+        let candidates = || (first..steps.len()).filter(|index| self.is_ready_for(&steps[*index]));
+        if self.play.rehearsal.is_some() {
+            return candidates().find(|index| !rehearsal::has_played(&self.play, &steps[*index]));
+        }
+        let weight = |index: usize| steps[index].weight.unwrap_or_default();
+        let mut point = fraction * candidates().map(weight).sum::<f64>();
+        let drawn = candidates().find(|index| {
+            point -= weight(*index);
+            point < 0.0
+        });
+        drawn.or_else(|| candidates().next_back())
+    }
+
+    /// Moves on from the step in flight.
+    fn conclude(&mut self, passed: bool) {
+        let index = self.step.expect("a step is in flight");
+        let (step, following) =
+            (&self.play.scenario.steps[index], self.play.scenario.steps.get(index + 1));
+        let random = &mut self.values.random;
+        self.hops = 0;
+        if step.once && !passed {
+            // Spread out, so that users who failed together do not come back together.
+            self.backoff = (2 * self.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
+            self.pause = self.backoff.mul_f64(0.5 + random.f64() / 2.0);
+        } else {
+            let (least, most) = (*step.think.start(), *step.think.end());
+            self.backoff = Duration::ZERO;
+            self.pause =
+                if least == most { least } else { least + (most - least).mul_f64(random.f64()) };
+            let continues =
+                following.is_some_and(|next| next.once == step.once && next.weight.is_none());
+            self.step = (passed && continues).then_some(index + 1);
+        }
+        if self.play.rehearsal.is_some() {
+            self.pause = Duration::ZERO;
+            self.halted = !passed || (following.is_none() && step.weight.is_none());
+        }
+    }
+}
+
+impl User for VirtualUser {
+    fn pause(&mut self) -> Result<Duration, Halt> {
+        if self.step.is_none() && !self.halted {
+            self.step = self.begin_iteration();
+        }
+        if self.halted || self.step.is_none() {
+            Err(Halt)
+        } else {
+            Ok(std::mem::take(&mut self.pause))
+        }
+    }
+
+    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
+        let (play, index) = (&*self.play, self.step.ok_or(Halt)?);
+        let step = &play.scenario.steps[index];
+        let mut masked_path =
+            play.rehearsal.as_ref().filter(|_| self.hops == 0).map(|_| Vec::new());
+        if self.hops == 0 {
+            self.request.fill(play, step, &mut self.values, masked_path.as_mut());
+        }
+        let batch = self.request.batch(play, step, index);
+        rehearsal::note_request(play, step, &batch, masked_path);
+        Ok(Rc::new(batch))
+    }
+
+    fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
+        let play = &*self.play;
+        let step = &play.scenario.steps[self.step.expect("a step is in flight")];
+        self.request.store_cookies(play, reply);
+        let is_hop = step.follows_redirects && matches!(reply.status, 301..=303 | 307 | 308);
+        let verdict = match is_hop {
+            true if self.hops == MOST_REDIRECTS => Err(Rejection::Redirect),
+            true => self.request.redirect(play, reply),
+            false => checks::check(play, step, reply, &mut self.values),
+        };
+        rehearsal::note_reply(
+            play,
+            reply,
+            verdict,
+            (!is_hop && verdict.is_ok()).then_some((step, &self.values)),
+        );
+        if is_hop && verdict.is_ok() {
+            self.hops += 1
+        } else {
+            self.conclude(verdict.is_ok())
+        }
+        verdict
+    }
+
+    fn failed(&mut self, cause: Cause) {
+        rehearsal::note_failure(&self.play, cause);
+        self.conclude(false);
+    }
+}

@@ -1,0 +1,157 @@
+//! One user's values, and templates filled with them.
+
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fastrand::Rng;
+
+use super::Play;
+use crate::plan::{Escape, Piece, REDACTED, Slot, Template};
+
+pub struct Values {
+    /// Counted from 0.
+    user: u64,
+    iteration: u64,
+    uniques: u64,
+    pub random: Rng,
+    pub variables: Vec<Option<Vec<u8>>>,
+    /// By data file. A row is taken when it is first needed, so that none is passed over.
+    rows: Vec<Option<usize>>,
+    scratch: Vec<u8>,
+}
+
+impl Values {
+    pub fn new(play: &Play, user: u64) -> Self {
+        let mut values = Self {
+            user,
+            iteration: 0,
+            uniques: 0,
+            random: Rng::with_seed(play.seed ^ Rng::with_seed(user).u64(..)),
+            variables: Vec::new(),
+            rows: vec![None; play.scenario.data.len()],
+            scratch: Vec::new(),
+        };
+        for variable in &play.scenario.variables {
+            let initial = variable.initial.as_ref().map(|template| values.filled(play, template));
+            values.variables.push(initial);
+        }
+        values
+    }
+
+    pub fn begin_iteration(&mut self, play: &Play) {
+        self.iteration += 1;
+        for (row, data) in self.rows.iter_mut().zip(&play.scenario.data) {
+            row.take_if(|_| data.per_iteration);
+        }
+    }
+
+    pub fn filled(&mut self, play: &Play, template: &Template) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.fill(play, template, &mut out, None);
+        out
+    }
+
+    /// Appends to `out`, and the same without its secrets to `masked`.
+    pub fn fill(
+        &mut self,
+        play: &Play,
+        template: &Template,
+        out: &mut Vec<u8>,
+        mut masked: Option<&mut Vec<u8>>,
+    ) {
+        for piece in &template.0 {
+            let start = out.len();
+            match piece {
+                Piece::Text(text) => out.extend_from_slice(text),
+                Piece::Slot(slot, escape) => self.write(play, slot, *escape, out),
+            }
+            if let Some(masked) = &mut masked {
+                let is_secret =
+                    matches!(piece, Piece::Slot(slot, _) if play.scenario.is_secret(slot));
+                masked.extend_from_slice(if is_secret {
+                    REDACTED.as_bytes()
+                } else {
+                    &out[start..]
+                });
+            }
+        }
+    }
+
+    fn write(&mut self, play: &Play, slot: &Slot, escape: Escape, out: &mut Vec<u8>) {
+        let mut number = itoa::Buffer::new();
+        self.scratch.clear();
+        let value = match *slot {
+            Slot::Variable(index) => {
+                self.variables[index].as_deref().expect("a step waits for its variables")
+            }
+            Slot::Column { data, column } => {
+                play.scenario.data[data].rows.cell(self.row(play, data), column)
+            }
+            Slot::Environment(ref value) => value,
+            Slot::User => number.format(self.user + 1).as_bytes(),
+            Slot::Iteration => number.format(self.iteration).as_bytes(),
+            Slot::Random(low, high) => number.format(self.random.i64(low..=high)).as_bytes(),
+            Slot::RandomText(length) => {
+                self.scratch.extend((0..length).map(|_| self.random.alphanumeric() as u8));
+                &self.scratch
+            }
+            Slot::Unique => {
+                self.uniques += 1;
+                write!(self.scratch, "{:x}-{}-{}", play.seed, self.user + 1, self.uniques)
+                    .expect("a vector takes every write");
+                &self.scratch
+            }
+            Slot::Uuid => {
+                let uuid = uuid::Builder::from_random_bytes(self.random.u128(..).to_le_bytes())
+                    .into_uuid();
+                self.scratch.extend_from_slice(
+                    uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()).as_bytes(),
+                );
+                &self.scratch
+            }
+        };
+        escape.write(value, out);
+    }
+
+    /// After the last row comes the first again.
+    fn row(&mut self, play: &Play, index: usize) -> usize {
+        let data = &play.scenario.data[index];
+        let count = data.rows.count() as u64;
+        *self.rows[index].get_or_insert_with(|| {
+            (match (data.per_iteration, data.random) {
+                (false, false) => self.user % count,
+                (false, true) => shuffled(self.user, count, play.seed ^ index as u64),
+                (true, false) => play.next_rows[index].fetch_add(1, Relaxed) % count,
+                (true, true) => self.random.u64(..count),
+            }) as usize
+        })
+    }
+}
+
+/// A place in a seeded order of `0..count`, so that no two users share a row while rows last.
+fn shuffled(position: u64, count: u64, seed: u64) -> u64 {
+    // Each round is one-to-one on numbers of this many bits. Those past `count` go round again.
+    let bits = count.next_power_of_two().ilog2();
+    let mask = (1 << bits) - 1;
+    let mut place = position % count;
+    loop {
+        let mut keys = Rng::with_seed(seed);
+        for _ in 0..3 {
+            place = place.wrapping_mul(keys.u64(..) | 1).wrapping_add(keys.u64(..)) & mask;
+            place ^= place >> (bits / 2 + 1);
+        }
+        if place < count {
+            return place;
+        }
+    }
+}
+
+#[test]
+fn a_shuffle_gives_every_row_once() {
+    for count in [1, 2, 3, 64, 1000] {
+        let mut rows: Vec<u64> = (0..count).map(|user| shuffled(user, count, 9)).collect();
+        assert!(count < 64 || !rows.is_sorted());
+        rows.sort();
+        assert_eq!(rows, Vec::from_iter(0..count));
+    }
+}

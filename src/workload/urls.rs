@@ -1,0 +1,84 @@
+//! The plan's request, to each path of a list in turn.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use http::Method;
+
+use super::envelope::Envelope;
+use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
+use crate::plan::{Plan, UrlList};
+
+pub struct Cycle {
+    list: Arc<UrlList>,
+    /// The URL's own path, which the list's paths continue.
+    base: String,
+    envelope: Envelope,
+    method: Method,
+    body: Option<Bytes>,
+    depth: u64,
+    /// Shared by the workers, so that every entry gets its turn before any gets another.
+    next: AtomicU64,
+}
+
+impl Cycle {
+    pub fn new(plan: &Plan, list: Arc<UrlList>) -> Self {
+        Self {
+            list,
+            base: plan.target.base_path().into(),
+            envelope: Envelope::new(plan),
+            method: plan.request.method(),
+            body: plan.request.body.clone(),
+            depth: plan.pipeline as u64,
+            next: AtomicU64::new(0),
+        }
+    }
+}
+
+impl Workload for Arc<Cycle> {
+    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
+        Ok(Box::new(self.clone()))
+    }
+}
+
+impl SourceSeed for Arc<Cycle> {
+    fn start(self: Box<Self>) -> Rc<dyn Source> {
+        Rc::new(*self)
+    }
+}
+
+impl Source for Arc<Cycle> {
+    fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
+        Box::new(Arc::clone(&*self))
+    }
+
+    fn depth(&self) -> u64 {
+        self.depth
+    }
+}
+
+impl User for Arc<Cycle> {
+    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
+        const USUAL_HEAD: usize = 256;
+        let first = self.next.fetch_add(self.depth, Relaxed);
+        let mut wire = Vec::with_capacity(USUAL_HEAD);
+        let parts = (first..first + self.depth).map(|number| {
+            let (path, is_whole) = self.list.entry(number);
+            let base = if is_whole { "" } else { &self.base };
+            self.envelope.write(
+                &mut wire,
+                &self.method,
+                [base.as_bytes(), path.as_bytes()],
+                self.body.as_deref(),
+            );
+            Part {
+                end: wire.len(),
+                is_head: self.method == Method::HEAD,
+                closes: self.envelope.closes,
+            }
+        });
+        Ok(Rc::new(Batch { parts: parts.collect(), wire: wire.into(), ..Batch::default() }))
+    }
+}
