@@ -25,6 +25,7 @@ pub enum Shape {
     Streams(u32),
     Rate(u32),
     Script(&'static str),
+    Scenario,
 }
 
 pub fn all() -> Vec<Load> {
@@ -83,5 +84,6 @@ pub fn all() -> Vec<Load> {
         script("lua-request", "request.lua"),
         script("lua-response", "response.lua"),
         script("lua-pipeline", "pipeline.lua"),
+        Load { name: "scenario", connections: 500, shape: Shape::Scenario, peers: &[K6], ..nginx },
     ]
 }

@@ -20,6 +20,7 @@ pub enum Tool {
     Wrk,
     Oha,
     H2load,
+    K6,
 }
 
 /// One run. CPU time is the whole process's, user and kernel, start-up included.
@@ -33,7 +34,7 @@ pub struct Sample {
 
 impl Tool {
     pub fn name(self) -> &'static str {
-        ["throng", "wrk", "oha", "h2load"][self as usize]
+        ["throng", "wrk", "oha", "h2load", "k6"][self as usize]
     }
 
     pub fn is_installed(self) -> bool {
@@ -74,6 +75,9 @@ impl Tool {
             Oha => format!(
                 "-c{connections} -z{seconds}s --no-tui --output-format json --disable-compression --worker-threads 1"
             ),
+            K6 => format!(
+                "run -q --no-usage-report -a 127.0.0.1:0 -u{connections} -d{seconds}s -e URL={url}"
+            ),
             H2load if matches!(shape, Streams(_)) => format!("-t1 -c{connections} -D{seconds}"),
             H2load => format!("-t1 -c{connections} -D{seconds} --h1"),
         };
@@ -98,6 +102,8 @@ impl Tool {
             (_, Streams(streams)) => words(&format!("-m{streams}")),
             (Oha, Rate(rate)) => words(&format!("-q{rate}")),
             (_, Rate(rate)) => words(&format!("-R{rate}")),
+            (K6, _) => return [words(&common), vec![format!("{SCRIPTS}/scenario.js")]].concat(),
+            (_, Scenario) => vec!["--scenario".into(), format!("{SCRIPTS}/scenario.toml")],
             (_, Script(name)) => script(name),
         };
         [words(&common), shaped, vec![url.into()]].concat()
@@ -114,6 +120,7 @@ impl Tool {
                 json("/statusCodeDistribution/200")?,
                 json("/latencyPercentiles/p50").map(|s| s * 1e6),
             ),
+            Self::K6 => (json("/ok")?, json("/p50").map(|ms| ms * 1e3)),
             Self::H2load => (number(r"(\d+) succeeded")?, None),
             Self::Wrk => {
                 let p50 =
