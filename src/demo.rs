@@ -1,8 +1,9 @@
-//! A server to try throng on.
+//! Servers to try throng on.
 
 use std::convert::Infallible;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -14,10 +15,10 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
-/// Stands for a database query.
-const SIMULATED_IO: Duration = Duration::from_millis(2);
+/// How long each request waits. It stands for a database query.
+pub const SIMULATED_IO: Duration = Duration::from_millis(10);
 const BACKLOG: u32 = 4096;
 
 /// An HTTP server on loopback that answers every request after a short wait. Dropping it stops it.
@@ -27,8 +28,15 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts it on a thread of its own. Port 0 picks a free one.
+    /// Starts an asynchronous one, in which any number of requests can wait at once. It has a
+    /// thread of its own. Port 0 picks a free one.
     pub fn start(port: u16) -> io::Result<Self> {
+        Self::start_pool(port, Semaphore::MAX_PERMITS)
+    }
+
+    /// Starts one with a fixed pool of workers, each of which is blocked while its request waits.
+    /// Both kinds wait on the same timer, so the pool is their only difference.
+    pub fn start_pool(port: u16, workers: usize) -> io::Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let socket = TcpSocket::new_v4()?;
         socket.set_reuseaddr(true)?;
@@ -37,7 +45,7 @@ impl Server {
         let listener = runtime.block_on(async { socket.listen(BACKLOG) })?;
         let (stop, stopped) = oneshot::channel();
         let thread = std::thread::Builder::new().name("throng-demo".into()).spawn(move || {
-            runtime.spawn(accept(listener));
+            runtime.spawn(accept(listener, Arc::new(Semaphore::new(workers))));
             let _ = runtime.block_on(stopped);
         })?;
         Ok(Self { address, running: Some((stop, thread)) })
@@ -58,15 +66,14 @@ impl Drop for Server {
     }
 }
 
-async fn accept(listener: TcpListener) {
+async fn accept(listener: TcpListener, workers: Arc<Semaphore>) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);
-                tokio::spawn(
-                    http1::Builder::new()
-                        .serve_connection(TokioIo::new(stream), service_fn(answer)),
-                );
+                let workers = workers.clone();
+                let service = service_fn(move |request| answer(request, workers.clone()));
+                tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
             }
             // Out of files, most likely: some connection has to close first.
             Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
@@ -74,9 +81,13 @@ async fn accept(listener: TcpListener) {
     }
 }
 
-async fn answer(request: Request<Incoming>) -> Result<Response<Full<Bytes>>, Infallible> {
+async fn answer(
+    request: Request<Incoming>,
+    workers: Arc<Semaphore>,
+) -> Result<Response<Full<Bytes>>, Infallible> {
     let mut body = request.into_body();
     while let Some(Ok(_)) = body.frame().await {}
+    let _worker = workers.acquire().await;
     tokio::time::sleep(SIMULATED_IO).await;
     Ok(Response::new(Full::from("Hello, World!")))
 }

@@ -15,6 +15,8 @@
 //! # }
 //! ```
 //!
+//! [`study`] makes many runs: sweeps, searches and comparisons.
+//!
 //! A run starts threads of its own and blocks the caller. From async code, call it through
 //! `tokio::task::spawn_blocking`.
 #![warn(missing_docs)]
@@ -24,6 +26,7 @@ mod analysis;
 pub mod cli;
 pub mod demo;
 mod engine;
+pub mod import;
 mod net;
 mod pace;
 pub mod plan;
@@ -31,6 +34,8 @@ mod proto;
 pub mod render;
 pub mod results;
 mod run;
+pub mod study;
+pub mod watch;
 mod workload;
 
 pub use engine::{Event, RunError, Stop};

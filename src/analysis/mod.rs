@@ -1,7 +1,39 @@
 //! Conclusions from results. Pure functions: no I/O and no clock.
 
+mod point;
+mod regression;
 mod requirements;
+mod statistics;
+mod step;
+mod study;
+mod targets;
+mod usage;
 mod warnings;
 
+pub use regression::check_regression;
 pub use requirements::check;
+pub use step::{judge_step, limit_of};
+pub use study::conclude;
+pub use usage::{noise, with_shares};
 pub use warnings::warnings;
+
+use crate::results::{Warning, WarningCode};
+
+fn has(warnings: &[Warning], code: WarningCode) -> bool {
+    warnings.iter().any(|warning| warning.code == code)
+}
+
+/// Groups in the order that their keys first appear.
+pub fn group_by<T, K: Eq + std::hash::Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let mut places = std::collections::HashMap::new();
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(item);
+    }
+    groups
+}

@@ -1,12 +1,17 @@
 //! The command line: flags in, files and an exit code out.
 
+mod checkpoint;
+mod compare;
 mod demo;
 mod load_flags;
 mod outputs;
 mod parse;
 mod report;
 mod run;
+mod search;
 mod signals;
+mod sweep;
+mod values;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -14,12 +19,15 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::render::printable;
+use crate::study::StudyError;
 
 const EXAMPLES: &str = "\
 An HTTP load generator. It takes wrk's and wrk2's command lines.
 
 Examples:
-  throng demo                                       try it on a built-in server
+  throng demo                                       try it on two built-in servers
+  throng sweep -c 10,100,1000 old=URL new=URL       which is faster, and where does each break?
+  throng search --require 'p99<50ms' URL            the highest rate that is fast enough
   throng -t2 -c100 -d10s --latency localhost:8080   as fast as 100 connections allow
   throng -R 2000 -d30s --details localhost:8080     2,000 requests a second
   throng -n 1000 -m PUT --body-file a.json URL      exactly 1,000 uploads
@@ -50,8 +58,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run against a built-in server
+    /// Compare two built-in servers; needs no set-up
     Demo(Box<demo::Args>),
+    /// Compare servers over several load levels, with repeats
+    Sweep(Box<sweep::Args>),
+    /// Find the highest request rate that meets the requirements
+    Search(Box<search::Args>),
+    /// Set saved results side by side: throng's, wrk's, wrk2's, ab's, oha's or k6's
+    Compare(compare::Args),
     /// Print a saved result, or write it in another format
     Report(report::Args),
 }
@@ -76,8 +90,13 @@ pub fn main() -> ExitCode {
     let outcome = parse::command_line().and_then(|cli| match cli {
         None => Ok(Exit::Done),
         Some(Cli { command: None, run }) => run::main(run),
-        Some(Cli { command: Some(Command::Demo(args)), .. }) => demo::main(*args),
-        Some(Cli { command: Some(Command::Report(args)), .. }) => report::main(args),
+        Some(Cli { command: Some(command), .. }) => match command {
+            Command::Demo(args) => demo::main(*args),
+            Command::Sweep(args) => sweep::main(*args),
+            Command::Search(args) => search::main(*args),
+            Command::Compare(args) => compare::main(args),
+            Command::Report(args) => report::main(args),
+        },
     });
     ExitCode::from(match outcome {
         Ok(Exit::Done) => 0,
@@ -85,6 +104,9 @@ pub fn main() -> ExitCode {
         Ok(Exit::Signal(signal)) => 128 + signal,
         Err(error) => {
             say(&format!("error: {}\n", printable(&format!("{error:#}"))));
+            if let Some(StudyError::Target { output, .. }) = error.downcast_ref() {
+                output.iter().for_each(|line| say(&format!("  | {}\n", printable(line))));
+            }
             1
         }
     })

@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
 
 use crate::render::{self, TextOptions};
-use crate::results::RunResult;
+use crate::results::{Document, Outline};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -97,26 +97,39 @@ impl Outputs {
     }
 
     /// Tries every output, so that one that fails loses no other.
-    pub fn write(&mut self, run: &RunResult) -> Result<()> {
+    pub fn write(&mut self, document: &Document) -> Result<()> {
         let saved: Vec<Result<()>> = self
             .files
             .iter()
-            .map(|(file, format)| file.replace(&self.render(run, *format)?))
+            .map(|(file, format)| file.replace(&self.render(document, *format)?))
             .collect();
-        let text = match self.banner_printed {
-            true => render::figures(run, self.options)?,
-            false => self.render(run, self.format)?,
+        let text = match document {
+            Document::Run(run) if self.banner_printed => render::figures(run, self.options)?,
+            _ => self.render(document, self.format)?,
         };
         let printed = self.print(&text);
-        super::say(&render::notes(run));
+        super::say(&render::document_notes(document));
         saved.into_iter().chain([printed]).collect()
     }
 
-    fn render(&self, run: &RunResult, format: Format) -> Result<String> {
+    fn render(&self, document: &Document, format: Format) -> Result<String> {
         Ok(match format {
-            Format::Text => render::text(run, self.options)?,
-            Format::Json => run.to_json(),
+            Format::Text => render::document(document, self.options)?,
+            Format::Json => document.to_json(),
         })
+    }
+
+    /// Prints what a sweep would do, and touches no file.
+    pub fn print_outline(&mut self, outline: &Outline) -> Result<()> {
+        self.print(&match self.format {
+            Format::Json => serde_json::to_string_pretty(outline)? + "\n",
+            _ => render::dry_run::text(outline),
+        })
+    }
+
+    /// The first file that takes JSON.
+    pub fn json_file(&self) -> Option<&OutputFile> {
+        self.files.iter().find(|(_, format)| *format == Format::Json).map(|(file, _)| file)
     }
 
     pub fn print(&mut self, text: &str) -> Result<()> {
@@ -129,6 +142,7 @@ impl Outputs {
 }
 
 /// A file that is known to be writable.
+#[derive(Clone)]
 pub struct OutputFile {
     /// With links followed, so that they stay links.
     path: PathBuf,
@@ -147,6 +161,10 @@ impl OutputFile {
             file.path.exists().then(|| OpenOptions::new().write(true).open(&file.path)).transpose();
         existing.and_then(|_| file.draft()).map_err(|error| file.unwritable(error))?;
         Ok(file)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {

@@ -9,7 +9,8 @@ use super::load_flags::{LevelFlags, LoadFlags};
 use super::outputs::OutputFlags;
 use super::signals::Signals;
 use crate::render::{self, progress::Progress};
-use crate::results::PlanSummary;
+use crate::results::{Document, PlanSummary};
+use crate::watch::{Tree, Watch};
 use crate::{Event, Plan};
 
 #[derive(clap::Args)]
@@ -27,16 +28,27 @@ pub struct Args {
 
 /// All of a run but its URL.
 #[derive(clap::Args)]
-pub struct RunFlags {
+struct RunFlags {
     #[command(flatten)]
     level: LevelFlags,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
-    /// The run's name in tables [default: the URL]
-    #[arg(long, value_name = "NAME", help_heading = "Output")]
-    label: Option<String>,
+    #[command(flatten)]
+    subject: SubjectFlags,
+}
+
+/// The one server of a run or a search.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct SubjectFlags {
+    /// Its name in tables [default: the URL]
+    #[arg(long, value_name = "NAME")]
+    pub label: Option<String>,
+    /// Report the CPU and memory of this process and its descendants; repeatable
+    #[arg(long = "watch", value_name = "PID|NAME")]
+    pub trees: Vec<Tree>,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
@@ -52,16 +64,19 @@ pub fn main(args: Args) -> Result<Exit> {
 }
 
 impl RunFlags {
-    pub fn run(&self, url: &str, script_args: &[String]) -> Result<Exit> {
-        let mut plan = Plan { label: self.label.clone(), ..self.load.plan(url, script_args)? };
+    fn run(&self, url: &str, script_args: &[String]) -> Result<Exit> {
+        let mut plan =
+            Plan { label: self.subject.label.clone(), ..self.load.plan(url, script_args)? };
         self.level.apply(&mut plan);
         plan.validate()?;
+        self.subject.trees.iter().try_for_each(Tree::check)?;
         let inputs: Vec<&Path> = self.load.input_files();
         let mut outputs = self.output.open(&inputs)?;
         outputs.keep_stdout_whole()?;
 
         let signals = Signals::install()?;
         let mut progress = None;
+        let mut watch = Watch::new(&self.subject.trees);
         let finished = crate::run_with(&plan, &signals.stop, |event| match event {
             Event::Starting => {
                 signals.set_graceful(true);
@@ -72,11 +87,12 @@ impl RunFlags {
             Event::Interval(interval) => {
                 progress.iter_mut().for_each(|progress| progress.show(interval))
             }
-            _ => {}
+            other => watch.observe(other),
         });
         drop(progress);
-        let finished = finished?;
-        outputs.write(&finished.result)?;
+        let mut finished = finished?;
+        watch.finish(&mut finished.result);
+        outputs.write(&Document::Run(Box::new(finished.result.clone())))?;
         signals.set_graceful(false);
         let concluded = finished.conclude();
         signals.exit().map_or_else(|| Ok(Exit::judging(concluded?.passed())), Ok)

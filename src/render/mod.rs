@@ -1,8 +1,15 @@
 //! Results as text. A live run and a saved one go through the same functions.
 
+mod block;
 mod details;
+pub(crate) mod dry_run;
 mod notes;
 pub(crate) mod progress;
+mod search;
+mod sentences;
+mod server;
+mod study;
+mod study_notes;
 mod table;
 mod units;
 mod wrk;
@@ -12,7 +19,7 @@ mod wrk_units;
 pub use notes::notes;
 pub use wrk::banner;
 
-use crate::results::{FileError, RunResult};
+use crate::results::{Document, FileError, RunResult};
 
 /// What the text of a run includes besides wrk's summary.
 #[derive(Debug, Clone, Copy, Default)]
@@ -26,6 +33,24 @@ pub struct TextOptions {
     pub details: bool,
 }
 
+/// Any result as text.
+pub fn document(document: &Document, options: TextOptions) -> Result<String, FileError> {
+    Ok(match document {
+        Document::Run(run) => text(run, options)?,
+        Document::Study(result) => block::to_text(&study::blocks(result, options)),
+        Document::Search(result) => block::to_text(&search::blocks(result, options)),
+    })
+}
+
+/// What is said about any result on stderr: its warnings, and the verdicts on its requirements.
+pub fn document_notes(document: &Document) -> String {
+    match document {
+        Document::Run(run) => notes(run),
+        Document::Study(result) => study_notes::notes(result),
+        Document::Search(result) => search::notes(result),
+    }
+}
+
 /// A run as text: [`banner`], then [`figures`].
 pub fn text(run: &RunResult, options: TextOptions) -> Result<String, FileError> {
     Ok(banner(&run.plan, &run.url) + &figures(run, options)?)
@@ -34,6 +59,9 @@ pub fn text(run: &RunResult, options: TextOptions) -> Result<String, FileError> 
 /// The part of a run's text that is known once it has ended.
 pub fn figures(run: &RunResult, options: TextOptions) -> Result<String, FileError> {
     let mut text = wrk::summary(run, options)?;
+    if !run.server.is_empty() {
+        text += &format!("\n{}", server::of_run(run).to_text());
+    }
     if options.details {
         text += &details::tables(run)
             .iter()

@@ -2,7 +2,7 @@
 
 use super::printable;
 use super::units::significant;
-use crate::results::RunResult;
+use crate::results::{RequirementCheck, RunResult, Warning};
 
 /// One line for each warning and each requirement. A healthy run without requirements has none.
 pub fn notes(run: &RunResult) -> String {
@@ -11,22 +11,24 @@ pub fn notes(run: &RunResult) -> String {
     let ended_early = (ended_early.into_iter().filter(|(applies, _)| *applies)).map(|(_, how)| {
         format!("{how}: the figures cover the {}s that ran", significant(run.elapsed_s))
     });
-    let warnings = run
-        .warnings
-        .iter()
-        .map(|warning| format!("warning[{}]: {}", warning.code, warning.message));
-    let checks = run.requirements.iter().map(|check| {
-        let measured = match (check.measured, check.unit.as_str()) {
-            (None, _) => "the run has no such figure".into(),
-            (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
-        };
-        format!(
-            "{}: {} ({measured})",
-            if check.passed { "pass" } else { "FAIL" },
-            check.requirement
-        )
-    });
-    ended_early.chain(warnings).chain(checks).map(|line| printable(&line) + "\n").collect()
+    let warnings = run.warnings.iter().map(|warning| warning_line("", warning));
+    lines(ended_early.chain(warnings).chain(run.requirements.iter().map(check_line)))
+}
+
+pub(super) fn lines(lines: impl Iterator<Item = String>) -> String {
+    lines.map(|line| printable(&line) + "\n").collect()
+}
+
+pub(super) fn warning_line(place: &str, warning: &Warning) -> String {
+    format!("warning[{}]: {place}{}", warning.code, warning.message)
+}
+
+pub(super) fn check_line(check: &RequirementCheck) -> String {
+    let measured = match (check.measured, check.unit.as_str()) {
+        (None, _) => "the run has no such figure".into(),
+        (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
+    };
+    format!("{}: {} ({measured})", if check.passed { "pass" } else { "FAIL" }, check.requirement)
 }
 
 /// With enough digits that a near miss does not look like the threshold itself.

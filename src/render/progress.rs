@@ -1,9 +1,58 @@
 //! The progress line. It is drawn only on a terminal, and leaves nothing behind.
 
+use std::time::Duration;
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::units::{millis, or_missing, significant};
-use crate::results::{Interval, PlanSummary};
+use super::printable;
+use super::sentences::place;
+use super::units::{clock, grouped, millis, or_missing, significant};
+use crate::results::{Interval, Level, PlanSummary, Step};
+
+fn bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    ProgressBar::new(length)
+        .with_style(style.progress_chars("=> "))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// The line of a sweep or a search, which changes between runs.
+pub struct StudyProgress(ProgressBar);
+
+impl StudyProgress {
+    pub fn of_sweep(runs: usize) -> Self {
+        let bar = bar(runs as u64, "  [{bar:20}] {wide_msg}");
+        bar.set_message("waiting for the servers");
+        Self(bar)
+    }
+
+    pub fn of_search() -> Self {
+        Self(bar(0, "  {wide_msg}"))
+    }
+
+    pub fn show_run(
+        &self,
+        done: usize,
+        left: Option<Duration>,
+        target: &str,
+        case: &str,
+        level: Level,
+    ) {
+        let left = left.map(|left| format!(", {} left", clock(left))).unwrap_or_default();
+        let runs = self.0.length().unwrap_or_default();
+        let place = printable(&place(target, case, level));
+        self.0.set_position(done as u64);
+        self.0.set_message(format!("run {} of {runs}{left}: {place}", done + 1));
+    }
+
+    pub fn show_step(&self, steps: &[Step], rate: f64) {
+        let last = steps.last().map(|step| {
+            format!(" ({} {})", grouped(step.rate), if step.passed { "passed" } else { "failed" })
+        });
+        let (step, rate, last) = (steps.len() + 1, grouped(rate), last.unwrap_or_default());
+        self.0.set_message(format!("step {step}: trying {rate} a second{last}"));
+    }
+}
 
 pub struct Progress {
     bar: ProgressBar,
@@ -16,11 +65,7 @@ impl Progress {
     const STEPS: u64 = 1000;
 
     pub fn new(plan: PlanSummary) -> Self {
-        let style =
-            ProgressStyle::with_template("  [{bar:20}] {wide_msg}").expect("the template is valid");
-        let bar = ProgressBar::new(Self::STEPS)
-            .with_style(style.progress_chars("=> "))
-            .with_finish(ProgressFinish::AndClear);
+        let bar = bar(Self::STEPS, "  [{bar:20}] {wide_msg}");
         bar.set_message(if plan.warmup_s > 0.0 { "warming up" } else { "starting" });
         Self { bar, plan, ended: 0, errors: 0 }
     }

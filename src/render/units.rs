@@ -29,3 +29,37 @@ pub fn percent(share: f64) -> String {
         _ => format!("{:.2}%", share * 100.0),
     }
 }
+
+/// As [`significant`], with commas between thousands and no zeros at the end of a whole number.
+pub fn grouped(value: f64) -> String {
+    let mut text = if value.fract() == 0.0 { format!("{value:.0}") } else { significant(value) };
+    let digits = text.find('.').unwrap_or(text.len());
+    (1..digits.div_ceil(3)).for_each(|group| text.insert(digits - 3 * group, ','));
+    text
+}
+
+/// A large count in words: `34.6 million`.
+pub fn in_words(value: f64) -> String {
+    match [(1e12, "trillion"), (1e9, "billion"), (1e6, "million")]
+        .iter()
+        .find(|(unit, _)| value >= *unit)
+    {
+        Some((unit, name)) => format!("{} {name}", significant(value / unit)),
+        None => grouped(value.round()),
+    }
+}
+
+pub fn mebibytes(bytes: u64) -> String {
+    format!("{}MiB", significant(bytes as f64 / f64::from(1 << 20)))
+}
+
+/// To the second, rounded up: `3m 20s`.
+pub fn clock(time: std::time::Duration) -> String {
+    let whole = std::time::Duration::from_secs(time.as_secs_f64().ceil() as u64);
+    humantime::format_duration(whole).to_string()
+}
+
+/// `1 run`, `2 runs`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count as f64), if count == 1 { "" } else { "s" })
+}

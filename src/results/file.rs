@@ -1,10 +1,11 @@
 //! The saved form of a result.
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
-use super::RunResult;
+use super::{RunResult, SearchResult, StudyResult};
 
 /// The version of the format that this build writes, and the newest that it reads.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -16,6 +17,21 @@ pub enum Kind {
     /// One run.
     #[default]
     Run,
+    /// A sweep or a comparison.
+    Study,
+    /// A search for the highest rate.
+    Search,
+}
+
+/// Any result that throng prints or saves.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Document {
+    /// One run.
+    Run(Box<RunResult>),
+    /// A sweep or a comparison.
+    Study(Box<StudyResult>),
+    /// A search for the highest rate.
+    Search(Box<SearchResult>),
 }
 
 /// A file that cannot be read as a result.
@@ -54,23 +70,62 @@ impl From<serde_json::Error> for FileError {
     }
 }
 
+impl Document {
+    /// Reads a saved result of any kind.
+    pub fn from_json(text: &str) -> Result<Self, FileError> {
+        #[derive(Deserialize)]
+        struct Tagged {
+            kind: Kind,
+        }
+        Ok(match parse::<Tagged>(text)?.kind {
+            Kind::Run => Self::Run(parse(text)?),
+            Kind::Study => Self::Study(parse(text)?),
+            Kind::Search => Self::Search(parse(text)?),
+        })
+    }
+
+    /// The result as JSON, ending in a newline.
+    pub fn to_json(&self) -> String {
+        match self {
+            Self::Run(run) => run.to_json(),
+            Self::Study(study) => study.to_json(),
+            Self::Search(search) => pretty(search),
+        }
+    }
+}
+
 impl RunResult {
     /// Reads a saved run.
     pub fn from_json(text: &str) -> Result<Self, FileError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            schema_version: u64,
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        let Versioned { schema_version } = serde_json::from_str(text)?;
-        if schema_version > SCHEMA_VERSION.into() {
-            return Err(FileError::Newer(schema_version));
-        }
-        Ok(serde_json::from_str(text)?)
+        parse(text)
     }
 
     /// The run as JSON, ending in a newline.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("every key is a string or a number") + "\n"
+        pretty(self)
     }
+}
+
+impl StudyResult {
+    /// The study as JSON, ending in a newline.
+    pub fn to_json(&self) -> String {
+        pretty(self)
+    }
+}
+
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, FileError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        schema_version: u64,
+    }
+    let text = text.trim_start_matches('\u{feff}');
+    let Versioned { schema_version } = serde_json::from_str(text)?;
+    if schema_version > SCHEMA_VERSION.into() {
+        return Err(FileError::Newer(schema_version));
+    }
+    Ok(serde_json::from_str(text)?)
+}
+
+fn pretty(result: &impl Serialize) -> String {
+    serde_json::to_string_pretty(result).expect("every key is a string or a number") + "\n"
 }

@@ -12,6 +12,12 @@ pub struct Warning {
     pub message: String,
 }
 
+impl Warning {
+    pub(crate) fn new(code: WarningCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
 /// The kinds of warning.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -38,6 +44,14 @@ pub enum WarningCode {
     NoisyMachine,
     /// Some targets kept connections alive and others did not.
     UnequalKeepalive,
+    /// The target stopped taking connections, or a run of it gave no figures.
+    TargetDied,
+    /// The run began while a server was still slow from the run before.
+    Unsettled,
+    /// Different load generators made the runs.
+    MixedTools,
+    /// Runs that are pooled or compared differ in their URL or load.
+    UnlikeRuns,
 }
 
 /// The code as the JSON spells it.

@@ -1,0 +1,145 @@
+//! The repeats of one target, case and load level, as one point.
+
+use super::statistics::{self, estimate, mean};
+use super::{group_by, has};
+use crate::results::{
+    Bound, Distribution, FileError, Point, Ratio, Record, RequirementCheck, RunResult, ServerUsage,
+    StudyRun, Summary, Verdict, Warning, WarningCode,
+};
+
+/// A point, with what is needed to compare it.
+#[derive(Clone)]
+pub struct Pooled {
+    pub point: Point,
+    rates: Vec<f64>,
+    pub kept_alive: Option<bool>,
+}
+
+/// `runs` is not empty.
+pub fn pool(runs: &[&StudyRun]) -> Result<Pooled, FileError> {
+    let records: Vec<&Record> = runs.iter().map(|run| &run.record).collect();
+    let whole: Vec<&RunResult> = records.iter().filter_map(|record| record.whole()).collect();
+    let rates: Vec<f64> = records.iter().filter_map(|record| record.ok_per_sec()).collect();
+    let errors = (records.iter().filter_map(|record| record.errors()))
+        .reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)));
+    let point = Point {
+        target: runs[0].target.clone(),
+        case: runs[0].case.clone(),
+        level: records[0].level(),
+        runs: rates.len(),
+        ok_per_sec: estimate(&rates),
+        latency_ms: latency(&records)?,
+        errors: errors.map(|(errors, _)| errors),
+        error_share: (errors.filter(|(_, ended)| *ended > 0))
+            .map(|(errors, ended)| errors as f64 / ended as f64),
+        cut_off_share: mean(&whole.iter().filter_map(|run| cut_off_share(run)).collect::<Vec<_>>()),
+        server: group_by(whole.iter().flat_map(|run| &run.server), |usage| &usage.name)
+            .iter()
+            .map(|repeats| usage(repeats))
+            .collect(),
+        warnings: warnings(&records),
+        requirements: requirements(&whole),
+        ..Point::default()
+    };
+    let kept_alive = records.iter().filter_map(|record| record.kept_alive()).min();
+    Ok(Pooled { point, rates, kept_alive })
+}
+
+fn cut_off_share(run: &RunResult) -> Option<f64> {
+    let requests = run.requests;
+    (run.plan.rate.is_none() && requests.completed > 0)
+        .then(|| requests.unfinished as f64 / requests.started.max(1) as f64)
+}
+
+/// Percentiles cannot be averaged. Samples are merged, and without them one run stands for all.
+fn latency(records: &[&Record]) -> Result<Summary, FileError> {
+    let mut measured: Vec<(f64, &Record)> =
+        records.iter().filter_map(|record| Some((record.ok_per_sec()?, *record))).collect();
+    let whole: Option<Vec<&RunResult>> =
+        measured.iter().map(|(_, record)| record.whole()).collect();
+    if let Some(runs) = whole.filter(|runs| runs.len() > 1) {
+        let mut merged = Distribution::default();
+        for run in runs {
+            merged.merge(&Distribution::decode(&run.histograms.latency_ns)?);
+        }
+        return Ok(merged.summary());
+    }
+    measured.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let median = measured.get(measured.len().saturating_sub(1) / 2);
+    Ok(median.map(|(_, record)| record.latency_ms()).unwrap_or_default())
+}
+
+fn usage(repeats: &[&ServerUsage]) -> ServerUsage {
+    let mean_of = |figure: fn(&ServerUsage) -> Option<f64>| {
+        mean(&repeats.iter().filter_map(|usage| figure(usage)).collect::<Vec<_>>())
+    };
+    let most = |figure: fn(&ServerUsage) -> u64| {
+        repeats.iter().map(|usage| figure(usage)).max().unwrap_or_default()
+    };
+    let largest = repeats.iter().max_by_key(|usage| usage.peak_memory_bytes);
+    ServerUsage {
+        cpu_s: mean_of(|usage| Some(usage.cpu_s)).unwrap_or_default(),
+        cpu_share: mean_of(|usage| usage.cpu_share),
+        cpu_ms_per_request: mean_of(|usage| usage.cpu_ms_per_request),
+        blocking_coefficient: mean_of(|usage| usage.blocking_coefficient),
+        processes: most(|usage| usage.processes),
+        processes_seen: most(|usage| usage.processes_seen),
+        ..largest.map(|usage| (*usage).clone()).unwrap_or_default()
+    }
+}
+
+fn warnings(records: &[&Record]) -> Vec<Warning> {
+    let all = records.iter().flat_map(|record| record.warnings());
+    let mut warnings: Vec<Warning> =
+        group_by(all, |warning| warning.code as u8).iter().map(|same| same[0].clone()).collect();
+    if let [first, second, ..] =
+        &group_by(records.iter().filter_map(|run| run.url()), |url| *url)[..]
+    {
+        let message = format!(
+            "runs of {} and {} count as repeats of one target; if they are two, name each with NAME=FILE",
+            first[0], second[0]
+        );
+        warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
+    }
+    if records.iter().filter_map(|run| run.whole()).any(|run| run.interrupted || run.aborted) {
+        let message = "a run was cut short, and counts like the others; repeat it";
+        warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
+    }
+    warnings
+}
+
+fn requirements(runs: &[&RunResult]) -> Vec<RequirementCheck> {
+    group_by(runs.iter().flat_map(|run| &run.requirements), |check| &check.requirement)
+        .iter()
+        .map(|checks| (*checks.iter().find(|check| !check.passed).unwrap_or(&checks[0])).clone())
+        .collect()
+}
+
+/// Whether the server might have answered more ok requests than throng could ask for. One that
+/// keeps throng busy with errors would not.
+pub fn is_held_back(point: &Point) -> bool {
+    has(&point.warnings, WarningCode::ClientLimit)
+        || has(&point.warnings, WarningCode::GeneratorBound)
+            && point.error_share.is_none_or(|share| share < 0.5)
+}
+
+pub fn compare(candidate: &Pooled, baseline: &Pooled) -> (Ratio, Verdict) {
+    let ratio = statistics::ratio(&candidate.rates, &baseline.rates);
+    let bound = match (is_held_back(&candidate.point), is_held_back(&baseline.point)) {
+        (false, false) => None,
+        (true, false) => Some(Bound::AtLeast),
+        (false, true) => Some(Bound::AtMost),
+        (true, true) => Some(Bound::Unknown),
+    };
+    let alone_answers = baseline.point.ok_per_sec.high == Some(0.0)
+        && candidate.rates.len() > 1
+        && candidate.rates.iter().all(|rate| *rate > 0.0);
+    let is_above = alone_answers || ratio.low.is_some_and(|low| low > 1.0);
+    let is_below = ratio.high.is_some_and(|high| high < 1.0);
+    let verdict = match bound {
+        None | Some(Bound::AtLeast) if is_above => Verdict::Faster,
+        None | Some(Bound::AtMost) if is_below => Verdict::Slower,
+        _ => Verdict::Inconclusive,
+    };
+    (Ratio { bound: ratio.value.and(bound), ..ratio }, verdict)
+}

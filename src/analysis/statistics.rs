@@ -1,0 +1,89 @@
+//! Means and ratios over repeats, with 95% intervals.
+//!
+//! The unit is the run: requests within one are far from independent, so they give no interval.
+
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
+
+use crate::results::{Estimate, Ratio};
+
+/// The least relative error of a ratio. Counts are whole and runs end in mid-request, so repeats
+/// that agree exactly still show nothing finer.
+const RESOLUTION: f64 = 0.002;
+
+/// How many standard errors the interval reaches to each side.
+fn reach(freedom: f64) -> Option<f64> {
+    Some(StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975))
+}
+
+/// Summed first, so that the mean of one value is that value.
+pub fn mean(values: &[f64]) -> Option<f64> {
+    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
+}
+
+/// The variance of the mean, and its degrees of freedom.
+fn uncertainty(values: &[f64]) -> Option<(f64, f64)> {
+    let count = values.len() as f64;
+    (count > 1.0).then(|| (values.variance() / count, count - 1.0))
+}
+
+/// Student's interval, cut off at zero since these are rates.
+pub fn estimate(rates: &[f64]) -> Estimate {
+    let mean = mean(rates);
+    let half =
+        uncertainty(rates).and_then(|(variance, freedom)| Some(reach(freedom)? * variance.sqrt()));
+    Estimate {
+        mean,
+        low: mean.zip(half).map(|(mean, half)| (mean - half).max(0.0)),
+        high: mean.zip(half).map(|(mean, half)| mean + half),
+    }
+}
+
+/// Welch's interval on the logarithm of the ratio, whose variance is var(a)/a² + var(b)/b².
+/// Swapping the two sides inverts it exactly.
+pub fn ratio(rates: &[f64], baseline: &[f64]) -> Ratio {
+    let Some((a, b)) = mean(rates).zip(mean(baseline)).filter(|(_, b)| *b > 0.0) else {
+        return Ratio::default();
+    };
+    let factor = uncertainty(rates).zip(uncertainty(baseline)).and_then(|((va, fa), (vb, fb))| {
+        if a == 0.0 {
+            return Some(1.0);
+        }
+        let floor = RESOLUTION.powi(2) / 2.0;
+        let (va, vb) = ((va / (a * a)).max(floor), (vb / (b * b)).max(floor));
+        let freedom = (va + vb).powi(2) / (va * va / fa + vb * vb / fb);
+        Some((reach(freedom)? * (va + vb).sqrt()).exp())
+    });
+    let value = a / b;
+    Ratio {
+        value: Some(value),
+        low: factor.map(|factor| value / factor),
+        high: factor.map(|factor| value * factor),
+        bound: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_interval_of_three_runs_uses_students_t() {
+        // t(0.975, 2) is 4.3027, and the standard error is 10 / sqrt(3).
+        let Estimate { mean, low, high } = estimate(&[90.0, 100.0, 110.0]);
+        assert_eq!(mean, Some(100.0));
+        assert!((low.unwrap() - 75.159).abs() < 0.01 && (high.unwrap() - 124.841).abs() < 0.01);
+    }
+
+    #[test]
+    fn swapping_the_sides_inverts_the_interval() {
+        let (a, b) = ([90.0, 100.0, 113.0], [200.0, 205.0]);
+        assert!((ratio(&a, &b).low.unwrap() * ratio(&b, &a).high.unwrap() - 1.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn nothing_is_divided_by_zero() {
+        assert_eq!(ratio(&[5.0, 6.0], &[0.0, 0.0]), Ratio::default());
+        assert_eq!(ratio(&[0.0, 0.0], &[5.0, 6.0]).high, Some(0.0));
+    }
+}

@@ -1,0 +1,68 @@
+//! One target over its load levels: the peak, the knee, the first errors and the cost.
+
+use std::collections::BTreeMap;
+
+use super::point::is_held_back;
+use super::{group_by, has};
+use crate::results::{Cost, Load, Point, TargetSummary, WarningCode};
+
+const KNEE_SHARE: f64 = 0.9;
+const SECONDS_A_DAY: f64 = 86_400.0;
+const DAYS_A_MONTH: f64 = 30.0;
+
+/// `points` are one target's in one case, by rising load, and at least one.
+pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSummary {
+    let first = &points[0];
+    let only_connections_vary =
+        points.len() > 1 && points.iter().all(|point| point.level.rate == first.level.rate);
+    let load = |point: &Point| {
+        let rate = point.level.rate.filter(|_| !only_connections_vary);
+        rate.map(Load::Rate).or(point.level.connections.map(Load::Connections))
+    };
+    let rates = || points.iter().filter_map(|point| Some((point.ok_per_sec.mean?, point)));
+    let peak = rates().rev().max_by(|a, b| a.0.total_cmp(&b.0));
+    let working = peak.filter(|(peak, _)| *peak > 0.0);
+    let knee =
+        working.and_then(|(peak, _)| rates().position(|(rate, _)| rate >= KNEE_SHARE * peak));
+    let per_day = peak.map(|(peak, _)| peak * SECONDS_A_DAY);
+    let has_errors = |point: &&Point| {
+        point.errors.is_some_and(|errors| errors > 0)
+            || has(&point.warnings, WarningCode::TargetDied)
+    };
+    TargetSummary {
+        target: first.target.clone(),
+        case: first.case.clone(),
+        peak_ok_per_sec: peak.map(|(peak, _)| peak),
+        peak_ok_per_day: per_day,
+        peak_at: working.and_then(|(_, point)| load(point)),
+        peak_is_bound: working.is_some_and(|(_, point)| is_held_back(point)),
+        knee: knee.and_then(|place| load(rates().nth(place)?.1)),
+        still_rising: knee.is_some_and(|place| place > 0 && place + 1 == points.len()),
+        flat_from_the_start: knee == Some(0),
+        first_errors: points.iter().find(has_errors).and_then(load),
+        cost_per_million: (prices.get(&first.target).zip(working.and(per_day)))
+            .map(|(price, per_day)| price / (per_day * DAYS_A_MONTH) * 1e6),
+    }
+}
+
+pub fn costs(
+    targets: &[&str],
+    summaries: &[TargetSummary],
+    prices: &BTreeMap<String, f64>,
+) -> Vec<Cost> {
+    let cases = group_by(summaries, |summary| &summary.case).len();
+    let cost = |target: &&str| {
+        let price = *prices.get(*target)?;
+        let peaks: Vec<f64> = (summaries.iter().filter(|summary| summary.target == *target))
+            .filter_map(|summary| summary.peak_ok_per_sec)
+            .collect();
+        let sum = (peaks.len() == cases).then(|| peaks.iter().sum::<f64>());
+        Some(Cost {
+            target: target.to_string(),
+            price,
+            summed_ok_per_sec: sum,
+            price_per_rate: sum.filter(|sum| *sum > 0.0).map(|sum| price / sum),
+        })
+    };
+    targets.iter().filter_map(cost).collect()
+}

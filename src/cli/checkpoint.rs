@@ -1,0 +1,81 @@
+//! The file that holds a sweep's runs while it is under way.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::outputs::{OutputFile, Outputs};
+use super::{report, say};
+use crate::render::printable;
+use crate::results::{Document, Outline, StudyResult, StudyRun};
+
+pub struct Checkpoint {
+    /// `None` if there is nowhere to save.
+    file: Option<OutputFile>,
+    /// Whether it is throng's own file, and not one of `-o`.
+    is_scratch: bool,
+}
+
+/// Named after the sweep's plan, so that the same command finds it again.
+fn scratch_file(outline: &Outline) -> Option<OutputFile> {
+    let state =
+        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("throng");
+    std::fs::create_dir_all(&folder).ok()?;
+    let mut hasher = DefaultHasher::new();
+    serde_json::to_string(outline).ok()?.hash(&mut hasher);
+    OutputFile::check(&folder.join(format!("sweep-{:016x}.json", hasher.finish())), &[]).ok()
+}
+
+impl Checkpoint {
+    /// For a sweep that cannot be resumed.
+    pub const NONE: Self = Self { file: None, is_scratch: false };
+
+    pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
+        let named = outputs.json_file().cloned();
+        Self { is_scratch: named.is_none(), file: named.or_else(|| scratch_file(outline)) }
+    }
+
+    /// The runs to carry on from. An unfinished sweep in an `-o` file is never overwritten.
+    pub fn earlier_runs(&self, resume: bool) -> Result<Vec<StudyRun>> {
+        let Some(path) = self.file.as_ref().map(OutputFile::path).filter(|path| path.exists())
+        else {
+            if resume {
+                say(
+                    "note: --resume found no saved runs of this sweep, so it starts at the first\n",
+                );
+            }
+            return Ok(Vec::new());
+        };
+        let name = path.display();
+        match (report::read(path), resume) {
+            (Ok(Document::Study(study)), true) => Ok(study.runs),
+            (Ok(_), true) => bail!("--resume: {name} holds no sweep; give the first command's -o"),
+            (Err(error), true) => Err(error),
+            (Ok(Document::Study(study)), false)
+                if study.interrupted && !study.runs.is_empty() && !self.is_scratch =>
+            {
+                bail!("-o {name} holds an unfinished sweep: add --resume to carry on, or remove it")
+            }
+            (_, false) => Ok(Vec::new()),
+        }
+    }
+
+    /// A failure is told once, and the sweep goes on: its result can still be printed.
+    pub fn save(&mut self, so_far: &StudyResult) {
+        if let Some(Err(error)) = self.file.as_ref().map(|file| file.replace(&so_far.to_json())) {
+            say(&format!("warning: runs are no longer saved: {}\n", printable(&error.to_string())));
+            self.file = None;
+        }
+    }
+
+    /// Call it once the result has been written.
+    pub fn close(self, is_finished: bool) {
+        match self.file.filter(|file| file.path().exists()) {
+            Some(_) if !is_finished => say("To carry on, repeat the command with --resume.\n"),
+            Some(file) if self.is_scratch => drop(std::fs::remove_file(file.path())),
+            _ => {}
+        }
+    }
+}

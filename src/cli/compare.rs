@@ -1,0 +1,54 @@
+//! `throng compare`: saved results, side by side.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::outputs::OutputFlags;
+use super::{Exit, values};
+use crate::import;
+use crate::results::Document;
+use crate::study::{self, Saved};
+
+const MAX_BYTES: u64 = 1 << 30;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Saved results; the first is the baseline. A name given twice adds runs to that target
+    #[arg(value_name = "[NAME=]FILE", required = true)]
+    files: Vec<String>,
+    /// Exit 3 if a target is slower than the baseline by more than this, and beyond noise
+    #[arg(long, value_name = "PERCENT", value_parser = values::percentage)]
+    max_regression: Option<f64>,
+    /// A target's price a month, for the cost of a request; repeatable
+    #[arg(long, value_name = "NAME=PRICE", value_parser = values::price)]
+    price: Vec<(String, f64)>,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let files = args.files.iter().map(|argument| read(argument)).collect::<Result<Vec<_>>>()?;
+    let paths: Vec<&Path> = files.iter().map(|file| file.path.as_path()).collect();
+    let mut outputs = args.output.open(&paths)?;
+    let result = study::compare(files, &args.price, args.max_regression)?;
+    let passed = result.regression.as_ref().is_none_or(|check| check.regressed.is_empty());
+    outputs.write(&Document::Study(result.into()))?;
+    Ok(Exit::judging(passed))
+}
+
+fn read(argument: &str) -> Result<Saved> {
+    let (name, path) =
+        if Path::new(argument).exists() { (None, argument) } else { values::named(argument) };
+    let mut bytes = Vec::new();
+    let length = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
+        ..=MAX_BYTES => Ok(file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64),
+        length => Ok(length),
+    });
+    if length.map_err(|error| anyhow!("cannot read {path}: {error}; check the path"))? > MAX_BYTES {
+        bail!("{path} is over 1 GiB: give a summary, not a log of requests");
+    }
+    let found = import::read(&String::from_utf8_lossy(&bytes)).with_context(|| path.to_owned())?;
+    Ok(Saved { name: name.map(Into::into), path: PathBuf::from(path), found })
+}

@@ -1,0 +1,37 @@
+//! A report as headings, tables and sentences, whatever it is printed as.
+
+use super::printable;
+use super::table::{Table, WIDTH};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Block {
+    Heading(String),
+    Table(Table),
+    /// Each starts a line of its own.
+    Sentences(Vec<String>),
+}
+
+pub fn to_text(blocks: &[Block]) -> String {
+    let text = |block: &Block| match block {
+        Block::Heading(heading) => printable(heading) + "\n",
+        Block::Table(table) => table.to_text(),
+        Block::Sentences(lines) => lines.iter().map(|line| wrapped(&printable(line))).collect(),
+    };
+    blocks.iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+/// Broken between words, with the later lines indented.
+fn wrapped(sentence: &str) -> String {
+    let (mut text, mut column) = (String::new(), 0);
+    for word in sentence.split(' ') {
+        let length = word.chars().count();
+        let gap = match column {
+            0 => "",
+            _ if column + 1 + length > WIDTH => "\n  ",
+            _ => " ",
+        };
+        column = length + if gap.starts_with('\n') { 2 } else { column + gap.len() };
+        text.extend([gap, word]);
+    }
+    text + "\n"
+}

@@ -1,0 +1,76 @@
+//! A search's report: its steps and its answer.
+
+use super::block::Block;
+use super::notes::{lines, warning_line};
+use super::table::Table;
+use super::units::{grouped, millis, or_missing, percent};
+use super::{TextOptions, details, server};
+use crate::results::{Limit, RunResult, SearchResult};
+
+pub fn blocks(search: &SearchResult, options: TextOptions) -> Vec<Block> {
+    let header = ["Step", "Rate", "Conns", "Ok/s", "p50", "p95", "p99", "Errors", "Result"];
+    let mut table = Table::new(0, header);
+    for ((step, run), number) in search.steps.iter().zip(&search.runs).zip(1u32..) {
+        table.push([
+            number.to_string(),
+            grouped(step.rate),
+            grouped(run.plan.connections as f64),
+            or_missing(run.ok_per_sec, grouped),
+            or_missing(run.latency_ms.p50, millis),
+            or_missing(run.latency_ms.p95, millis),
+            or_missing(run.latency_ms.p99, millis),
+            or_missing(run.requests.error_share(), percent),
+            if step.passed { "pass".into() } else { format!("fail: {}", step.failures.join(", ")) },
+        ]);
+    }
+    let mut blocks = vec![Block::Table(table), Block::Sentences(findings(search))];
+    if let Some(run) = last_run_at(search, search.max_rate) {
+        blocks.extend((!run.server.is_empty()).then(|| Block::Table(server::of_run(run))));
+        if options.details {
+            blocks.extend(details::tables(run).into_iter().map(Block::Table));
+        }
+    }
+    blocks
+}
+
+fn last_run_at(search: &SearchResult, rate: Option<f64>) -> Option<&RunResult> {
+    search.runs.get(search.steps.iter().rposition(|step| Some(step.rate) == rate)?)
+}
+
+fn findings(search: &SearchResult) -> Vec<String> {
+    let (url, required) = (&search.url, search.requirements.join(" and "));
+    let failing = or_missing(search.failing_rate, grouped);
+    let answer = match search.max_rate.map(grouped) {
+        Some(rate) if search.confirmed => format!(
+            "{url} meets {required} up to {rate} requests a second, which a last run confirmed."
+        ),
+        Some(rate) => format!(
+            "{url} met {required} at {rate} requests a second. The search ended before it could narrow that down and confirm it."
+        ),
+        None if search.steps.is_empty() => "The search ended before its first step did.".into(),
+        None => {
+            format!("No rate passes: {url} fails even at {failing} a second. Required: {required}.")
+        }
+    };
+    let limit = search.limited_by.and_then(|limit| match limit {
+        Limit::Server => search.max_rate.map(|_| format!("At {failing} a second it fails.")),
+        Limit::Generator => Some(format!(
+            "At {failing} a second throng was the limit, so the server may take more: give throng more cores."
+        )),
+        Limit::Connections => Some(format!(
+            "At {failing} a second every connection was busy and the server was no slower, so it may take more: raise -c."
+        )),
+        Limit::Range => Some("That is the top of the range in -R, so the server may take more.".into()),
+        Limit::ServerDied => Some("The server died, and took no more connections.".into()),
+    });
+    [answer].into_iter().chain(limit).collect()
+}
+
+/// Failed steps are how a search works, so only the warnings of the answer's own run are given.
+pub fn notes(search: &SearchResult) -> String {
+    let run = last_run_at(search, search.max_rate.or(search.failing_rate));
+    let warnings =
+        run.into_iter().flat_map(|run| &run.warnings).map(|warning| warning_line("", warning));
+    let interrupted = search.interrupted.then(|| "interrupted: the search is not finished".into());
+    lines(interrupted.into_iter().chain(warnings))
+}

@@ -1,0 +1,192 @@
+//! A study's report: for each case a table and the findings, then the costs.
+
+use super::block::Block;
+use super::sentences::{findings, footnote};
+use super::table::Table;
+use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
+use super::{TextOptions, server};
+use crate::analysis::group_by;
+use crate::results::{
+    Bound, Cost, DEFAULT_CASE, Estimate, Point, StudyResult, Summary, Verdict, WarningCode,
+};
+
+pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for points in group_by(&study.points, |point| &point.case) {
+        let case = &points[0].case;
+        if case != DEFAULT_CASE {
+            blocks.push(Block::Heading(format!("Case: {case}")));
+        }
+        let mut marks: Vec<WarningCode> =
+            points.iter().flat_map(|point| &point.warnings).map(|warning| warning.code).collect();
+        marks.sort();
+        marks.dedup();
+        let footnotes =
+            (1..).zip(&marks).map(|(mark, code)| format!("[{mark}] {}", footnote(*code)));
+        blocks.push(Block::Table(throughput(&points, &marks)));
+        blocks.push(Block::Sentences(footnotes.collect()));
+        if options.details || options.latency {
+            blocks.push(Block::Table(latencies(&points)));
+        }
+        blocks.extend(servers(&points).map(Block::Table));
+        let summaries = study.targets.iter().filter(|summary| summary.case == *case);
+        let findings = summaries.map(|summary| {
+            let own = points.iter().copied().filter(|point| point.target == summary.target);
+            findings(summary, &own.collect::<Vec<_>>())
+        });
+        blocks.push(Block::Sentences(findings.collect()));
+    }
+    blocks.extend(costs(&study.costs).map(Block::Table));
+    blocks.push(Block::Sentences(legend(study)));
+    blocks
+}
+
+/// A table that starts each row with the point's target and load.
+fn by_point<'a>(
+    header: impl IntoIterator<Item = &'a str>,
+    rows: Vec<(&Point, Vec<String>)>,
+) -> Table {
+    let mut table = Table::new(1, ["Target", "Conns", "Rate"].into_iter().chain(header));
+    let has_rates = rows.iter().any(|(point, _)| point.level.rate.is_some());
+    for (Point { target, level, .. }, cells) in rows {
+        let connections = or_missing(level.connections, |count| grouped(count as f64));
+        let rate = if has_rates { or_missing(level.rate, grouped) } else { String::new() };
+        table.push([target.clone(), connections, rate].into_iter().chain(cells));
+    }
+    table.without_blank_columns()
+}
+
+/// ab rounds to whole milliseconds.
+fn latency(figure: Option<f64>) -> String {
+    or_missing(figure, |value| if value == 0.0 { "<1ms".into() } else { millis(value) })
+}
+
+fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
+    let is_alone = points.iter().all(|point| point.verdict == Verdict::Baseline);
+    let row = |point: &Point| {
+        let Summary { p50, p95, p99, .. } = point.latency_ms;
+        let is_marked =
+            |code: &WarningCode| point.warnings.iter().any(|warning| warning.code == *code);
+        let own_marks: Vec<String> = ((1..).zip(marks).filter(|(_, code)| is_marked(code)))
+            .map(|(mark, _): (u32, _)| mark.to_string())
+            .collect();
+        let mut cells = vec![rate(point.ok_per_sec), latency(p50), latency(p95), latency(p99)];
+        cells.push(or_missing(point.error_share, percent));
+        cells.extend(if is_alone { Default::default() } else { [ratio(point), verdict(point)] });
+        cells.push(if own_marks.is_empty() {
+            String::new()
+        } else {
+            format!("[{}]", own_marks.join(","))
+        });
+        cells
+    };
+    let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", ""];
+    by_point(header, points.iter().map(|point| (*point, row(point))).collect())
+}
+
+fn rate(Estimate { mean, high, .. }: Estimate) -> String {
+    match (mean, high) {
+        (None, _) => "died".into(),
+        (Some(mean), Some(high)) if mean > 0.0 => {
+            format!("{} ±{:.0}%", grouped(mean), ((high / mean - 1.0) * 100.0).ceil().max(1.0))
+        }
+        (Some(mean), _) => grouped(mean),
+    }
+}
+
+fn ratio(point: &Point) -> String {
+    let times = |value: f64| match value {
+        0.0 => "0".into(),
+        ..0.01 => "<0.01".into(),
+        ..1.0 => format!("{value:.2}"),
+        ..1e6 => significant(value),
+        _ => ">1e6".into(),
+    };
+    let Some(value) = point.ratio.value.map(times) else { return MISSING.into() };
+    match (point.ratio.bound, point.ratio.low.zip(point.ratio.high)) {
+        (Some(Bound::AtLeast), _) => format!("at least {value}x"),
+        (Some(Bound::AtMost), _) => format!("at most {value}x"),
+        (Some(Bound::Unknown), _) => format!("{value}x, both bound"),
+        (None, Some((low, high))) if high > 0.0 => {
+            format!("{value}x ({}-{})", times(low), times(high))
+        }
+        (None, _) => format!("{value}x"),
+    }
+}
+
+fn verdict(point: &Point) -> String {
+    match point.verdict {
+        Verdict::Baseline => "baseline",
+        Verdict::Faster => "faster",
+        Verdict::Slower => "slower",
+        Verdict::Inconclusive => "inconclusive",
+    }
+    .into()
+}
+
+fn latencies(points: &[&Point]) -> Table {
+    const SHOWN: [&str; 7] = ["min", "p50", "p75", "p90", "p99.9", "max", "mean"];
+    let row = |point: &Point| {
+        let figures =
+            point.latency_ms.figures().into_iter().filter(|(name, _)| SHOWN.contains(name));
+        [point.runs.to_string()]
+            .into_iter()
+            .chain(figures.map(|(_, value)| latency(value)))
+            .collect()
+    };
+    by_point(
+        ["Runs"].into_iter().chain(SHOWN),
+        points.iter().map(|point| (*point, row(point))).collect(),
+    )
+}
+
+fn servers(points: &[&Point]) -> Option<Table> {
+    let usages =
+        || points.iter().flat_map(|point| point.server.iter().map(move |usage| (*point, usage)));
+    let needs_names = usages().any(|(point, usage)| usage.name != point.target);
+    let rows: Vec<_> = usages()
+        .map(|(point, usage)| {
+            let name = if needs_names { usage.name.clone() } else { String::new() };
+            (point, [name].into_iter().chain(server::cells(usage)).collect())
+        })
+        .collect();
+    (!rows.is_empty()).then(|| by_point(["Watched"].into_iter().chain(server::HEADER), rows))
+}
+
+fn costs(costs: &[Cost]) -> Option<Table> {
+    let mut table = Table::new(1, ["Target", "Price a month", "Sum of peak ok/s", "Price / sum"]);
+    for cost in costs {
+        table.push([
+            cost.target.clone(),
+            format!("{:.2}", cost.price),
+            or_missing(cost.summed_ok_per_sec, grouped),
+            or_missing(cost.price_per_rate, significant),
+        ]);
+    }
+    (!costs.is_empty()).then_some(table)
+}
+
+fn legend(study: &StudyResult) -> Vec<String> {
+    let runs = || study.points.iter().map(|point| point.runs).filter(|runs| *runs > 0);
+    let mut lines = vec![match runs().min().zip(runs().max()) {
+        None => "No run gave figures.".into(),
+        Some((_, 1)) => "With one run for each row there are no intervals, so no verdict.".into(),
+        Some((least, most)) => {
+            let from = if least < most { format!("{least} to ") } else { String::new() };
+            let runs = counted(most as u64, "run");
+            format!("Each row is the mean of {from}{runs}. ± and (low-high) are 95% intervals.")
+        }
+    }];
+    let most_cut_off =
+        study.points.iter().filter_map(|point| point.cut_off_share).fold(0.0, f64::max);
+    if most_cut_off > 0.1 {
+        lines.push(format!(
+            "Up to {:.0}% of a row's requests were still in flight when its runs ended, and ok/s is low by that much: lengthen -d.",
+            most_cut_off * 100.0
+        ));
+    }
+    if study.warnings.iter().any(|warning| warning.code == WarningCode::MixedTools) {
+        lines.push("Different tools made these runs, so the ratios compare the tools too.".into());
+    }
+    lines
+}

@@ -1,0 +1,200 @@
+//! The result of a sweep or a comparison.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Kind, Level, RequirementCheck, SCHEMA_VERSION, ServerUsage, StudyRun, Summary, Warning,
+};
+
+/// Runs, and what follows from them.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct StudyResult {
+    /// The version of this format.
+    pub schema_version: u32,
+    /// Always `study`.
+    pub kind: Kind,
+    /// The runs that a sweep was to make. Null in a comparison.
+    pub planned_runs: Option<usize>,
+    /// Whether a sweep has not made them all.
+    pub interrupted: bool,
+    /// Monthly prices by target.
+    pub prices: BTreeMap<String, f64>,
+    /// One for each case, load level and target, in that order.
+    pub points: Vec<Point>,
+    /// One for each case and target.
+    pub targets: Vec<TargetSummary>,
+    /// One for each target that has a price.
+    pub costs: Vec<Cost>,
+    /// Reasons to doubt the study as a whole. Points have their own.
+    pub warnings: Vec<Warning>,
+    /// The verdict of `--max-regression`.
+    pub regression: Option<RegressionCheck>,
+    /// Every run, in the order that they were made. The first one's target is the baseline.
+    pub runs: Vec<StudyRun>,
+}
+
+impl StudyResult {
+    /// Runs from which nothing has been concluded yet.
+    pub fn of(runs: Vec<StudyRun>) -> Self {
+        Self { schema_version: SCHEMA_VERSION, kind: Kind::Study, runs, ..Self::default() }
+    }
+
+    /// Whether some request was ok, every requirement held and nothing regressed.
+    pub fn passed(&self) -> bool {
+        self.points.iter().any(|point| point.ok_per_sec.mean.is_some_and(|mean| mean > 0.0))
+            && self.points.iter().flat_map(|point| &point.requirements).all(|check| check.passed)
+            && self.regression.as_ref().is_none_or(|check| check.regressed.is_empty())
+    }
+}
+
+/// The runs of one target, case and load level.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Point {
+    /// The target's name.
+    pub target: String,
+    /// The case's name.
+    pub case: String,
+    /// The load.
+    #[serde(flatten)]
+    pub level: Level,
+    /// The runs that gave figures.
+    pub runs: usize,
+    /// Ok requests a second.
+    pub ok_per_sec: Estimate,
+    /// Of all samples together. For imported runs, which have none, the median run's.
+    pub latency_ms: Summary,
+    /// Requests that failed or were not ok.
+    pub errors: Option<u64>,
+    /// Those as a share, from 0 to 1, of the requests that ended.
+    pub error_share: Option<f64>,
+    /// Of the requests started in closed loops, the share in flight at the end, which no rate counts.
+    pub cut_off_share: Option<f64>,
+    /// `ok_per_sec` over the baseline's.
+    pub ratio: Ratio,
+    /// What the ratio shows.
+    pub verdict: Verdict,
+    /// Each watched process tree: CPU as the mean of the runs, memory and processes as the most.
+    pub server: Vec<ServerUsage>,
+    /// The first warning of each kind that its runs raised.
+    pub warnings: Vec<Warning>,
+    /// Each requirement, from a run that failed it if one did.
+    pub requirements: Vec<RequirementCheck>,
+}
+
+/// A mean over repeats, and its 95% interval. One run gives no interval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Estimate {
+    /// The mean.
+    pub mean: Option<f64>,
+    /// The interval's lower end.
+    pub low: Option<f64>,
+    /// The interval's upper end.
+    pub high: Option<f64>,
+}
+
+/// One mean over another, and its 95% interval.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ratio {
+    /// The ratio.
+    pub value: Option<f64>,
+    /// The interval's lower end.
+    pub low: Option<f64>,
+    /// The interval's upper end.
+    pub high: Option<f64>,
+    /// How the servers' own ratio stands to it, when throng was the limit.
+    pub bound: Option<Bound>,
+}
+
+/// What a ratio means when throng was the limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Bound {
+    /// throng held this target back.
+    AtLeast,
+    /// throng held the baseline back.
+    AtMost,
+    /// throng held both back.
+    Unknown,
+}
+
+/// How a point stands to the baseline.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// It is the baseline.
+    Baseline,
+    /// The ratio's interval is above 1.
+    Faster,
+    /// The ratio's interval is below 1.
+    Slower,
+    /// The interval holds 1, there is none, or throng's own limit could explain it.
+    #[default]
+    Inconclusive,
+}
+
+/// A load level as one number: whichever of the two the study varied.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Load {
+    /// Connections in total.
+    Connections(u64),
+    /// Requests a second.
+    Rate(f64),
+}
+
+/// One target in one case, over all load levels.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TargetSummary {
+    /// The target's name.
+    pub target: String,
+    /// The case's name.
+    pub case: String,
+    /// The highest mean of its points.
+    pub peak_ok_per_sec: Option<f64>,
+    /// That rate for 24 hours.
+    pub peak_ok_per_day: Option<f64>,
+    /// The level of the peak.
+    pub peak_at: Option<Load>,
+    /// Whether throng was the limit there, so that the server's peak may be higher.
+    pub peak_is_bound: bool,
+    /// The lowest level that reaches 90% of the peak.
+    pub knee: Option<Load>,
+    /// Whether the knee is the highest of several levels, so that the true one may lie beyond.
+    pub still_rising: bool,
+    /// Whether the knee is the lowest level, so that the true one may lie below.
+    pub flat_from_the_start: bool,
+    /// The lowest level with a request that failed or was not ok, or with a run that died.
+    pub first_errors: Option<Load>,
+    /// The price of a million requests, at the peak for 30 days.
+    pub cost_per_million: Option<f64>,
+}
+
+/// What a target gives for its price, over all cases.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cost {
+    /// The target's name.
+    pub target: String,
+    /// Per month.
+    pub price: f64,
+    /// The sum of its cases' peaks. Null if a case has none.
+    pub summed_ok_per_sec: Option<f64>,
+    /// The price over that sum.
+    pub price_per_rate: Option<f64>,
+}
+
+/// The verdict of `--max-regression`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RegressionCheck {
+    /// The slowdown that is allowed, from 0 to 1.
+    pub limit: f64,
+    /// Indexes into `points`: slower than allowed and beyond noise, or without an ok request.
+    pub regressed: Vec<usize>,
+    /// Indexes into `points`: slower than allowed, but it may be noise.
+    pub doubtful: Vec<usize>,
+}

@@ -1,0 +1,148 @@
+//! A run in its place in a study, and the figures that every kind of run can give.
+
+use schemars::JsonSchema;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::{PartialRun, RunResult, Summary, Tool, Warning};
+
+/// The name of the only case of a study that names none.
+pub const DEFAULT_CASE: &str = "default";
+
+/// How hard a run pushed. What an imported run did not record is null.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize, JsonSchema,
+)]
+pub struct Level {
+    /// Connections in total.
+    pub connections: Option<u64>,
+    /// Requests a second asked for. Null in a closed loop.
+    pub rate: Option<f64>,
+}
+
+/// One run of a study: the keys of a run, with its target and case beside them.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+pub struct StudyRun {
+    /// The target's name.
+    pub target: String,
+    /// The case's name.
+    pub case: String,
+    /// The run itself.
+    #[serde(flatten)]
+    pub record: Record,
+}
+
+/// What is known of a run.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Record {
+    /// throng measured it.
+    Whole(Box<RunResult>),
+    /// Another tool made it, or it died.
+    Partial(Box<PartialRun>),
+}
+
+/// By hand, because serde's `flatten` cannot read the numbers that are the keys of `status`.
+impl<'de> Deserialize<'de> for StudyRun {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Place {
+            target: String,
+            case: String,
+            tool: Option<Tool>,
+        }
+        let value = serde_json::Value::deserialize(deserializer)?;
+        let read = Place::deserialize(&value).and_then(|Place { target, case, tool }| {
+            let record = match tool {
+                None => Record::Whole(Deserialize::deserialize(&value)?),
+                Some(_) => Record::Partial(Deserialize::deserialize(&value)?),
+            };
+            Ok(Self { target, case, record })
+        });
+        read.map_err(D::Error::custom)
+    }
+}
+
+impl Record {
+    /// The run, if throng measured it.
+    pub fn whole(&self) -> Option<&RunResult> {
+        match self {
+            Self::Whole(run) => Some(run),
+            Self::Partial(_) => None,
+        }
+    }
+
+    /// What made the run.
+    pub fn tool(&self) -> Tool {
+        match self {
+            Self::Whole(_) => Tool::Throng,
+            Self::Partial(run) => run.tool,
+        }
+    }
+
+    /// The URL, with its secrets masked.
+    pub fn url(&self) -> Option<&str> {
+        match self {
+            Self::Whole(run) => Some(&run.url),
+            Self::Partial(run) => run.url.as_deref(),
+        }
+    }
+
+    /// How hard it pushed.
+    pub fn level(&self) -> Level {
+        match self {
+            Self::Whole(run) => {
+                Level { connections: Some(run.plan.connections), rate: run.plan.rate }
+            }
+            Self::Partial(run) => Level { connections: run.plan.connections, rate: run.plan.rate },
+        }
+    }
+
+    /// Ok requests a second. A run that died has none.
+    pub fn ok_per_sec(&self) -> Option<f64> {
+        match self {
+            Self::Whole(run) => run.ok_per_sec,
+            Self::Partial(run) => run.ok_per_sec,
+        }
+    }
+
+    /// The requests that failed or were not ok, and all that ended.
+    pub fn errors(&self) -> Option<(u64, u64)> {
+        let (ok, ended) = match self {
+            Self::Whole(run) => {
+                (run.requests.ok, run.requests.completed.saturating_add(run.requests.failed))
+            }
+            Self::Partial(run) => run.requests.ok.zip(run.requests.ended())?,
+        };
+        Some((ended.saturating_sub(ok), ended))
+    }
+
+    /// Its latency.
+    pub fn latency_ms(&self) -> Summary {
+        match self {
+            Self::Whole(run) => run.latency_ms,
+            Self::Partial(run) => run.latency_ms,
+        }
+    }
+
+    /// Whether most requests reused a connection, if there were enough of them to tell.
+    pub fn kept_alive(&self) -> Option<bool> {
+        match self {
+            Self::Whole(run) => {
+                let (connections, half) = (run.connections, run.requests.completed / 2);
+                let reconnects = connections.opened.saturating_sub(connections.requested);
+                let can_tell = half >= connections.requested && run.requests.failed < half;
+                can_tell.then_some(reconnects < half)
+            }
+            Self::Partial(run) => run.kept_alive,
+        }
+    }
+
+    /// Reasons to doubt its figures.
+    pub fn warnings(&self) -> &[Warning] {
+        match self {
+            Self::Whole(run) => &run.warnings,
+            Self::Partial(run) => &run.warnings,
+        }
+    }
+}

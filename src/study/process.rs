@@ -1,0 +1,167 @@
+//! A shell command and every process that comes of it. Dropping it ends them all.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{
+    Pid, Signal, WaitOptions, kill_process_group, test_kill_process_group, waitpgid,
+};
+
+use crate::watch::Selector;
+use crate::watch::system::{self, Process};
+
+/// Between asking processes to end and killing them.
+const GRACE: Duration = Duration::from_secs(5);
+pub const POLL: Duration = Duration::from_millis(5);
+
+/// Reads process groups until its input closes, which happens when throng ends in any way, and
+/// then ends them. So not even `kill -9` leaves a server behind.
+const GUARD: &str = r#"trap '' HUP INT TERM
+while read -r line; do groups=$line; done
+for group in $groups; do kill -TERM "-$group" && left="$left $group"; done
+[ -n "$left" ] && sleep 2
+for group in $left; do kill -KILL "-$group"; done"#;
+
+pub struct Job {
+    shell: Child,
+    guard: Child,
+    /// The shell's process group, and those that its descendants made.
+    groups: Vec<Pid>,
+    /// The children that throng had before: they are not this job's.
+    strangers: Vec<system::Identity>,
+    log: File,
+}
+
+fn shell(script: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    // In a group of its own, Ctrl-C reaches it only through throng.
+    command.arg("-c").arg(script).process_group(0);
+    command
+}
+
+fn is_own_child(process: &Process) -> bool {
+    process.parent == system::own_pid()
+}
+
+impl Job {
+    pub fn spawn(script: &str, folder: &Path) -> io::Result<Self> {
+        system::adopt_orphans();
+        let strangers = system::processes().into_iter().filter(is_own_child);
+        let strangers = strangers.map(|process| process.id).collect();
+        let log = tempfile::Builder::new().append(true).tempfile()?.into_file();
+        let mut command = shell(script);
+        command.current_dir(folder).stdin(Stdio::null());
+        command.stdout(log.try_clone()?).stderr(log.try_clone()?);
+        let guard = shell(GUARD)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let shell = command.spawn()?;
+        let mut job = Self { groups: vec![Pid::from_child(&shell)], shell, guard, strangers, log };
+        job.inform_guard();
+        Ok(job)
+    }
+
+    fn inform_guard(&mut self) {
+        let groups: Vec<String> =
+            self.groups.iter().map(|group| group.as_raw_pid().to_string()).collect();
+        if let Some(input) = &mut self.guard.stdin {
+            let _ = input.write_all(format!("{}\n", groups.join(" ")).as_bytes());
+        }
+    }
+
+    /// Takes in daemons: new children of throng in a session of their own. Call it before another
+    /// job is spawned, whose daemons would look the same.
+    pub fn claim_daemons(&mut self) {
+        let strangers = self.strangers.clone();
+        let own_session = rustix::process::getsid(None).map_or(0, Pid::as_raw_pid);
+        self.follow(|process| {
+            is_own_child(process)
+                && process.session != own_session
+                && !strangers.contains(&process.id)
+        });
+    }
+
+    /// Brings `groups` up to date. An empty one is forgotten, since its number may be used again.
+    fn follow(&mut self, is_also_root: impl Fn(&Process) -> bool) {
+        let all = system::processes();
+        let is_known = |group: i32| self.groups.iter().any(|known| known.as_raw_pid() == group);
+        let tree = system::tree(&all, |process| is_known(process.group) || is_also_root(process));
+        for group in tree.iter().filter_map(|process| Pid::from_raw(process.group)) {
+            if !self.groups.contains(&group) && group != rustix::process::getpgrp() {
+                self.groups.push(group);
+            }
+        }
+        self.reap();
+        self.inform_guard();
+    }
+
+    fn reap(&mut self) {
+        // The shell is waited for through its handle, which keeps the status.
+        let shell_group = self.status().is_none().then(|| Pid::from_child(&self.shell));
+        self.groups.retain(|group| {
+            while Some(*group) != shell_group
+                && matches!(waitpgid(*group, WaitOptions::NOHANG), Ok(Some(_)))
+            {}
+            test_kill_process_group(*group).is_ok()
+        });
+    }
+
+    /// Whether any of its processes is left.
+    pub fn is_alive(&mut self) -> bool {
+        self.reap();
+        !self.groups.is_empty()
+    }
+
+    /// How the command itself ended, if it has.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.shell.try_wait().ok().flatten()
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = Selector> {
+        self.groups.iter().map(|group| Selector::Group(group.as_raw_pid()))
+    }
+
+    /// The last lines that it printed.
+    pub fn output(&mut self) -> Vec<String> {
+        const LINES: usize = 20;
+        const BYTES: u64 = 8192;
+        let start = self.log.metadata().map_or(0, |file| file.len().saturating_sub(BYTES));
+        let mut tail = Vec::new();
+        let _ = (self.log.seek(SeekFrom::Start(start)))
+            .and_then(|_| (&self.log).take(BYTES).read_to_end(&mut tail));
+        let tail = String::from_utf8_lossy(&tail);
+        let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
+        lines[lines.len().saturating_sub(LINES)..].iter().map(ToString::to_string).collect()
+    }
+
+    /// So that a server which logs each request cannot fill the disk over a long study.
+    pub fn forget_output(&self) {
+        let _ = self.log.set_len(0);
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        for signal in [Signal::TERM, Signal::KILL] {
+            self.follow(|_| false);
+            for group in &self.groups {
+                let _ = kill_process_group(*group, signal);
+            }
+            let asked = Instant::now();
+            while self.is_alive() && asked.elapsed() < GRACE {
+                std::thread::sleep(POLL);
+            }
+            if self.groups.is_empty() {
+                break;
+            }
+        }
+        let _ = self.guard.kill();
+        let _ = self.guard.wait();
+    }
+}

@@ -1,0 +1,35 @@
+//! The one way in which a study sends load.
+
+use crate::engine::{Event, RunError, Stop};
+use crate::{Plan, RunResult};
+
+/// Something that runs plans.
+pub trait Runner {
+    /// Runs a plan until its end or `stop`, with its warnings and requirements judged.
+    fn run(
+        &mut self,
+        plan: &Plan,
+        stop: &Stop,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<RunResult, RunError>;
+
+    /// Runs a plan of one request, which asks whether a server is up and at rest.
+    fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
+        self.run(plan, stop, &mut |_| {})
+    }
+}
+
+/// Runs plans in this process.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Local;
+
+impl Runner for Local {
+    fn run(
+        &mut self,
+        plan: &Plan,
+        stop: &Stop,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<RunResult, RunError> {
+        crate::run_with(plan, stop, observer)?.conclude()
+    }
+}

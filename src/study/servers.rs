@@ -1,0 +1,160 @@
+//! Starts, resets and stops a study's servers.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::bench::Bench;
+use super::process::{Job, POLL};
+use super::{StudyError, Target};
+use crate::engine::RunError;
+use crate::plan::Plan;
+use crate::watch::{Tree, system};
+
+/// How long a proxy may answer 502 for the server behind it before that counts as its answer.
+const UNAVAILABLE_FOR: Duration = Duration::from_secs(5);
+const BETWEEN_TRIES: Duration = Duration::from_millis(20);
+
+/// Dropping it stops every server that it started.
+pub struct Servers<'a> {
+    folder: &'a Path,
+    /// By target: the `start` job if it has one, then `reset` jobs that left processes behind.
+    running: HashMap<&'a str, (&'a Target, Vec<Job>)>,
+}
+
+pub fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) -> StudyError {
+    StudyError::Target {
+        target: target.name.clone(),
+        reason: reason.to_string(),
+        output: job.map(Job::output).unwrap_or_default(),
+    }
+}
+
+impl<'a> Servers<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, running: HashMap::new() }
+    }
+
+    fn spawn(&self, target: &Target, script: &str) -> Result<Job, StudyError> {
+        Job::spawn(script, self.folder)
+            .map_err(|error| failure(target, format!("cannot run its command: {error}"), None))
+    }
+
+    /// Starts the target's server, unless it has no `start` or is up. Targets that share an
+    /// address take turns at it.
+    pub fn start(
+        &mut self,
+        target: &'a Target,
+        plan: &Plan,
+        bench: &mut Bench,
+    ) -> Result<(), StudyError> {
+        let Some(script) = &target.start else { return Ok(()) };
+        if let Some((_, jobs)) = self.running.get_mut(target.name.as_str())
+            && jobs.iter_mut().any(Job::is_alive)
+        {
+            jobs.iter().for_each(Job::forget_output);
+            return Ok(());
+        }
+        self.running.retain(|_, (other, _)| {
+            other.start.is_none() || other.url.endpoint() != target.url.endpoint()
+        });
+        // A proxy takes connections whether or not the server is up.
+        if plan.route.proxy.is_none() && bench.probe(plan, Duration::from_secs(1)).is_ok() {
+            let reason = format!(
+                "something already listens on {}, and would be measured in its place: stop that, or remove start",
+                target.url.endpoint()
+            );
+            return Err(failure(target, reason, None));
+        }
+        let mut job = self.spawn(target, script)?;
+        await_answer(target, plan, bench, &mut job, "start")?;
+        self.running.insert(&target.name, (target, vec![job]));
+        Ok(())
+    }
+
+    /// So that the next `start` starts it afresh.
+    pub fn stop(&mut self, target: &Target) {
+        self.running.remove(target.name.as_str());
+    }
+
+    pub fn reset(
+        &mut self,
+        target: &'a Target,
+        plan: &Plan,
+        bench: &mut Bench,
+    ) -> Result<(), StudyError> {
+        let Some(script) = &target.reset else { return Ok(()) };
+        let mut job = self.spawn(target, script)?;
+        while job.status().is_none() && !bench.stop.is_requested() {
+            std::thread::sleep(POLL);
+        }
+        // It may have restarted the server.
+        await_answer(target, plan, bench, &mut job, "reset")?;
+        if job.is_alive() {
+            let (_, jobs) = self.running.entry(&target.name).or_insert((target, Vec::new()));
+            jobs.retain_mut(Job::is_alive);
+            jobs.push(job);
+        }
+        Ok(())
+    }
+
+    /// What to watch in a run of the target: what was started for it, and what it names.
+    pub fn trees(&self, target: &Target) -> Vec<Tree> {
+        let started = self.running.get(target.name.as_str()).filter(|_| system::IS_SUPPORTED);
+        let started = started.map(|(_, jobs)| Tree {
+            name: target.name.clone(),
+            roots: jobs.iter().flat_map(Job::roots).collect(),
+        });
+        let named = target.watch.iter().cloned().map(|mut tree| {
+            if started.as_ref().is_some_and(|started| started.name == tree.name) {
+                tree.name += " (by name)";
+            }
+            tree
+        });
+        started.clone().into_iter().chain(named).collect()
+    }
+}
+
+/// A command that ends well may have left a daemon, or a container, to answer in its place.
+fn await_answer(
+    target: &Target,
+    plan: &Plan,
+    bench: &mut Bench,
+    job: &mut Job,
+    command: &str,
+) -> Result<(), StudyError> {
+    let began = Instant::now();
+    let mut first_answer = None;
+    loop {
+        let answer = bench.probe(plan, target.start_timeout);
+        job.claim_daemons();
+        if let Some(status) = job.status().filter(|status| !status.success()) {
+            return Err(failure(
+                target,
+                format!("its {command} command failed ({status})"),
+                Some(job),
+            ));
+        }
+        let last = match answer {
+            _ if bench.stop.is_requested() => return Err(RunError::Interrupted.into()),
+            Ok(Some(answer)) => {
+                let waited = first_answer.get_or_insert_with(Instant::now).elapsed();
+                if !answer.is_unavailable() || waited >= UNAVAILABLE_FOR {
+                    return Ok(());
+                }
+                format!("status {}", answer.status)
+            }
+            Ok(None) => "no reply".into(),
+            Err(RunError::Unreachable(why)) => why,
+            Err(other) => return Err(other.into()),
+        };
+        if began.elapsed() >= target.start_timeout {
+            let reason = format!(
+                "it did not answer within {} of its {command} command ({last}); check its url, or raise start_timeout",
+                humantime::format_duration(target.start_timeout)
+            );
+            return Err(failure(target, reason, Some(job)));
+        }
+        std::thread::sleep(BETWEEN_TRIES);
+    }
+}

@@ -1,0 +1,152 @@
+//! Adds up a process tree's CPU time and memory from samples.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Selector;
+use super::system::{self, Identity, Process};
+use crate::results::ServerUsage;
+
+pub struct Ledger {
+    /// The tree is the union of what these select.
+    selectors: Vec<Selector>,
+    /// As last seen. One stays a member when its parent ends.
+    members: HashMap<Identity, Process>,
+    is_open: bool,
+    /// CPU time that members were seen to spend.
+    seen_s: f64,
+    /// CPU time of the children that members waited for, over those children's whole lives.
+    reaped_s: f64,
+    /// The part of `reaped_s` that was spent before measuring, or is in `seen_s` already.
+    counted_s: f64,
+    usage: ServerUsage,
+}
+
+impl Ledger {
+    pub fn new(name: &str, selectors: Vec<Selector>) -> Self {
+        Self {
+            selectors,
+            members: HashMap::new(),
+            is_open: false,
+            seen_s: 0.0,
+            reaped_s: 0.0,
+            counted_s: 0.0,
+            usage: ServerUsage { name: name.into(), ..ServerUsage::default() },
+        }
+    }
+
+    /// The first call sets the zero.
+    pub fn record(&mut self, all: &[Process]) {
+        let mut before = std::mem::take(&mut self.members);
+        let tree = system::tree(all, |process| {
+            before.contains_key(&process.id)
+                || self.selectors.iter().any(|selector| selector.selects(process))
+        });
+        for process in &tree {
+            let earlier = before.remove(&process.id);
+            self.usage.processes_seen += u64::from(earlier.is_none());
+            if self.is_open {
+                let (own, reaped) = earlier.map_or((0.0, 0.0), |was| (was.cpu_s, was.reaped_cpu_s));
+                self.seen_s += process.cpu_s - own;
+                self.reaped_s += process.reaped_cpu_s - reaped;
+            }
+            self.members.insert(process.id, (*process).clone());
+        }
+        self.counted_s += before.values().map(|gone| gone.cpu_s + gone.reaped_cpu_s).sum::<f64>();
+        self.usage.processes = self.usage.processes.max(self.living().count() as u64);
+        self.is_open = true;
+    }
+
+    fn living(&self) -> impl Iterator<Item = &Process> {
+        self.members.values().filter(|process| !process.is_zombie)
+    }
+
+    /// Each living member's id, and whether it is a worker: one without children.
+    pub fn roles(&self) -> Vec<(i32, bool)> {
+        let parents: HashSet<i32> = self.living().map(|process| process.parent).collect();
+        self.living().map(|process| (process.id.pid, !parents.contains(&process.id.pid))).collect()
+    }
+
+    pub fn record_memory(&mut self, memory: Memory) {
+        if Some(memory.total) > self.usage.peak_memory_bytes {
+            self.usage.peak_memory_bytes = Some(memory.total);
+            self.usage.memory_per_worker_bytes = memory.per_worker;
+        }
+    }
+
+    /// A worker that lived between two samples, and the last moments of any, are in `reaped_s`.
+    pub fn usage(&self) -> ServerUsage {
+        let cpu_s = self.seen_s + (self.reaped_s - self.counted_s).max(0.0);
+        ServerUsage { cpu_s: (cpu_s * 1000.0).round() / 1000.0, ..self.usage.clone() }
+    }
+}
+
+pub struct Memory {
+    total: u64,
+    per_worker: Option<u64>,
+}
+
+impl Memory {
+    /// `None` unless every process that still exists could be read: a part would pass for the whole.
+    pub fn read(roles: &[(i32, bool)]) -> Option<Self> {
+        let is_anothers = |pid| {
+            rustix::process::Pid::from_raw(pid).map(rustix::process::test_kill_process)
+                == Some(Err(rustix::io::Errno::PERM))
+        };
+        let (mut total, mut of_workers, mut workers) = (0, 0, 0);
+        for &(pid, is_worker) in roles {
+            match system::pss_bytes(pid) {
+                Some(bytes) => {
+                    total += bytes;
+                    of_workers += if is_worker { bytes } else { 0 };
+                    workers += u64::from(is_worker);
+                }
+                None if is_anothers(pid) => return None,
+                None => {}
+            }
+        }
+        (total > 0).then(|| Self { total, per_worker: of_workers.checked_div(workers) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ids are past any real one, so that none is the test's own.
+    fn process(number: i32, parent: i32, cpu_s: f64, reaped_cpu_s: f64) -> Process {
+        Process {
+            id: Identity { pid: 9_000_000 + number, started: 0 },
+            parent: 9_000_000 + parent,
+            group: 0,
+            session: 0,
+            name: "server".into(),
+            is_zombie: false,
+            cpu_s,
+            reaped_cpu_s,
+        }
+    }
+
+    fn cpu_s(samples: &[&[Process]]) -> f64 {
+        let mut ledger = Ledger::new("server", vec![Selector::Pid(9_000_001)]);
+        samples.iter().for_each(|sample| ledger.record(sample));
+        ledger.usage().cpu_s
+    }
+
+    #[test]
+    fn a_worker_that_ends_counts_only_for_the_measured_time() {
+        let start = [process(1, 0, 1.0, 0.0), process(2, 1, 50.0, 0.0)];
+        assert_eq!(cpu_s(&[&start, &[process(1, 0, 1.0, 53.0)]]), 3.0);
+    }
+
+    #[test]
+    fn a_worker_that_no_sample_saw_counts() {
+        assert_eq!(cpu_s(&[&[process(1, 0, 1.0, 7.0)], &[process(1, 0, 1.5, 9.0)]]), 2.5);
+    }
+
+    #[test]
+    fn a_worker_that_nobody_waited_for_counts_as_last_seen() {
+        let master = [process(1, 0, 1.0, 0.0)];
+        let both = [master[0].clone(), process(2, 1, 4.0, 0.0), process(3, 0, 99.0, 0.0)];
+        assert_eq!(cpu_s(&[&master, &both, &master]), 4.0);
+    }
+}

@@ -1,0 +1,158 @@
+//! `throng sweep` and `throng demo` against real sockets.
+
+use rustix::process::Signal;
+use serde_json::Value;
+
+use crate::support::{Command, Folder, Outcome, Port, Response, Server, ms};
+use crate::{pool, saved_json, throng};
+
+fn sweep(flags: &str, servers: &[&Server]) -> Command {
+    let targets =
+        servers.iter().zip('a'..).map(|(server, name)| format!("{name}={}", server.url()));
+    throng(&format!("sweep {flags}")).args(targets)
+}
+
+fn is_marked(study: &Outcome, point: usize, code: &str) -> bool {
+    let warnings = study.get(&format!("points.{point}.warnings")).as_array().unwrap();
+    warnings.iter().any(|warning| warning["code"] == code)
+}
+
+#[test]
+fn sixteen_workers_are_twice_as_fast_as_eight_only_under_load() {
+    let study = sweep("-c 2,8,32 -d 1s --repeats 1", &[&pool(8, ms(20)), &pool(16, ms(20))]).json();
+    study.exits(0).is("kind", "study").is("points.0.verdict", "baseline");
+    study.within("targets.0.peak_ok_per_sec", 300.0..410.0).within("targets.0.knee", 8.0..);
+    study.within("points.3.ratio.value", 0.7..1.4).within("points.5.ratio.value", 1.5..2.5);
+}
+
+#[test]
+fn quick_502s_never_win() {
+    let slow = Server::always(Response::ok().after(ms(10)));
+    let study =
+        sweep("-c 2 -n 20 --warmup 0", &[&slow, &Server::always(Response::status(502))]).json();
+    study
+        .exits(0)
+        .is("points.1.verdict", "slower")
+        .has(&[("targets.1.first_errors", 2), ("points.1.errors", 60)]);
+    study.says("warning[error_responses]: b at 2 connections");
+}
+
+#[test]
+fn connections_that_were_never_served_mark_the_point() {
+    // Connection 0 is the probe's.
+    let server = Server::start(|request| match request.connection {
+        3..=8 => Response::nothing().then_hang(),
+        _ => Response::ok().after(ms(5)),
+    });
+    let study = sweep("-c 8 -d 500ms --warmup 0 --repeats 1", &[&server]).json();
+    study.has(&[("runs.0.connections.served", 2)]).within("points.0.latency_ms.max", 1000.0..);
+    assert!(is_marked(&study, 0, "unserved_connections"), "{study}");
+}
+
+#[test]
+fn a_backlog_is_gone_before_the_next_run() {
+    // Each run leaves 30 abandoned requests: more than a second of work.
+    let server = pool(1, ms(50));
+    let study = sweep("-c 30 -n 30 -T 400ms --warmup 0 --repeats 2", &[&server]).json();
+    study.within("runs.0.errors.timeout", 15.0..).within("runs.1.requests.ok", 3.0..);
+}
+
+#[test]
+fn keepalive_from_only_one_target_is_pointed_out() {
+    let closing = Server::always(Response::new(200, &["Connection: close"], "").then_close());
+    let study =
+        sweep("-c 2 -n 40 --warmup 0 --repeats 1", &[&Server::always(Response::ok()), &closing])
+            .json();
+    study.warns("unequal_keepalive");
+    assert!(
+        is_marked(&study, 1, "unequal_keepalive") && !is_marked(&study, 0, "unequal_keepalive")
+    );
+}
+
+#[test]
+fn a_target_that_dies_does_not_end_the_study() {
+    let (steady, mut dying) = (pool(4, ms(5)), pool(4, ms(5)));
+    let command = sweep("-c 1,2 -d 400ms --repeats 1", &[&steady, &dying]);
+    let running = std::thread::spawn(|| saved_json(command));
+    dying.await_requests(5);
+    dying.stop();
+    let study = running.join().unwrap();
+    study
+        .exits(0)
+        .is("points.3.ok_per_sec.mean", Value::Null)
+        .within("points.2.ok_per_sec.mean", 1.0..);
+    assert!(is_marked(&study, 3, "target_died"), "{study}");
+}
+
+#[test]
+fn a_killed_sweep_resumes_and_is_never_overwritten() {
+    let (server, folder) = (pool(4, ms(5)), Folder::new());
+    let file = folder.path("study.json");
+    let command = |flags| sweep(flags, &[&server]).args(["-c", "1,2", "-o", &file]);
+    let mut running = command("-d 300ms").spawn();
+    running.await_ready(|| std::fs::exists(&file).unwrap());
+    running.signal(Signal::KILL);
+    running.wait();
+    let saved = throng("report").arg(&file).json();
+    saved.is("interrupted", true).within("points.0.ok_per_sec.mean", 1.0..);
+
+    command("-d 300ms").run().refuses("add --resume");
+    command("-d 200ms --resume").run().refuses("other settings");
+    let resumed = command("-d 300ms --resume").json();
+    resumed.exits(0).is("interrupted", false).has(&[("points.0.runs", 3), ("points.1.runs", 3)]);
+    assert_eq!(resumed.get("runs.0"), saved.get("runs.0"));
+    assert_eq!(folder.read("study.json"), resumed.stdout);
+}
+
+#[test]
+fn without_an_output_file_runs_are_saved_in_the_state_folder() {
+    let (server, state) = (pool(4, ms(5)), Folder::new());
+    let command = |flags| sweep(flags, &[&server]).env("XDG_STATE_HOME", &state.path(""));
+    let saved = || std::fs::read_dir(state.path("throng")).into_iter().flatten().flatten();
+    let mut running = command("-d 400ms --json").spawn();
+    running.await_ready(|| saved().any(|file| file.path().extension().is_some()));
+    running.signal(Signal::INT);
+    let first = running.wait();
+    first.exits(130).says("--resume");
+    assert_eq!(command("-d 400ms --resume").json().get("runs.0"), first.get("runs.0"));
+    assert_eq!(saved().count(), 0);
+}
+
+#[test]
+fn requirements_hold_for_every_run_and_rates_are_levels() {
+    let study =
+        sweep("-R 50,100 -d 200ms --repeats 1 --require p50<5ms", &[&pool(9, ms(10))]).json();
+    study.exits(3).says("FAIL: p50<5ms").is("points.1.rate", 100.0).is("targets.0.knee", 100.0);
+}
+
+#[test]
+fn a_dry_run_and_bad_input_send_nothing() {
+    let server = Server::always(Response::ok());
+    sweep("-c 10,100,1k --dry-run", &[&server, &server])
+        .run()
+        .exits(0)
+        .prints("18 runs, about 3m 36s");
+    for (flags, message) in [
+        ("-c 1,2 -R 1,2", "-c and -R"),
+        ("-R 1..9", "not a ramp"),
+        ("-c 1,0", "-c is out of range"),
+        ("--repeats 0", "--repeats"),
+        ("--repeats 1G", "100000 runs"),
+        ("--price x=1", "no target has that name"),
+        ("a=other.invalid", "two targets are named a"),
+    ] {
+        sweep(flags, &[&server]).run().refuses(message);
+    }
+    assert_eq!(server.seen().connections, 0);
+    let closed = Port::reserve();
+    sweep("", &[&server]).arg(format!("typo={}", closed.address())).run().refuses("target typo");
+    assert_eq!(server.seen().requests.len(), 1, "only the probe");
+}
+
+#[test]
+fn the_demo_is_a_sweep_that_fits_the_screen() {
+    throng("demo --dry-run --json").run().within("length_s", ..25.0);
+    let demo = throng("demo -c 4,32 -d 300ms --repeats 2").run();
+    demo.exits(0).prints("pool peaks at").prints("async peaks at");
+    assert!(demo.stdout.lines().all(|line| line.chars().count() <= 100), "{demo}");
+}
