@@ -27,9 +27,15 @@ pub enum Found {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImportError {
-    /// It is throng's JSON, or JSON at least, and cannot be read.
+    /// It is cut short, or is throng's JSON and cannot be read.
     #[error(transparent)]
     File(#[from] FileError),
+    /// Its JSON does not parse.
+    #[error("the JSON in it is not valid at line {line}: copy it again, as the tool wrote it")]
+    BrokenJson {
+        /// Where reading stopped.
+        line: usize,
+    },
     /// Nothing in it looks like a report.
     #[error(
         "it holds no report: give throng's JSON, the text of wrk, wrk2 or ab, or JSON from \
@@ -55,8 +61,9 @@ pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
     if let Ok(document) = Document::from_json(content) {
         return Ok(vec![Found::Own(document)]);
     }
-    // Web pages turn spaces into these.
-    let content = content.replace(['\u{a0}', '\u{202f}'], " ");
+    // Web pages turn spaces into no-break ones.
+    let content =
+        content.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
     let mut found = Vec::new();
     // What is not JSON, with its line numbers kept.
     let mut prose = String::new();
@@ -70,7 +77,9 @@ pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
             // A file that ends in mid-JSON has lost a result, whatever else it holds.
             Some(Err(error)) if error.is_eof() => return Err(FileError::CutShort.into()),
             Some(Err(error)) => {
-                broken.get_or_insert(FileError::from(error));
+                broken.get_or_insert(ImportError::BrokenJson {
+                    line: line + error.line().saturating_sub(1),
+                });
                 json.find('\n').unwrap_or(json.len())
             }
             _ => {
@@ -83,12 +92,13 @@ pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
         (rest, line) = (&json[length..], line + line_breaks);
     }
     prose += rest;
-    found.extend(text::runs(&prose)?.into_iter().map(foreign));
-    match (found.is_empty(), broken) {
-        (false, _) => Ok(found),
-        (true, Some(error)) => Err(error.into()),
-        (true, None) => Err(ImportError::NoReport),
+    let reports = text::runs(&prose)?;
+    // Beside text reports it may be what a script printed. Anywhere else it is a lost result.
+    if let Some(error) = broken.filter(|_| reports.is_empty() || !found.is_empty()) {
+        return Err(error);
     }
+    found.extend(reports.into_iter().map(foreign));
+    if found.is_empty() { Err(ImportError::NoReport) } else { Ok(found) }
 }
 
 fn from_json(json: &str, line: usize) -> Result<Option<Found>, ImportError> {

@@ -12,12 +12,12 @@ use crate::results::{PartialRun, Tool};
 /// The landmarks of each tool's report, in the order that it prints them. Any may be missing.
 /// One that does not come after the last begins a new report.
 const LANDMARKS: [(Tool, &str); 10] = [
-    (Tool::Ab, r"^(?:.*[$#>%] ?)?(?:\S*/)?ab -"),
+    (Tool::Ab, r"(?:^|[$#>%] ?)(?:\S*/)?ab -"),
     (Tool::Ab, r"this is apachebench"),
     (Tool::Ab, r"server software:"),
     (Tool::Ab, r"concurrency level:"),
     (Tool::Ab, r"complete requests:"),
-    (Tool::Wrk, r"^(?:.*[$#>%] ?)?(?:\S*/)?wrk2? -"),
+    (Tool::Wrk, r"(?:^|[$#>%] ?)(?:\S*/)?wrk2? -"),
     (Tool::Wrk, r"running \S+ test @"),
     (Tool::Wrk, r"\d+ threads and \d+ connections"),
     (Tool::Wrk, r"thread stats"),
@@ -53,7 +53,7 @@ pub fn runs(content: &str) -> Result<Vec<PartialRun>, ImportError> {
         let part = &text[start..end];
         let report = Report {
             text: part,
-            command: part.lines().next().filter(|_| landmark.starts_with('^')),
+            command: part.lines().next().filter(|_| landmark.ends_with(" -")),
         };
         let reading = if tool == Tool::Ab { ab::read(&report) } else { wrk::read(&report) }?;
         Some(reading.map_err(|figure| ImportError::Damaged {

@@ -108,7 +108,9 @@ fn oha_and_k6_count_only_ok_requests() {
 
 #[test]
 fn text_reads_the_same_however_it_was_saved() {
-    let changes: [fn(&str) -> String; 6] = [
+    let changes: [fn(&str) -> String; 8] = [
+        |text| text.replace('\n', "\r"),
+        |text| text.replace('\n', " "),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
         |text| text.replace(' ', "\u{a0}"),
         |text| text.replace('\n', "  \n\n\t"),
@@ -132,6 +134,7 @@ fn text_reads_the_same_however_it_was_saved() {
 #[test]
 fn what_cannot_be_read_is_refused_by_name() {
     compare(&[WRK, "hello"]).refuses("b.txt: it holds no report");
+    compare(&[&format!("{OHA}\n{{\"summary\": NaN}}\n")]).refuses("JSON in it is not valid");
     compare(&[&OHA[..200]]).refuses("cut short");
     compare(&[&WRK.replace("47667", "47,667")]).refuses("wrk report at line 16");
     let with_secret = compare(&[&WRK.replace("http://", "http://ann:hunter2@")]);
