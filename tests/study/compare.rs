@@ -186,3 +186,15 @@ fn a_thousand_runs_are_compared() {
         with_runs(with_runs(throng("compare"), &folder, "a", &rates), &folder, "b", &rates);
     saved_json(command).exits(0).has(&[("points.1.runs", 500)]).is("points.1.ratio.value", 1.0);
 }
+
+/// The k6 that made the fixtures cannot write this shape, so its figures are rearranged into it.
+#[test]
+fn k6s_machine_readable_shape_is_read() {
+    let summary = serde_json::json!({"config": {"duration": 2.0}, "results": {"metrics": [
+        {"name": "http_reqs", "values": {"count": 8652}},
+        {"name": "http_req_failed", "values": {"matches": 2145, "total": 8652}},
+        {"name": "http_req_duration", "values": {"med": 0.218}},
+    ]}});
+    let study = compare(&[&summary.to_string()]);
+    study.is("points.0.ok_per_sec.mean", 3253.5).is("points.0.latency_ms.p50", 0.218);
+}

@@ -42,28 +42,24 @@ fn ab_is_read() {
 #[test]
 #[ignore = "needs k6"]
 fn k6_is_read() {
-    // Releases that know this variable write their newer summary for it.
-    for machine_readable in ["false", "true"] {
-        let (server, folder) = (server(), Folder::new());
-        let script = format!(
-            "import http from 'k6/http'; export default () => {{ http.get('{}') }}",
-            server.url()
-        );
-        let k6 = program("k6").args([
-            "run",
-            "--no-usage-report",
-            "--address=",
-            "-u4",
-            "-i200",
-            "--summary-export",
-        ]);
-        let k6 = k6.env("K6_NEW_MACHINE_READABLE_SUMMARY", machine_readable);
-        k6.args([folder.path("summary.json"), folder.write("load.js", script)]).run().exits(0);
-        let study = imported(&folder.read("summary.json"));
-        study
-            .has(&[("runs.0.requests.ok", 150), ("points.0.errors", 50)])
-            .within("points.0.ok_per_sec.mean", 1.0..);
-    }
+    let (server, folder) = (server(), Folder::new());
+    let script = format!(
+        "import http from 'k6/http'; export default () => {{ http.get('{}') }}",
+        server.url()
+    );
+    let k6 = program("k6").args([
+        "run",
+        "--no-usage-report",
+        "--address=",
+        "-u4",
+        "-i200",
+        "--summary-export",
+    ]);
+    k6.args([folder.path("summary.json"), folder.write("load.js", script)]).run().exits(0);
+    let study = imported(&folder.read("summary.json"));
+    study
+        .has(&[("runs.0.requests.ok", 150), ("points.0.errors", 50)])
+        .within("points.0.ok_per_sec.mean", 1.0..);
 }
 
 #[test]
