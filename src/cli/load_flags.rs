@@ -198,13 +198,27 @@ enum DriverName {
 }
 
 impl LoadFlags {
+    /// The server that the URLs of `--urls` name, for a command line without one.
+    pub fn listed_server(&self) -> Result<Option<String>> {
+        let list = self.request.urls.as_deref().map(UrlList::load).transpose()?;
+        Ok(list.and_then(|list| list.server()).map(|server| server.unmasked()))
+    }
+
     /// Files that a result must not replace.
     pub fn input_files(&self) -> Vec<&Path> {
         let Self { request, tls, .. } = self;
-        [&request.body_file, &request.script, &tls.cacert, &tls.cert, &tls.key]
-            .into_iter()
-            .filter_map(Option::as_deref)
-            .collect()
+        [
+            &request.body_file,
+            &request.script,
+            &request.scenario,
+            &request.urls,
+            &tls.cacert,
+            &tls.cert,
+            &tls.key,
+        ]
+        .into_iter()
+        .filter_map(Option::as_deref)
+        .collect()
     }
 
     /// Reads the body's file too. The plan is not validated yet.

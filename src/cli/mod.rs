@@ -4,6 +4,7 @@ mod checkpoint;
 mod compare;
 mod demo;
 mod load_flags;
+mod observed;
 mod outputs;
 mod parse;
 mod report;

@@ -11,7 +11,7 @@ use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
 
 use crate::render::{self, TextOptions};
-use crate::results::{Document, Outline};
+use crate::results::{Document, Interval, Outline};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -95,6 +95,9 @@ impl Outputs {
             self.banner_printed = self.print(banner).is_ok();
         }
     }
+
+    /// Takes each second of a run as it ends.
+    pub fn interval(&mut self, _interval: &Interval) {}
 
     /// Tries every output, so that one that fails loses no other.
     pub fn write(&mut self, document: &Document) -> Result<()> {

@@ -6,12 +6,12 @@ use anyhow::{Result, bail};
 
 use super::Exit;
 use super::load_flags::{LevelFlags, LoadFlags};
-use super::outputs::OutputFlags;
+use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use crate::render::{self, progress::Progress};
 use crate::results::{Document, PlanSummary};
 use crate::watch::{Tree, Watch};
-use crate::{Event, Plan};
+use crate::{Event, Plan, Stop};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,6 +37,9 @@ struct RunFlags {
     output: OutputFlags,
     #[command(flatten)]
     subject: SubjectFlags,
+    /// Play one user of the scenario once, and show each request and reply
+    #[arg(long, help_heading = "Request", conflicts_with_all = ["json", "format", "output"])]
+    dry_run: bool,
 }
 
 /// The one server of a run or a search.
@@ -56,7 +59,7 @@ pub fn main(args: Args) -> Result<Exit> {
     if args.print_version {
         args.flags.output.open(&[])?.banner(version);
     }
-    match args.url {
+    match args.url.map_or_else(|| args.flags.load.listed_server(), |url| Ok(Some(url)))? {
         Some(url) => args.flags.run(&url, &args.script_args),
         None if args.print_version => Ok(Exit::Done),
         None => bail!("no URL given: add one, such as http://localhost:8080/"),
@@ -70,8 +73,12 @@ impl RunFlags {
         self.level.apply(&mut plan);
         plan.validate()?;
         self.subject.trees.iter().try_for_each(Tree::check)?;
-        let inputs: Vec<&Path> = self.load.input_files();
+        let mut inputs: Vec<&Path> = self.load.input_files();
+        inputs.extend(plan.scenario().iter().flat_map(|scenario| scenario.files()));
         let mut outputs = self.output.open(&inputs)?;
+        if self.dry_run {
+            return rehearse(&plan, &mut outputs);
+        }
         outputs.keep_stdout_whole()?;
 
         let signals = Signals::install()?;
@@ -85,7 +92,8 @@ impl RunFlags {
                 progress = Some(Progress::new(summary));
             }
             Event::Interval(interval) => {
-                progress.iter_mut().for_each(|progress| progress.show(interval))
+                progress.iter_mut().for_each(|progress| progress.show(interval));
+                outputs.interval(interval);
             }
             other => watch.observe(other),
         });
@@ -97,4 +105,10 @@ impl RunFlags {
         let concluded = finished.conclude();
         signals.exit().map_or_else(|| Ok(Exit::judging(concluded?.passed())), Ok)
     }
+}
+
+fn rehearse(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
+    let finished = crate::run_with(&plan.rehearsal()?, &Stop::default(), |_| {})?;
+    outputs.print(&render::rehearsal::text(&finished.played()))?;
+    Ok(Exit::judging(finished.result.requests.errors() == 0))
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::Exit;
 use super::load_flags::LoadFlags;
+use super::observed::Observed;
 use super::outputs::OutputFlags;
 use super::run::SubjectFlags;
 use super::signals::Signals;
@@ -53,7 +54,12 @@ pub fn main(args: Args) -> Result<Exit> {
 
     let signals = Signals::install()?;
     let progress = StudyProgress::of_search();
-    let result = study::search(&search, &mut Local, &signals.stop, &mut |steps, rate| {
+    let on_interval = &mut |interval: &_| {
+        progress.show_interval(interval);
+        outputs.interval(interval);
+    };
+    let runner = &mut Observed { runner: &mut Local, on_interval };
+    let result = study::search(&search, runner, &signals.stop, &mut |steps, rate| {
         if steps.is_empty() {
             signals.set_graceful(true);
         }

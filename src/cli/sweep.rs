@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::checkpoint::Checkpoint;
 use super::load_flags::LoadFlags;
+use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use super::{Exit, values};
@@ -169,8 +170,13 @@ impl SweepFlags {
         let signals = Signals::install()?;
         signals.set_graceful(true);
         let progress = StudyProgress::of_sweep(earlier.len() + to_make);
+        let on_interval = &mut |interval: &_| {
+            progress.show_interval(interval);
+            outputs.interval(interval);
+        };
+        let runner = &mut Observed { runner: &mut Local, on_interval };
         let result =
-            study::sweep(study, earlier, &mut Local, &signals.stop, &mut |event| match event {
+            study::sweep(study, earlier, runner, &signals.stop, &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {
                     progress.show_run(done, left, &slot.target.name, &slot.case.name, slot.level());
                 }

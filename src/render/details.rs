@@ -7,7 +7,16 @@ use crate::results::{ErrorKind, RunResult, Summary};
 
 /// Those that have rows.
 pub fn tables(run: &RunResult) -> Vec<Table> {
-    let tables = [outcomes, statuses, error_causes, percentiles, connections, generator];
+    let tables = [
+        outcomes,
+        steps,
+        step_outcomes,
+        statuses,
+        error_causes,
+        percentiles,
+        connections,
+        generator,
+    ];
     tables.iter().map(|table| table(run)).filter(|table| !table.rows.is_empty()).collect()
 }
 
@@ -36,6 +45,47 @@ fn outcomes(run: &RunResult) -> Table {
             share(count, requests.started),
             or_missing(per_sec, significant),
         ]);
+    }
+    table
+}
+
+fn steps(run: &RunResult) -> Table {
+    let mut table =
+        Table::new(1, ["Step", "Started", "Ok", "Errors", "Ok/s", "p50", "p95", "p99", "Max"]);
+    for (name, step) in &run.steps {
+        let (requests, latency) = (step.requests, step.latency_ms);
+        let counts =
+            [requests.started, requests.ok, requests.errors()].map(|count| count.to_string());
+        let times = [latency.p50, latency.p95, latency.p99, latency.max]
+            .map(|time| or_missing(time, millis));
+        table.push(
+            [name.clone()]
+                .into_iter()
+                .chain(counts)
+                .chain([or_missing(step.ok_per_sec, significant)])
+                .chain(times),
+        );
+    }
+    table
+}
+
+fn step_outcomes(run: &RunResult) -> Table {
+    let mut table = Table::new(2, ["Step", "Outcome", "Count"]);
+    for (name, step) in &run.steps {
+        let statuses =
+            step.status.iter().map(|(status, count)| (format!("status {status}"), count));
+        let not_ok = step
+            .not_ok
+            .iter()
+            .map(|(reason, count)| (format!("not ok: {}", reason.describe()), count));
+        let failed = step
+            .errors
+            .causes
+            .iter()
+            .map(|(cause, count)| (format!("failed: {}", cause.describe()), count));
+        for (outcome, count) in statuses.chain(not_ok).chain(failed) {
+            table.push([name.clone(), outcome, count.to_string()]);
+        }
     }
     table
 }

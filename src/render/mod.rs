@@ -5,6 +5,7 @@ mod details;
 pub(crate) mod dry_run;
 mod notes;
 pub(crate) mod progress;
+pub(crate) mod rehearsal;
 mod search;
 mod sentences;
 mod server;

@@ -45,6 +45,10 @@ impl StudyProgress {
         self.0.set_message(format!("run {} of {runs}{left}: {place}", done + 1));
     }
 
+    pub fn show_interval(&self, _interval: &Interval) {
+        self.0.tick();
+    }
+
     pub fn show_step(&self, steps: &[Step], rate: f64) {
         let last = steps.last().map(|step| {
             format!(" ({} {})", grouped(step.rate), if step.passed { "passed" } else { "failed" })

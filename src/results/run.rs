@@ -8,13 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ByteCounts, Connections, EncodedHistogram, Environment, Errors, Generator, Kind, PlanSummary,
-    Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, Stalls, Summary, Tally, Warning,
+    Rejection, Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, Stalls, StepResult,
+    Summary, Tally, Warning,
 };
-
-#[path = "steps.rs"]
-mod steps;
-pub use super::failure::Rejection;
-pub use steps::*;
 
 /// Everything that one run measured. A figure that does not exist is null.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

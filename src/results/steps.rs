@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::results::{Cause, EncodedHistogram, Errors, Rejection, Requests, Summary, Tally};
+use super::{Cause, EncodedHistogram, Errors, Rejection, Requests, Summary, Tally};
 
 /// The figures of one step. Each redirect that it followed is a request of its own.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
