@@ -20,7 +20,8 @@ pub fn run_with(
     mut observer: impl FnMut(Event<'_>),
 ) -> Result<Finished, RunError> {
     let Measured { mut result, error, workload } = engine::measure(plan, stop, &mut observer)?;
-    result.warnings = analysis::warnings(&result);
+    let warnings = analysis::warnings(&result);
+    result.warnings.extend(warnings);
     result.requirements = analysis::check(&plan.requirements, &result);
     Ok(Finished { result, error, workload })
 }

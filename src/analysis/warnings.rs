@@ -110,6 +110,13 @@ fn stalled_requests(run: &RunResult) -> Option<String> {
         ));
     }
     let usual = (FAR_LONGER * run.stalls.slowest_completed_ms.unwrap_or(0.0)).max(A_SECOND_MS);
+    if let Some(held) = run.stalls.longest_held_ms.filter(|held| *held >= usual) {
+        return Some(format!(
+            "a connection lost {:.1}s of the run to a request from the warm-up, or to an upload that the \
+             server answered and stopped reading; lower -T to give such requests up sooner",
+            held / 1000.0
+        ));
+    }
     let oldest = run.stalls.oldest_unfinished_ms.filter(|oldest| *oldest >= usual)?;
     Some(format!(
         "requests were still waiting at the end, the oldest for {:.1}s, and enter the latency at their age; \
@@ -135,11 +142,11 @@ fn rate_missed(run: &RunResult) -> Option<String> {
     let (plan, unsent) = (&run.plan, run.requests.unsent);
     let peak = plan.rate?.max(plan.rate_end.unwrap_or(0.0));
     let due = run.requests.started + unsent;
-    // With -n alone nothing stays unsent: the run takes longer than its schedule.
-    let overran = plan.duration_s.is_none()
-        && run.elapsed_s > 0.1 + 1.05 * due as f64 / peak + slowest_s(run);
+    // With -n nothing need stay unsent: the run may take longer than its schedule.
+    let overrun =
+        run.scheduled_s.filter(|scheduled| run.elapsed_s > 0.1 + 1.05 * scheduled + slowest_s(run));
     // A few that fall due in the last moment find no time to leave.
-    if !overran && unsent as f64 <= (TOLERATED * due as f64).max(1.0) {
+    if overrun.is_none() && unsent as f64 <= (TOLERATED * due as f64).max(1.0) {
         return None;
     }
     let per_connection = plan.pipeline * run.http2.map_or(1, |http2| http2.streams);
@@ -153,9 +160,11 @@ fn rate_missed(run: &RunResult) -> Option<String> {
         }
         _ => "the server stalled or failed, or throng fell behind; lower -R".into(),
     };
-    let seen = match overran {
-        true => format!("{due} requests took {:.1}s, not {:.1}s", run.elapsed_s, due as f64 / peak),
-        false => format!("{unsent} of the {due} requests that were due were never sent"),
+    let seen = match overrun {
+        Some(scheduled) => {
+            format!("{due} requests took {:.1}s, not {scheduled:.1}s", run.elapsed_s)
+        }
+        None => format!("{unsent} of the {due} requests that were due were never sent"),
     };
     Some(format!("the rate was missed: {seen}; {fix}"))
 }

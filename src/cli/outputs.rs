@@ -99,6 +99,11 @@ impl Outputs {
     /// Takes each second of a run as it ends.
     pub fn interval(&mut self, _interval: &Interval) {}
 
+    /// Nothing was measured, so no file is worth replacing.
+    pub fn spare_files(&mut self) {
+        self.files.clear();
+    }
+
     /// Tries every output, so that one that fails loses no other.
     pub fn write(&mut self, document: &Document) -> Result<()> {
         let saved: Vec<Result<()>> = self

@@ -100,6 +100,9 @@ impl RunFlags {
         drop(progress);
         let mut finished = finished?;
         watch.finish(&mut finished.result);
+        if finished.result.elapsed_s == 0.0 {
+            outputs.spare_files();
+        }
         outputs.write(&Document::Run(Box::new(finished.result.clone())))?;
         signals.set_graceful(false);
         let concluded = finished.conclude();

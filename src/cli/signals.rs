@@ -1,51 +1,56 @@
 //! Ctrl-C and SIGTERM. While there is a report to be had, the first one asks for it.
 //! At any other time, and the second time, the program ends at once.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::flag;
 
 use super::Exit;
 use crate::Stop;
 
+/// `timeout` and some shells signal a process and then its group, which is one request, not two.
+const ECHO: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
 pub struct Signals {
     pub stop: Stop,
-    exits_at_once: Arc<AtomicBool>,
-    received: Arc<AtomicUsize>,
+    graceful: Arc<AtomicBool>,
+    first: Arc<OnceLock<(u8, Instant)>>,
 }
 
 impl Signals {
     pub fn install() -> Result<Self> {
-        let signals = Self {
-            stop: Stop::default(),
-            exits_at_once: Arc::new(true.into()),
-            received: Arc::default(),
-        };
-        for signal in [SIGINT, SIGTERM] {
-            // Handlers run in this order.
-            flag::register_conditional_shutdown(
-                signal,
-                128 + signal,
-                signals.exits_at_once.clone(),
-            )
-            .and_then(|_| flag::register(signal, signals.exits_at_once.clone()))
-            .and_then(|_| flag::register_usize(signal, signals.received.clone(), signal as usize))
-            .and_then(|_| flag::register(signal, signals.stop.flag()))
+        let signals = Self::default();
+        let (stop, graceful, first) =
+            (signals.stop.clone(), signals.graceful.clone(), signals.first.clone());
+        let mut incoming = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])
             .context("cannot handle signals")?;
-        }
+        let listen = move || {
+            for signal in incoming.forever() {
+                let (_, since) = first.get_or_init(|| (signal as u8, Instant::now()));
+                if !graceful.load(SeqCst) || since.elapsed() > ECHO {
+                    signal_hook::low_level::exit(128 + signal);
+                }
+                stop.request();
+            }
+        };
+        std::thread::Builder::new()
+            .name("throng-signals".into())
+            .spawn(listen)
+            .context("cannot handle signals")?;
         Ok(signals)
     }
 
     /// Whether the next signal only requests [`stop`](Self::stop).
     pub fn set_graceful(&self, graceful: bool) {
-        self.exits_at_once.store(!graceful, SeqCst);
+        self.graceful.store(graceful, SeqCst);
     }
 
     /// How to end, if a signal came.
     pub fn exit(&self) -> Option<Exit> {
-        Some(self.received.load(SeqCst) as u8).filter(|signal| *signal != 0).map(Exit::Signal)
+        self.first.get().map(|(signal, _)| Exit::Signal(*signal))
     }
 }

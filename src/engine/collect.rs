@@ -18,6 +18,8 @@ pub enum Report {
     CannotStart(io::Error),
     /// Its connections are open, or its first could not be.
     Ready(Result<(), ConnectError>),
+    /// The timeline may know now when measuring begins.
+    Drained,
     Interval {
         worker: usize,
         index: usize,
@@ -174,6 +176,10 @@ impl Collector {
             Connections { requested: plan.connections as u64, ..totals.connections };
         result.connect_ms = totals.connect.summary();
         result.stalls = totals.stalls;
+        result.scheduled_s =
+            (super::gate::schedule(plan).zip(plan.requests)).map(|(mut schedule, count)| {
+                schedule.due(count).min(plan.duration.unwrap_or(Duration::MAX)).as_secs_f64()
+            });
         result.tls = totals.negotiated.map(|negotiated| Tls {
             version: negotiated.version(),
             cipher: negotiated.cipher(),

@@ -4,28 +4,43 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::net::{Meter, Moment};
-use crate::results::ByteCounts;
+use crate::results::{ByteCounts, Cause};
 
 #[derive(Default)]
 pub struct Connection {
     pub meter: Rc<Meter>,
-    /// When it started its first measured request. Until then its bytes are the warm-up's.
-    first_asked: Cell<Option<Moment>>,
+    /// It has started a measured request. Until then its bytes are the warm-up's.
+    is_measured: Cell<bool>,
+    /// When it first asked since its last reply.
+    unanswered_since: Cell<Option<Moment>>,
+    /// When its last request failed, if it has not asked again since.
+    gave_up: Cell<Option<Moment>>,
     /// The meter's totals when bytes were last taken from it.
     taken: Cell<ByteCounts>,
     /// The meter's count of read bytes at the last reply within the measured time.
     read_when_served: Cell<Option<u64>>,
     /// Its last failure was the generator's own.
-    pub hit_client_limit: Cell<bool>,
+    hit_client_limit: Cell<bool>,
 }
 
 impl Connection {
     #[inline]
-    pub fn note_asked(&self, at: Moment) {
-        if self.first_asked.get().is_none() {
-            self.first_asked.set(Some(at));
+    pub fn note_asked(&self, at: Moment, measured: bool) {
+        self.unanswered_since.set(self.unanswered_since.get().or(Some(at)));
+        self.gave_up.set(None);
+        if measured && !self.is_measured.replace(true) {
             self.taken.set(self.totals());
         }
+    }
+
+    #[inline]
+    pub fn note_answered(&self) {
+        self.unanswered_since.set(None);
+    }
+
+    pub fn note_failed(&self, at: Moment, cause: Cause) {
+        self.gave_up.set(Some(at));
+        self.hit_client_limit.set(cause.is_client_limit());
     }
 
     #[inline]
@@ -41,7 +56,8 @@ impl Connection {
     pub fn starved_since(&self, moment: Moment) -> bool {
         !self.was_served()
             && !self.hit_client_limit.get()
-            && self.first_asked.get().is_some_and(|at| at <= moment)
+            && self.unanswered_since.get().is_some_and(|at| at <= moment)
+            && self.gave_up.get().is_none_or(|at| at > moment)
     }
 
     /// Leaves out the bytes of a reply that has just ended after the deadline.
@@ -56,7 +72,7 @@ impl Connection {
 
     /// The measured bytes since the last call.
     pub fn take_bytes(&self) -> ByteCounts {
-        if self.first_asked.get().is_none() {
+        if !self.is_measured.get() {
             return ByteCounts::default();
         }
         let (now, before) = (self.totals(), self.taken.replace(self.totals()));

@@ -6,9 +6,9 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use super::collect::{Collector, Report};
-use super::timeline::{GRACE, Start, Timeline};
-use super::worker::{START_POLL, Worker};
-use super::{Event, RunError, Stop, machine};
+use super::timeline::{GRACE, NOTICE, Start, Timeline};
+use super::worker::Worker;
+use super::{Event, RunError, Stop, gate, machine};
 use crate::net::{Addresses, Moment, ReactorSeed, TlsClient};
 use crate::plan::{self, Plan};
 use crate::proto::{Route, check_convertible};
@@ -87,8 +87,9 @@ pub fn measure(
 
     run.await_connections(&route.addresses.name)?;
     observer(Event::Starting);
-    let started_at = run.begin();
+    run.begin();
     let (mut collector, interrupted) = run.collect(observer);
+    let started_at = SystemTime::now() - Moment::now().since(run.timeline.measuring());
     let error = collector.totals.error.take().map(RunError::from);
 
     let mut result = collector.into_result(&run.plan, io);
@@ -139,24 +140,20 @@ impl Run<'_> {
         })
     }
 
-    /// Sets a start that every worker will have seen by then, and gives the time of day of measuring.
-    fn begin(&self) -> SystemTime {
-        let notice = 4 * START_POLL;
-        let load = Moment::now() + notice;
-        self.timeline
-            .begin(Start { load, measuring: load + self.plan.warmup }, self.plan.time_limit());
-        SystemTime::now() + notice + self.plan.warmup
+    fn begin(&self) {
+        let load = Moment::now() + NOTICE;
+        let start = Start { load, warmed: load + self.plan.warmup, length: self.plan.time_limit() };
+        self.timeline.begin(start, if gate::drains(&self.plan) { self.threads.len() } else { 0 });
     }
 
     /// Also says whether the run was interrupted.
     fn collect(&mut self, observer: &mut dyn FnMut(Event<'_>)) -> (Collector, bool) {
-        let start = self.timeline.start().expect("the run has begun").measuring;
         let mut collector = Collector::new(self.threads.len());
         let mut milestones = [Event::Measuring, Event::Measured].into_iter().peekable();
         let mut interrupted = false;
         while !collector.is_complete() {
             let milestone = match milestones.peek() {
-                Some(Event::Measuring) => start,
+                Some(Event::Measuring) => self.timeline.measuring(),
                 Some(_) => self.timeline.end(),
                 None => Moment::NEVER,
             };

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use tokio::sync::Notify;
+
 use super::timeline::{Start, Timeline};
 use crate::net::{Moment, Reactor};
 use crate::pace::Schedule;
@@ -42,6 +44,9 @@ pub struct Gate {
     /// Requests per turn.
     depth: u64,
     pacer: Option<Pacer>,
+    /// While this is false, a closed loop stands still after the warm-up.
+    is_open: Cell<bool>,
+    opened: Notify,
 }
 
 struct Pacer {
@@ -63,11 +68,22 @@ pub fn schedule(plan: &Plan) -> Option<Schedule> {
     })
 }
 
-/// In a closed loop with `-n`, each connection's first requests are set aside for it, so that the
+/// In a closed loop with `-n` and no warm-up, each connection's first requests are set aside for it, so that the
 /// quickest worker cannot take them all. This is the share of connection `number`.
 pub fn set_aside(plan: &Plan, depth: u64, number: usize) -> u64 {
-    let limit = plan.requests.filter(|_| plan.rate.is_none()).unwrap_or(0);
+    let limit = plan.requests.filter(|_| sets_aside(plan)).unwrap_or(0);
     limit.saturating_sub(number as u64 * depth).min(depth)
+}
+
+/// Whether measuring waits for the warm-up's last replies. The server's work on those would fall in
+/// the measured time and count for nothing, so throughput would read low by latency / duration.
+/// A schedule cannot wait.
+pub fn drains(plan: &Plan) -> bool {
+    plan.rate.is_none() && !plan.warmup.is_zero()
+}
+
+fn sets_aside(plan: &Plan) -> bool {
+    plan.rate.is_none() && plan.warmup.is_zero()
 }
 
 impl Gate {
@@ -94,19 +110,36 @@ impl Gate {
             }
         });
         let start = timeline.start().expect("the run has begun");
-        if plan.rate.is_none() {
+        if sets_aside(plan) {
             let set_aside =
                 (plan.connections_to_open() as u64 * depth).min(plan.requests.unwrap_or(0));
             timeline.tickets.0.fetch_max(set_aside, Relaxed);
         }
-        Self { timeline, start, limit: plan.requests, depth, pacer }
+        Self {
+            is_open: Cell::new(!drains(plan)),
+            opened: Notify::new(),
+            timeline,
+            start,
+            limit: plan.requests,
+            depth,
+            pacer,
+        }
+    }
+
+    /// Measuring has begun.
+    pub fn open(&self) {
+        self.is_open.set(true);
+        self.opened.notify_waiters();
     }
 
     /// Whether `-n` has run out for a connection that has `reserved` requests of its own left.
     pub fn is_exhausted(&self, reserved: u64) -> bool {
-        self.pacer.is_none()
-            && reserved == 0
-            && self.limit.is_some_and(|n| self.timeline.tickets.0.load(Relaxed) >= n)
+        self.pacer.is_none() && reserved == 0 && self.has_run_out()
+    }
+
+    /// Whether every request of `-n` has been given to a connection.
+    pub fn has_run_out(&self) -> bool {
+        self.limit.is_some_and(|limit| self.timeline.tickets.0.load(Relaxed) >= limit)
     }
 
     /// Waits for a turn, or gives `None` when `-n` has run out. The deadline is the caller's to watch.
@@ -115,8 +148,12 @@ impl Gate {
         if let Some(pacer) = &self.pacer {
             return self.next_due(pacer).await;
         }
-        let now = Moment::now();
-        let measured = now >= self.start.measuring;
+        let mut now = Moment::now();
+        if now >= self.start.warmed && !self.is_open.get() {
+            self.opened.notified().await;
+            now = Moment::now();
+        }
+        let measured = now >= self.start.warmed;
         let count = match measured {
             true if *reserved > 0 => std::mem::take(reserved),
             _ => self.take(measured, self.depth),
@@ -161,12 +198,12 @@ impl Gate {
         let _first_in_line = pacer.line.lock().await;
         loop {
             let now = Moment::now();
-            let measured = now >= self.start.measuring;
+            let measured = now >= self.start.warmed;
             let (tickets, limit) = self.counter(measured).expect("a paced run counts");
             let number = tickets.load(Relaxed);
             let due = pacer.due(self.start, measured, number);
             // What the warm-up leaves unsent stays unsent, so its backlog reaches no figure.
-            let phase_end = if measured { self.timeline.end() } else { self.start.measuring };
+            let phase_end = if measured { self.timeline.end() } else { self.start.warmed };
             let wake = if number >= limit {
                 // The last request's share of the time is part of the run, or the rate would read high.
                 if now >= due {
@@ -187,7 +224,7 @@ impl Gate {
                     && tickets.compare_exchange(number, number + count, Relaxed, Relaxed).is_ok()
                 {
                     if !is_in_window {
-                        let rate = pacer.measured.borrow().rate_at(now.since(self.start.measuring));
+                        let rate = pacer.measured.borrow().rate_at(now.since(self.start.warmed));
                         pacer.horizon.set(now + LEAD + window(rate / self.depth as f64));
                     }
                     return Some(Turn { now, due: Some(due), measured, count });
@@ -210,7 +247,7 @@ fn window(turns_per_sec: f64) -> Duration {
 impl Pacer {
     fn due(&self, start: Start, measured: bool, number: u64) -> Moment {
         if measured {
-            return start.measuring + self.measured.borrow_mut().due(number);
+            return start.warmed + self.measured.borrow_mut().due(number);
         }
         self.warmup
             .borrow_mut()

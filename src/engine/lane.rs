@@ -165,15 +165,12 @@ impl<C: Client> Lane<C> {
     #[cold]
     fn fail(&mut self, flight: &Flight, cause: Cause, count: usize, backoff: Duration) -> Duration {
         const FIRST_BACKOFF: Duration = Duration::from_micros(100);
-        if count > 0 {
+        let (mut recorder, now) = (self.crew.recorder.borrow_mut(), Moment::now());
+        if count == 0 {
+            recorder.held(flight.sent, now);
+        } else {
             self.user.failed(cause);
-            self.crew.recorder.borrow_mut().failed(
-                flight,
-                &self.connection,
-                Moment::now(),
-                cause,
-                count as u64,
-            );
+            recorder.failed(flight, &self.connection, now, cause, count as u64);
         }
         let longest = self.crew.longest_backoff;
         match cause.kind() {

@@ -40,6 +40,13 @@ pub fn make_room_for(plan: &Plan) -> Result<(), RunError> {
         )));
     }
     // Once there are threads, each growth of the file table stalls them for milliseconds.
-    drop(rustix::io::fcntl_dupfd_cloexec(std::io::stderr(), (2 * needed).min(limit - 1) as i32));
+    // So it grows once, now, if its first size will not do.
+    const FIRST_SIZE: u64 = 64;
+    if needed > FIRST_SIZE {
+        drop(rustix::io::fcntl_dupfd_cloexec(
+            std::io::stderr(),
+            (2 * needed).min(limit - 1) as i32,
+        ));
+    }
     Ok(())
 }

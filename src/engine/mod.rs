@@ -4,6 +4,7 @@ mod collect;
 mod connection;
 mod coordinator;
 mod cpu;
+mod drain;
 mod gate;
 mod lane;
 mod machine;
@@ -54,11 +55,6 @@ impl Stop {
     /// Whether that has been asked.
     pub fn is_requested(&self) -> bool {
         self.0.load(Ordering::Relaxed)
-    }
-
-    /// The flag itself, for a signal handler to set.
-    pub fn flag(&self) -> Arc<AtomicBool> {
-        self.0.clone()
     }
 }
 

@@ -64,6 +64,7 @@ pub struct Recorder {
     tally: Tally,
     slowest_completed: Option<u64>,
     oldest_unfinished: Option<u64>,
+    longest_held: Option<u64>,
     pub totals: WorkerTotals,
 }
 
@@ -83,7 +84,7 @@ impl Recorder {
             connections,
             paced,
             phase: Phase::Warmup,
-            start: start.measuring,
+            start: timeline.measuring(),
             end: timeline.end(),
             ticks: 0,
             next_boundary: start.load,
@@ -93,6 +94,7 @@ impl Recorder {
             tally: Tally::default(),
             slowest_completed: None,
             oldest_unfinished: None,
+            longest_held: None,
             totals,
             timeline,
         }
@@ -101,6 +103,11 @@ impl Recorder {
     /// In the current interval.
     pub fn recent_mean_latency(&self) -> Option<Duration> {
         self.tally.latency.mean().map(|nanos| Duration::from_nanos(nanos as u64))
+    }
+
+    /// Looks at the timeline again, which has changed.
+    pub fn refresh(&mut self, now: Moment) {
+        self.cross_boundaries(now, None);
     }
 
     pub fn end(&self) -> Moment {
@@ -129,8 +136,8 @@ impl Recorder {
     pub fn started(&mut self, flight: &Flight, connection: &Connection, count: u64) {
         if flight.measured {
             self.count(flight, |tally| tally.requests.started += count);
-            connection.note_asked(flight.sent);
         }
+        connection.note_asked(flight.sent, flight.measured);
     }
 
     pub fn resent(&mut self, flight: &Flight, count: u64) {
@@ -144,8 +151,9 @@ impl Recorder {
         if answer.at >= self.next_boundary {
             self.cross_boundaries(answer.at, Some(connection));
         }
+        connection.note_answered();
         if !flight.measured {
-            return;
+            return self.held(self.start, answer.at);
         }
         if self.phase == Phase::Over {
             self.unfinished(flight, answer.at, 1);
@@ -170,10 +178,10 @@ impl Recorder {
         count: u64,
     ) {
         let is_on = self.advance(at);
+        connection.note_failed(at, cause);
         if !flight.measured {
-            return;
+            return self.held(self.start, at);
         }
-        connection.hit_client_limit.set(cause.is_client_limit());
         let timed_out = cause.kind() == ErrorKind::Timeout;
         if is_on {
             self.count(flight, |tally| tally.fail(cause, count));
@@ -185,6 +193,12 @@ impl Recorder {
         if timed_out || (!is_on && at.since(flight.sent) >= TICK) {
             self.sample(flight, at, count);
         }
+    }
+
+    /// A connection was taken up by something that is not timed.
+    pub fn held(&mut self, from: Moment, until: Moment) {
+        let nanos = until.min(self.end).nanos_since(from.max(self.start));
+        self.longest_held = self.longest_held.max(Some(nanos).filter(|nanos| *nanos > 0));
     }
 
     /// Applies `change` to the run's tally and to the step's.
@@ -212,7 +226,7 @@ impl Recorder {
     /// `replied` is the connection whose reply has just ended at `now`.
     #[cold]
     fn cross_boundaries(&mut self, now: Moment, replied: Option<&Connection>) {
-        self.end = self.timeline.end();
+        (self.start, self.end) = (self.timeline.measuring(), self.timeline.end());
         if self.phase == Phase::Warmup && now >= self.start && self.start < self.end {
             self.phase = Phase::Measuring;
             self.cpu_at_start = Some(CpuReading::now());
@@ -292,6 +306,7 @@ impl Recorder {
         let millis = |nanos: Option<u64>| nanos.map(|nanos| nanos as f64 / 1e6);
         self.totals.stalls.slowest_completed_ms = millis(self.slowest_completed);
         self.totals.stalls.oldest_unfinished_ms = millis(self.oldest_unfinished);
+        self.totals.stalls.longest_held_ms = millis(self.longest_held);
         self.totals.late = std::mem::take(&mut self.tally);
         std::mem::take(&mut self.totals)
     }

@@ -1,7 +1,10 @@
 //! The moments and the request numbers that all workers agree on. This is all that they share.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64, AtomicUsize,
+    Ordering::{Acquire, Relaxed, Release},
+};
 use std::time::Duration;
 
 use crate::net::Moment;
@@ -13,11 +16,18 @@ pub const TICKS_PER_INTERVAL: u64 = (INTERVAL.as_millis() / TICK.as_millis()) as
 /// How long requests in flight at the deadline are waited for.
 pub const GRACE: Duration = Duration::from_secs(1);
 
-/// When the load begins, and when measuring does.
+/// How often a worker that waits for the others looks whether they are ready.
+pub const POLL: Duration = Duration::from_micros(250);
+/// By this long after a moment was set, every waiting worker has seen it.
+pub const NOTICE: Duration = Duration::from_millis(1);
+
+/// When the load begins, and when the warm-up ends.
 #[derive(Debug, Clone, Copy)]
 pub struct Start {
     pub load: Moment,
-    pub measuring: Moment,
+    pub warmed: Moment,
+    /// How long to measure.
+    pub length: Option<Duration>,
 }
 
 /// On a cache line of its own: with `-n` or `-R`, every request changes one.
@@ -28,6 +38,9 @@ pub struct Tickets(pub AtomicU64);
 #[derive(Debug)]
 pub struct Timeline {
     start: OnceLock<Start>,
+    measuring: AtomicU64,
+    /// Workers that measuring waits for, until the warm-up's last replies are in.
+    draining: AtomicUsize,
     end: AtomicU64,
     called_off: AtomicBool,
     /// The number of the next request, in the warm-up and in the measured time.
@@ -40,18 +53,39 @@ impl Timeline {
         Self {
             start: OnceLock::new(),
             end: AtomicU64::new(Moment::NEVER.as_nanos()),
+            measuring: AtomicU64::new(Moment::NEVER.as_nanos()),
+            draining: AtomicUsize::new(0),
             called_off: AtomicBool::new(false),
             warmup_tickets: Tickets::default(),
             tickets: Tickets::default(),
         }
     }
 
-    pub fn begin(&self, start: Start, length: Option<Duration>) {
-        self.end.store(
-            length.map_or(Moment::NEVER, |length| start.measuring + length).as_nanos(),
-            Relaxed,
-        );
+    /// Measuring begins with the warm-up's end, or once `draining` workers have drained after it.
+    pub fn begin(&self, start: Start, draining: usize) {
+        self.draining.store(draining, Relaxed);
+        if draining == 0 {
+            self.measure_from(start.warmed, start.length);
+        }
         self.start.get_or_init(|| start);
+    }
+
+    pub fn note_drained(&self, start: Start) {
+        if self.draining.fetch_sub(1, Relaxed) == 1 {
+            self.measure_from(Moment::now() + NOTICE, start.length);
+        }
+    }
+
+    fn measure_from(&self, moment: Moment, length: Option<Duration>) {
+        self.end
+            .fetch_min(length.map_or(Moment::NEVER, |length| moment + length).as_nanos(), Relaxed);
+        self.measuring.store(moment.as_nanos(), Release);
+    }
+
+    /// [`Moment::NEVER`] until it is known.
+    #[inline]
+    pub fn measuring(&self) -> Moment {
+        Moment::from_nanos(self.measuring.load(Acquire))
     }
 
     pub fn start(&self) -> Option<Start> {
@@ -65,10 +99,13 @@ impl Timeline {
     /// Ends the run at the next tick that no worker can have passed, so that all end together.
     pub fn cut_short(&self) {
         const MARGIN: Duration = Duration::from_millis(5);
-        let Some(start) = self.start() else { return self.called_off.store(true, Relaxed) };
+        if self.start().is_none() {
+            return self.called_off.store(true, Relaxed);
+        }
+        let measuring = self.measuring();
         let soon = Moment::now() + MARGIN;
-        let ticks = soon.nanos_since(start.measuring).div_ceil(TICK.as_nanos() as u64);
-        let end = if ticks == 0 { soon } else { start.measuring + TICK * ticks as u32 };
+        let ticks = soon.nanos_since(measuring).div_ceil(TICK.as_nanos() as u64);
+        let end = if ticks == 0 { soon } else { measuring + TICK * ticks as u32 };
         self.end.fetch_min(end.as_nanos(), Relaxed);
     }
 

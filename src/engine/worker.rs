@@ -10,18 +10,16 @@ use tokio::sync::Notify;
 
 use super::collect::Report;
 use super::connection::Connection;
-use super::gate::{Gate, set_aside};
+use super::drain::{Drained, drain};
+use super::gate::{Gate, drains, set_aside};
 use super::lane::{Crew, Lane, Leash};
 use super::opening::{Opening, open};
 use super::recorder::Recorder;
-use super::timeline::{GRACE, Start, Timeline};
+use super::timeline::{GRACE, POLL, Start, Timeline};
 use crate::net::{Moment, Reactor, ReactorSeed};
 use crate::plan::{self, Plan};
 use crate::proto::{Client, Connector, Http2, Hyper, Route, Tuned};
 use crate::workload::{Source, SourceSeed};
-
-/// How often a worker that is ready looks whether the others are.
-pub const START_POLL: Duration = Duration::from_micros(250);
 
 pub struct Worker {
     pub index: usize,
@@ -135,7 +133,16 @@ impl Worker {
             }
         }
 
-        self.keep_time(&crew, &leashes, &running).await;
+        if drains(plan) {
+            let (crew, leashes, timeline, reports) =
+                (crew.clone(), leashes.clone(), self.timeline.clone(), self.reports.clone());
+            let (running, drained) = (running.clone(), Drained::new(timeline, reports));
+            tokio::task::spawn_local(async move {
+                drain(&crew, &leashes, drained).await;
+                running.changed.notify_one();
+            });
+        }
+        self.keep_time(&crew, &leashes, &running, start).await;
         crew.source.finish();
         let mut totals = crew.recorder.borrow_mut().finish(running.last_ended.get());
         totals.error = crew.source.error();
@@ -147,20 +154,21 @@ impl Worker {
             if let Some(start) = self.timeline.start() {
                 return Some(start);
             }
-            reactor.sleep_until(Moment::now() + START_POLL).await;
+            reactor.sleep_until(Moment::now() + POLL).await;
         }
         None
     }
 
     /// Closes ticks, gives up overdue requests and ends the waits at the deadline, until every
     /// lane has ended.
-    async fn keep_time(&self, crew: &Crew, leashes: &[Rc<Leash>], running: &Running) {
+    async fn keep_time(&self, crew: &Crew, leashes: &[Rc<Leash>], running: &Running, start: Start) {
         let timeout = self.plan.timeout;
         // A sweep visits every lane, so a timeout may be late by a hundredth of itself.
         let least_gap =
             (timeout / 100).clamp(Duration::from_micros(250), Duration::from_millis(10));
         let mut next_sweep = Moment::now() + timeout;
         let mut was_on = true;
+        let mut may_have_leftovers = start.load < start.warmed;
         while running.lanes.get() > 0 {
             let now = Moment::now();
             if crew.source.error().is_some() {
@@ -175,6 +183,14 @@ impl Worker {
                 && let Some(gather) = gathering(&crew.recorder.borrow())
             {
                 crew.reactor.gather_for(gather);
+            }
+            // Once -n has run out, what is left of the warm-up only drags on.
+            if may_have_leftovers && crew.gate.has_run_out() {
+                may_have_leftovers = false;
+                let is_leftover = |leash: &&Rc<Leash>| {
+                    leash.in_flight.get().is_some_and(|sent| sent < start.warmed)
+                };
+                leashes.iter().filter(is_leftover).for_each(|leash| leash.pull());
             }
             if now >= next_sweep || is_on != std::mem::replace(&mut was_on, is_on) {
                 let give_up_at = |sent: Moment| (sent + timeout).min(end + GRACE);
@@ -208,9 +224,8 @@ fn spawn<C: Client>(mut lane: Lane<C>, running: Rc<Running>) {
     tokio::task::spawn_local(async move {
         lane.run().await;
         running.last_ended.set(Moment::now());
-        if running.lanes.replace(running.lanes.get() - 1) == 1 {
-            running.changed.notify_one();
-        }
+        running.lanes.update(|lanes| lanes - 1);
+        running.changed.notify_one();
         // After the deadline, closing connections would slow the replies that are still timed.
         // Before it, a server may need this one closed to get to the others.
         if lane.crew.recorder.borrow().is_over() {

@@ -60,7 +60,7 @@ pub fn redact_query(path: &str) -> String {
         let separator = &piece[pair.len()..];
         if !in_secret {
             match pair.split_once('=') {
-                Some((name, _)) if suggests_credential(name) => {
+                Some((name, value)) if suggests_credential(name) || holds_userinfo(value) => {
                     shown += &format!("{name}={REDACTED}");
                     in_secret = true;
                 }
@@ -76,6 +76,14 @@ pub fn redact_query(path: &str) -> String {
     shown
 }
 
+/// Whether it is a URL with `user:password@`.
+fn holds_userinfo(value: &str) -> bool {
+    let value = percent_decode_str(value).decode_utf8_lossy();
+    value
+        .split_once("://")
+        .is_some_and(|(_, rest)| rest.split('/').next().unwrap_or_default().contains('@'))
+}
+
 pub(super) fn suggests_credential(name: &str) -> bool {
     let name = percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase();
     name == "pw" || CREDENTIAL_HINTS.iter().any(|hint| name.contains(hint))
@@ -89,6 +97,7 @@ mod tests {
     fn credentials_leave_a_query_and_the_rest_stays() {
         for (path, shown) in [
             ("/a?page=2&q", "/a?page=2&q"),
+            ("/?to=https://u:s3@x/&a=b@c", "/?to=REDACTED&a=b@c"),
             ("/key=1", "/key=1"),
             ("/a?API_KEY=s3&page=2", "/a?API_KEY=REDACTED&page=2"),
             ("/a?to%6Ben=s3", "/a?to%6Ben=REDACTED"),

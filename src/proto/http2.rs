@@ -4,13 +4,13 @@
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::ops::Range;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
-use std::task::Poll;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use h2::Reason;
-use h2::client::{Builder, SendRequest};
+use h2::client::{Builder, ResponseFuture, SendRequest};
+use h2::{Reason, SendStream};
 use http::Request;
 
 use super::convert::{Converter, Form};
@@ -63,37 +63,82 @@ impl Http2 {
         }
     }
 
-    async fn send(&mut self, request: Request<Bytes>) -> Result<Result<(), Cause>, h2::Error> {
+    async fn send(
+        &mut self,
+        request: Request<Bytes>,
+        mut answered: impl FnMut(&Reply, Moment),
+    ) -> Result<Result<(), Cause>, h2::Error> {
         let (sender, _) = self.sender.as_mut().expect("the caller has opened the connection");
-        let (head, body) = request.into_parts();
+        let (head, rest) = request.into_parts();
         poll_fn(|cx| sender.poll_ready(cx)).await?;
-        let (response, mut upload) =
-            sender.send_request(Request::from_parts(head, ()), body.is_empty())?;
-        if !body.is_empty() {
-            upload.send_data(body, true)?;
-        }
-        let (head, mut body) = response.await?.into_parts();
-        let fields = head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes()));
-        self.reply.begin(head.status.as_u16(), fields);
-        while let Some(data) = body.data().await {
-            let data = match data {
-                // After a whole reply, a server stops an upload this way (RFC 9113, 8.1).
-                Err(error)
-                    if error.is_reset()
-                        && error.reason() == Some(Reason::NO_ERROR)
-                        && body.is_end_stream() =>
-                {
-                    break;
-                }
-                data => data?,
-            };
-            body.flow_control().release_capacity(data.len())?;
-            if let Err(cause) = self.reply.append_body(&data) {
-                return Ok(Err(cause));
+        let (response, stream) =
+            sender.send_request(Request::from_parts(head, ()), rest.is_empty())?;
+        let mut upload = Upload { stream, rest };
+        let outcome = {
+            let mut reading = pin!(read_reply(response, &mut self.reply));
+            poll_fn(|cx| (upload.poll(cx), reading.as_mut().poll(cx)).1).await?
+        };
+        if outcome.is_ok() {
+            answered(&self.reply, Moment::now());
+            // After an early reply, the rest still goes out. Dropping the stream cancels it.
+            if !self.reply.turns_down_upload() {
+                poll_fn(|cx| upload.poll(cx)).await;
             }
         }
-        Ok(Ok(()))
+        Ok(outcome)
     }
+}
+
+/// A body that is handed to h2 only as fast as it can be sent.
+struct Upload {
+    stream: SendStream<Bytes>,
+    rest: Bytes,
+}
+
+impl Upload {
+    /// Ends early if the stream does. Reading tells why.
+    #[inline]
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        while !self.rest.is_empty() {
+            self.stream.reserve_capacity(self.rest.len());
+            let room = self.stream.capacity().min(self.rest.len());
+            let goes_on = match room {
+                0 => matches!(ready!(self.stream.poll_capacity(cx)), Some(Ok(_))),
+                _ => self.stream.send_data(self.rest.split_to(room), self.rest.is_empty()).is_ok(),
+            };
+            if !goes_on {
+                self.rest.clear();
+            }
+        }
+        Poll::Ready(())
+    }
+}
+
+async fn read_reply(
+    response: ResponseFuture,
+    reply: &mut Reply,
+) -> Result<Result<(), Cause>, h2::Error> {
+    let (head, mut body) = response.await?.into_parts();
+    let fields = head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes()));
+    reply.begin(head.status.as_u16(), fields);
+    while let Some(data) = body.data().await {
+        let data = match data {
+            // After a whole reply, a server stops an upload this way (RFC 9113, 8.1).
+            Err(error)
+                if error.is_reset()
+                    && error.reason() == Some(Reason::NO_ERROR)
+                    && body.is_end_stream() =>
+            {
+                break;
+            }
+            data => data?,
+        };
+        body.flow_control().release_capacity(data.len())?;
+        if let Err(cause) = reply.append_body(&data) {
+            return Ok(Err(cause));
+        }
+    }
+    Ok(Ok(()))
 }
 
 impl Client for Http2 {
@@ -179,14 +224,14 @@ impl Client for Http2 {
         &mut self,
         batch: &Batch,
         _: Range<usize>,
-        mut answered: impl FnMut(&Reply, Moment),
+        answered: impl FnMut(&Reply, Moment),
     ) -> Result<(), Fault> {
         let form = Form::Http2 { tls: self.shared.connector.is_tls() };
         let request = self.shared.converter.borrow_mut().convert(batch, form);
         self.read_at_send = self.shared.meter.read.get();
         self.reply.expect(batch.keep);
         self.reply.status = 0;
-        match self.send(request.ok_or(Fault::Failed(Cause::WriteFailed))?).await {
+        match self.send(request.ok_or(Fault::Failed(Cause::WriteFailed))?, answered).await {
             Ok(outcome) => outcome.map_err(Fault::Failed)?,
             Err(error) => {
                 if !error.is_reset() {
@@ -195,7 +240,6 @@ impl Client for Http2 {
                 return Err(fault_of(&error, self.reply.status != 0));
             }
         }
-        answered(&self.reply, Moment::now());
         if batch.parts[0].closes {
             self.retire();
         }

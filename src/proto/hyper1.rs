@@ -105,14 +105,17 @@ impl Client for Hyper {
         }
         answered(reply, Moment::now());
         // After an early reply, the rest of the upload still goes out.
-        poll_fn(|cx| {
-            match meter.write_blocked.get() && connection.drive(cx) && meter.write_blocked.get() {
-                true => Poll::Pending,
-                false => Poll::Ready(()),
-            }
-        })
-        .await;
-        if batch.parts[0].closes || reply.status == 101 || meter.write_failed.get() {
+        let is_uploading = || meter.write_blocked.get();
+        if !reply.turns_down_upload() {
+            let mut goes_on =
+                |cx: &mut Context<'_>| is_uploading() && connection.drive(cx) && is_uploading();
+            poll_fn(|cx| if goes_on(cx) { Poll::Pending } else { Poll::Ready(()) }).await;
+        }
+        if batch.parts[0].closes
+            || reply.status == 101
+            || meter.write_failed.get()
+            || is_uploading()
+        {
             self.abandon();
         }
         Ok(())

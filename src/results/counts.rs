@@ -132,12 +132,16 @@ pub struct Stalls {
     pub oldest_unfinished_ms: Option<f64>,
     /// How long the slowest completed request took, from its real send.
     pub slowest_completed_ms: Option<f64>,
+    /// The most measured time that a connection lost to a request of the warm-up, or to an upload
+    /// that went on after its reply until it was given up.
+    pub longest_held_ms: Option<f64>,
 }
 
 impl AddAssign for Stalls {
     fn add_assign(&mut self, other: Self) {
         let longer = |a: Option<f64>, b: Option<f64>| if a > b { a } else { b };
         self.unanswered += other.unanswered;
+        self.longest_held_ms = longer(self.longest_held_ms, other.longest_held_ms);
         self.oldest_unfinished_ms = longer(self.oldest_unfinished_ms, other.oldest_unfinished_ms);
         self.slowest_completed_ms = longer(self.slowest_completed_ms, other.slowest_completed_ms);
     }

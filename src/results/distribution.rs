@@ -79,7 +79,14 @@ impl Distribution {
 
     /// The smallest value that `rank` percent of the samples do not exceed.
     pub fn percentile(&self, rank: f64) -> Option<u64> {
-        self.if_any(|| self.within_extremes(self.histogram.value_at_percentile(rank)))
+        // In floating point, 99.9% of 1000 is a little over 999, and would be rounded up.
+        let count = self.count() as f64;
+        let position = (rank * count / 100.0 * (1.0 - 1e-14)).ceil();
+        self.if_any(|| {
+            self.within_extremes(
+                self.histogram.value_at_quantile(((position - 0.5) / count).max(0.0)),
+            )
+        })
     }
 
     /// The share of samples, from 0 to 1, within one standard deviation of the mean.
@@ -263,6 +270,16 @@ mod tests {
         let summary = of([123_456_789]).summary();
         assert_eq!([summary.min, summary.mean, summary.p50, summary.max], [Some(123.456789); 4]);
         assert_eq!(summary.stdev, Some(0.0));
+    }
+
+    #[test]
+    fn a_percentile_is_the_sample_at_its_rank() {
+        let thousand = of(1..=1000);
+        let ranks = [0.0, 0.1, 29.0, 50.0, 57.0, 99.0, 99.9, 99.99, 100.0];
+        assert_eq!(
+            ranks.map(|rank| thousand.percentile(rank).unwrap()),
+            [1, 1, 290, 500, 570, 990, 999, 1000, 1000]
+        );
     }
 
     #[test]

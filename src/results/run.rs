@@ -34,6 +34,8 @@ pub struct RunResult {
     pub plan: PlanSummary,
     /// The measured time.
     pub elapsed_s: f64,
+    /// With a rate and a count, the time that the schedule gives the run.
+    pub scheduled_s: Option<f64>,
     /// Completed requests a second, of any status.
     pub requests_per_sec: Option<f64>,
     /// Ok requests a second.

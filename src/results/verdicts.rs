@@ -44,6 +44,12 @@ pub enum WarningCode {
     NoisyMachine,
     /// Some targets kept connections alive and others did not.
     UnequalKeepalive,
+    /// The load began after `--start-at`.
+    LateStart,
+    /// The shards of a run did not run at the same time.
+    ShardsApart,
+    /// Some shards of a run are missing or ended early.
+    PartialResult,
     /// The target stopped taking connections, or a run of it gave no figures.
     TargetDied,
     /// The run began while a server was still slow from the run before.

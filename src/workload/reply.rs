@@ -80,6 +80,11 @@ impl Reply {
         if self.status < 400 { Ok(()) } else { Err(Rejection::Status) }
     }
 
+    /// Whether the rest of an upload is unwanted, if this came before its end. curl thinks the same.
+    pub fn turns_down_upload(&self) -> bool {
+        self.status >= 300
+    }
+
     /// The values of the headers with this name, in any letter case.
     pub fn header_values(&self, name: &str) -> impl Iterator<Item = &[u8]> {
         self.headers()

@@ -155,3 +155,34 @@ fn a_reply_after_its_timeout_answers_no_later_request() {
         run.has(&[("errors.timeout", 2), ("requests.completed", 4), ("status.200", 4)]);
     });
 }
+
+#[test]
+fn a_stray_line_break_before_a_close_is_no_reason_to_resend() {
+    on_every_path(|path| {
+        let server = Server::start(|request| match request.turn {
+            0 => Response::ok(),
+            _ => Response::raw("\r\n").then_close(),
+        });
+        let run = path.throng("-n 10 -c 1 -m POST").arg(server.url()).json();
+        run.has(&[("requests.ok", 5), ("errors.read", 5), ("requests.resent", 0)]);
+        assert_eq!(server.seen().requests.len(), 10);
+    });
+}
+
+#[test]
+fn an_upload_that_is_turned_down_does_not_hold_its_connection() {
+    on_every_path(|path| {
+        let folder = Folder::new();
+        let body = folder.write("body", vec![0; 20 << 20]);
+        let early = ServerOptions { answers_early: true, ..Default::default() };
+        let server = early.start(|_| Response::status(413).then_wait(ms(8000)));
+        let run = path.throng("-n 2 -c 1 -T 20s --body-file").arg(body).arg(server.url()).json();
+        run.has(&[("status.413", 2)]).within("elapsed_s", ..7.0);
+    });
+}
+
+#[test]
+fn a_count_that_overruns_its_schedule_misses_the_rate() {
+    let slow = Server::always(Response::ok().after(ms(100)));
+    throng("-n 20 -R 100 -c 2 -d 30s").arg(slow.url()).json().warns("rate_missed");
+}

@@ -62,3 +62,37 @@ fn connections_that_are_never_served_show() {
         run.within("latency_ms.p99", 1000.0..).warns("unserved_connections").says("40 of 50");
     });
 }
+
+#[test]
+fn a_warm_up_leaves_no_backlog_in_the_measured_time() {
+    on_both_drivers(|path| {
+        let one_worker = std::sync::Mutex::new(());
+        let server = Server::start(move |_| {
+            let _busy = one_worker.lock();
+            std::thread::sleep(ms(20));
+            Response::ok()
+        });
+        // The warm-up's backlog alone is 800 ms of work, more than all of the measured time.
+        let run = path.throng("-c 40 --warmup 200ms -d 600ms").arg(server.url()).json();
+        run.exits(0).within("requests.ok", 5.0..=30.0);
+    });
+}
+
+#[test]
+fn a_request_that_hangs_from_the_warm_up_is_not_hidden() {
+    on_both_drivers(|path| {
+        let server = Server::start(|request| match request.number {
+            0 => Response::nothing().then_hang(),
+            _ => Response::ok().after(ms(5)),
+        });
+        let run = path.throng("-c 3 --warmup 200ms -d 2s").arg(server.url()).json();
+        run.has(&[("connections.served", 2), ("connections.starved", 1)]);
+        run.warns("unserved_connections").within("stalls.longest_held_ms", 1900.0..);
+        let server = Server::start(|request| match request.number {
+            0 => Response::nothing().then_hang(),
+            _ => Response::ok(),
+        });
+        let run = path.throng("-c 3 --warmup 200ms -n 20 -T 20s").arg(server.url()).json();
+        run.has(&[("requests.ok", 20)]).within("elapsed_s", ..10.0);
+    });
+}

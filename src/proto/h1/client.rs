@@ -64,7 +64,7 @@ impl Client for Tuned {
         self.reply.expect(batch.keep);
         let unsent = batch.offset(parts.start)..batch.offset(parts.end);
         let mut exchange = Exchange {
-            first: parts.start,
+            read_before: self.meter.read.get(),
             batch,
             unsent,
             unanswered: parts,
@@ -89,8 +89,8 @@ struct Exchange<'a, F> {
     unsent: Range<usize>,
     /// Parts of the batch.
     unanswered: Range<usize>,
-    /// The part that this exchange began with.
-    first: usize,
+    /// The meter's count when this exchange began.
+    read_before: u64,
     reusable: bool,
     answered: F,
 }
@@ -112,8 +112,9 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
         loop {
             if self.unanswered.is_empty() {
                 // A reply may come before the upload has ended. The rest still goes out, untimed,
-                // unless the server has turned it down and is closing.
-                if is_sent || (!self.reusable && reply.status >= 300) {
+                // unless the server has turned it down.
+                if is_sent || reply.turns_down_upload() {
+                    self.reusable &= is_sent;
                     return Poll::Ready(Ok(()));
                 }
             } else if !self.reusable {
@@ -145,8 +146,8 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
             self.reusable = false;
             return Poll::Ready(match self.unanswered.is_empty() {
                 true => Ok(()),
-                // A reply shows that the batch arrived, so the connection was not idle.
-                false if self.unanswered.start > self.first && !decoder.is_mid_reply() => {
+                // Any byte shows that the batch may have arrived, so the connection was not idle.
+                false if meter.read.get() > self.read_before && !decoder.is_mid_reply() => {
                     Err(Fault::Failed(cause))
                 }
                 false => Err(fault_at_end(meter, decoder.is_mid_reply(), cause)),

@@ -32,8 +32,25 @@ pub struct Head {
 pub fn parse(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
     match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], bodiless, reply) {
         Err(Cause::HeadTooLarge) => parse_many_fields(bytes, bodiless, reply),
+        Err(Cause::Malformed) => parse_mended(bytes, bodiless, reply),
         outcome => outcome,
     }
+}
+
+/// Browsers and curl take `http/1.1`, and control bytes within a line. httparse does not.
+#[cold]
+fn parse_mended(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
+    // Whether a last CR ends its line is not known yet.
+    let mut mended = bytes.strip_suffix(b"\r").unwrap_or(bytes).to_vec();
+    let length = mended.len();
+    mended[..length.min("HTTP".len())].make_ascii_uppercase();
+    for (at, byte) in mended.iter_mut().enumerate() {
+        let ends_line = matches!(bytes[at..], [b'\n', ..] | [b'\r', b'\n', ..]);
+        if byte.is_ascii_control() && !ends_line {
+            *byte = b' ';
+        }
+    }
+    parse_many_fields(&mended, bodiless, reply)
 }
 
 #[cold]
@@ -120,8 +137,9 @@ impl Said {
                     said.keep_alive |= option.eq_ignore_ascii_case(b"keep-alive");
                 }
             } else if name.eq_ignore_ascii_case("transfer-encoding") {
-                said.chunked =
-                    items().next_back().map(|last| last.eq_ignore_ascii_case(b"chunked"));
+                said.chunked = items()
+                    .rfind(|item| !item.is_empty())
+                    .map(|last| last.eq_ignore_ascii_case(b"chunked"));
             }
         }
         said
