@@ -19,5 +19,6 @@ mod replies;
 mod requests;
 mod requirements;
 mod routes;
+mod saved_files;
 mod schema;
 mod tls;
