@@ -231,7 +231,7 @@ impl Client for Http2 {
         self.read_at_send = self.shared.meter.read.get();
         self.reply.expect(batch.keep);
         self.reply.status = 0;
-        match self.send(request.ok_or(Fault::Failed(Cause::WriteFailed))?, answered).await {
+        match self.send(request.ok_or(Fault::Failed(Cause::Unsendable))?, answered).await {
             Ok(outcome) => outcome.map_err(Fault::Failed)?,
             Err(error) => {
                 if !error.is_reset() {

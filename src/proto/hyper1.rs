@@ -83,7 +83,7 @@ impl Client for Hyper {
     ) -> Result<(), Fault> {
         let Self { sender, connection, converter, reply, meter, .. } = self;
         let request =
-            converter.convert(batch, Form::Http1).ok_or(Fault::Failed(Cause::WriteFailed))?;
+            converter.convert(batch, Form::Http1).ok_or(Fault::Failed(Cause::Unsendable))?;
         let sender = sender.as_mut().expect("the caller has opened the connection");
         let read_before = meter.read.get();
         reply.expect(batch.keep);

@@ -42,6 +42,8 @@ pub enum Cause {
     ConnectFailed,
     /// The connection broke while the request was being sent.
     WriteFailed,
+    /// HTTP/2 or hyper's client cannot express the request, which was not sent.
+    Unsendable,
     /// The server closed the connection without answering.
     Closed,
     /// The server reset the connection.
@@ -83,7 +85,7 @@ impl Cause {
         match self {
             Refused | Unreachable | OutOfPorts | OutOfFiles | OutOfMemory | TlsHandshake
             | ProxyRefused | NoHttp2 | ConnectFailed => ErrorKind::Connect,
-            WriteFailed => ErrorKind::Write,
+            WriteFailed | Unsendable => ErrorKind::Write,
             Closed | Reset | CutShort | Malformed | HeadTooLarge | BodyTooLarge | StreamRefused
             | StreamCancelled | StreamInternalError | StreamProtocolError | StreamRateLimited
             | StreamReset | GoAway | TlsAlert | ReadFailed => ErrorKind::Read,
@@ -104,6 +106,7 @@ impl Cause {
             Self::NoHttp2 => "server does not speak HTTP/2",
             Self::ConnectFailed => "connect failed",
             Self::WriteFailed => "connection broke while sending",
+            Self::Unsendable => "not sent: its path or Host is not valid for this client",
             Self::Closed => "closed without a reply",
             Self::Reset => "connection reset",
             Self::CutShort => "reply cut short",
