@@ -96,6 +96,21 @@ impl Outputs {
         }
     }
 
+    pub fn allows_live_view(&self) -> bool {
+        true
+    }
+
+    pub fn begin_run(
+        &mut self,
+        _done: usize,
+        _target: &str,
+        _case: &str,
+        _level: crate::results::Level,
+    ) {
+    }
+
+    pub fn begin_step(&mut self, _done: usize, _rate: f64) {}
+
     /// Takes each second of a run as it ends.
     pub fn interval(&mut self, _interval: &Interval) {}
 

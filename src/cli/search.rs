@@ -1,5 +1,7 @@
 //! `throng search`: the highest rate that meets the requirements.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 
 use super::Exit;
@@ -53,16 +55,18 @@ pub fn main(args: Args) -> Result<Exit> {
     outputs.keep_stdout_whole()?;
 
     let signals = Signals::install()?;
-    let progress = StudyProgress::of_search();
+    let progress = StudyProgress::of_search(outputs.allows_live_view());
+    let shared = RefCell::new(&mut outputs);
     let on_interval = &mut |interval: &_| {
         progress.show_interval(interval);
-        outputs.interval(interval);
+        shared.borrow_mut().interval(interval);
     };
     let runner = &mut Observed { runner: &mut Local, on_interval };
     let result = study::search(&search, runner, &signals.stop, &mut |steps, rate| {
         if steps.is_empty() {
             signals.set_graceful(true);
         }
+        shared.borrow_mut().begin_step(steps.len(), rate);
         progress.show_step(steps, rate);
     });
     drop(progress);

@@ -1,5 +1,6 @@
 //! `throng sweep`: targets x cases x load levels x repeats.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -169,15 +170,22 @@ impl SweepFlags {
         outputs.keep_stdout_whole()?;
         let signals = Signals::install()?;
         signals.set_graceful(true);
-        let progress = StudyProgress::of_sweep(earlier.len() + to_make);
+        let progress = StudyProgress::of_sweep(earlier.len() + to_make, outputs.allows_live_view());
+        let shared = RefCell::new(&mut *outputs);
         let on_interval = &mut |interval: &_| {
             progress.show_interval(interval);
-            outputs.interval(interval);
+            shared.borrow_mut().interval(interval);
         };
         let runner = &mut Observed { runner: &mut Local, on_interval };
         let result =
             study::sweep(study, earlier, runner, &signals.stop, &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {
+                    shared.borrow_mut().begin_run(
+                        done,
+                        &slot.target.name,
+                        &slot.case.name,
+                        slot.level(),
+                    );
                     progress.show_run(done, left, &slot.target.name, &slot.case.name, slot.level());
                 }
                 SweepEvent::Added(so_far) => checkpoint.save(so_far),

@@ -154,6 +154,7 @@ impl Collector {
             failed: tally.requests.failed,
             bytes: tally.bytes,
             latency_ms: tally.latency.summary(),
+            status: tally.status,
         }))
     }
 

@@ -20,13 +20,13 @@ fn bar(length: u64, template: &str) -> ProgressBar {
 pub struct StudyProgress(ProgressBar);
 
 impl StudyProgress {
-    pub fn of_sweep(runs: usize) -> Self {
+    pub fn of_sweep(runs: usize, _shown: bool) -> Self {
         let bar = bar(runs as u64, "  [{bar:20}] {wide_msg}");
         bar.set_message("waiting for the servers");
         Self(bar)
     }
 
-    pub fn of_search() -> Self {
+    pub fn of_search(_shown: bool) -> Self {
         Self(bar(0, "  {wide_msg}"))
     }
 

@@ -140,7 +140,7 @@ pub struct Http2 {
 }
 
 /// One second of a run; the last may be shorter. A request counts in the second that it ended in.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Interval {
     /// Since measuring began.
     pub start_s: f64,
@@ -150,6 +150,9 @@ pub struct Interval {
     pub completed: u64,
     /// Of those, how many passed.
     pub ok: u64,
+    /// Those that got a response, by status.
+    #[serde(default)]
+    pub status: BTreeMap<u16, u64>,
     /// Requests that ended in an error.
     pub failed: u64,
     /// Bytes moved.
