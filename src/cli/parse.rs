@@ -23,7 +23,7 @@ const WRK_FLAGS: [&str; 12] = [
 ];
 
 /// Flags of ab, oha and hey, and throng's way to say the same.
-const FOREIGN_FLAGS: [(&str, &str); 23] = [
+const FOREIGN_FLAGS: &[(&str, &str)] = &[
     ("-z", "use -d for the duration"),
     ("-q", "use -R for requests a second in total"),
     ("-p", "use --body-file for ab's POST file, or --http2 --streams for oha's streams"),
@@ -40,6 +40,13 @@ const FOREIGN_FLAGS: [(&str, &str); 23] = [
     ("-r", "drop it: throng carries on after errors and follows no redirect"),
     ("-P", "use -o FILE.json, which holds the whole distribution"),
     ("-j", "use --json"),
+    ("-w", "drop it: requests in flight at the end get one second more"),
+    ("-S", "drop it: use --details or --json for other figures"),
+    ("-E", "use --cert"),
+    ("-Z", "use a script (-s) or --scenario for bodies that vary; ciphers cannot be chosen"),
+    ("--cpus", "use -t for the number of threads"),
+    ("--basic-auth", "put user:password@ in the URL"),
+    ("--disable-redirects", "drop it: no redirect is followed"),
     ("--no-tui", "drop it: progress is shown only on a terminal"),
     ("--disable-keepalive", "use --no-keepalive"),
     ("--disable-compression", "drop it: no Accept-Encoding is sent unless you add one"),
@@ -56,12 +63,16 @@ const CLASHING_FLAGS: [(&str, &str); 3] = [
     ("--dist", "for a body file, use --body-file"),
 ];
 
-/// `None` if help or the version was asked for and printed.
+/// `None` if help was asked for and printed.
 pub fn command_line() -> Result<Option<Cli>> {
-    let mut command = with_wrk_prefixes(Cli::command());
+    let mut command = with_wrk_prefixes(with_wrk_version(Cli::command()));
     if std::env::args_os().len() == 1 {
         super::say(&command.render_help().to_string());
         bail!("no URL given: try 'throng demo' or 'throng localhost:8080'");
+    }
+    // clap would read this as -h, print the help and report success.
+    if std::env::args_os().take_while(|word| word != "--").any(|word| word == "-h2") {
+        bail!("-h2 is another tool's flag: use --http2");
     }
     match command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => Ok(Some(cli)),
@@ -72,6 +83,14 @@ pub fn command_line() -> Result<Option<Cli>> {
             Ok(None)
         }
     }
+}
+
+/// wrk's `--version` is its `-v`: with a URL, the run goes on.
+fn with_wrk_version(command: Command) -> Command {
+    command.disable_version_flag(true).mut_arg("print_version", |arg| {
+        let help = "Print the version, and go on if there is a URL";
+        arg.long("version").short_alias('V').hide(false).help(help)
+    })
 }
 
 fn with_wrk_prefixes(command: Command) -> Command {
@@ -106,7 +125,7 @@ fn one_line(error: &clap::Error) -> String {
             None => format!("invalid value '{value}' for {named}: {}", reason()),
         }
     } else if error.kind() == ErrorKind::UnknownArgument {
-        let suggested = Some(context(ContextKind::SuggestedArg)).filter(|name| !name.is_empty());
+        let suggested = in_full(&context(ContextKind::SuggestedArg));
         match FOREIGN_FLAGS.iter().find(|(name, _)| *name == flag) {
             Some((_, ours)) => format!("{flag} is another tool's flag: {ours}"),
             None if !flag.starts_with('-') => {
@@ -124,6 +143,16 @@ fn one_line(error: &clap::Error) -> String {
     }
 }
 
+/// clap also suggests prefixes of wrk's flags. A short one resembles too much to be a hint.
+fn in_full(suggested: &str) -> Option<String> {
+    const SHORTEST_HINT: usize = 4;
+    let name = suggested.strip_prefix("--")?;
+    match WRK_FLAGS.iter().find(|flag| flag.starts_with(name)) {
+        Some(flag) => (name.len() >= SHORTEST_HINT).then(|| format!("--{flag}")),
+        None => Some(suggested.into()),
+    }
+}
+
 fn short_for(flag: &str) -> Option<char> {
     Cli::command()
         .get_arguments()
@@ -137,7 +166,7 @@ mod tests {
 
     #[test]
     fn the_flags_are_consistent() {
-        let command = with_wrk_prefixes(Cli::command());
+        let command = with_wrk_prefixes(with_wrk_version(Cli::command()));
         for (foreign, _) in FOREIGN_FLAGS {
             let error = command.clone().try_get_matches_from(["throng", foreign]).unwrap_err();
             assert!(one_line(&error).contains("another tool's flag"), "{foreign}");

@@ -12,11 +12,14 @@ use std::sync::Arc;
 use mlua::Lua;
 
 use super::{Batch, SourceSeed, Workload, WorkloadError};
+use crate::plan::text_file::read_bytes;
 use crate::plan::{Client, Plan, Script};
 use crate::results::RunResult;
 use objects::{Thread, ThreadControl};
 use source::Seed;
 use state::State;
+
+const LARGEST_SCRIPT: u64 = 256 << 20;
 
 pub struct Scripted {
     plan: Plan,
@@ -31,12 +34,8 @@ pub struct Scripted {
 
 impl Scripted {
     pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
-        let code = std::fs::read(&script.path).map_err(|error| {
-            WorkloadError(format!(
-                "cannot read -s {}: {error}; check the path",
-                script.path.display()
-            ))
-        })?;
+        let code = read_bytes(&script.path, LARGEST_SCRIPT)
+            .map_err(|error| WorkloadError(format!("-s: {error}")))?;
         let main = State::new(plan, script)?;
         main.run(&code)?;
         main.checked(main.wrk.set("addrs", objects::target_addresses(plan)))?;

@@ -68,7 +68,7 @@ impl Seed {
 
     #[inline]
     fn returned(&self, request: &Function) -> Result<mlua::LuaString, WorkloadError> {
-        match self.state.checked(request.call(()))? {
+        match self.state.checked_in("request", request.call(()))? {
             Value::String(bytes) => Ok(bytes),
             other => {
                 let problem = format!(
@@ -150,7 +150,7 @@ impl Running {
 
     fn ask_for_delay(&self, delay: &Function) -> Result<Duration, WorkloadError> {
         let state = &self.seed.state;
-        let millis = state.lua.unpack::<Option<f64>>(state.checked(delay.call(()))?);
+        let millis = state.lua.unpack::<Option<f64>>(state.checked_in("delay", delay.call(()))?);
         let millis =
             millis.map_err(|_| state.error_in("delay", "must return a number of milliseconds"))?;
         Ok(Duration::from_millis(millis.unwrap_or(0.0) as u64))
@@ -167,7 +167,7 @@ impl Running {
                 lua.create_string(reply.body())?,
             ))
         };
-        self.seed.state.checked(call())
+        self.seed.state.checked_in("response", call())
     }
 }
 

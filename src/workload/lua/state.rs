@@ -12,6 +12,8 @@ use crate::workload::envelope::Envelope;
 
 /// How the frames of `wrk.lua` begin in a traceback.
 const LIBRARY: &str = "[wrk]";
+/// The same for the Lua code with which mlua reaches the fields of objects.
+const BINDINGS: &str = "__mlua";
 
 pub struct State {
     pub wrk: Table,
@@ -45,7 +47,7 @@ impl State {
         hook: &str,
         args: impl IntoLuaMulti,
     ) -> Result<R, WorkloadError> {
-        self.checked(self.hook(hook).call(args))
+        self.checked_in(hook, self.hook(hook).call(args))
     }
 
     fn function(&self, name: &str) -> Option<Function> {
@@ -62,40 +64,67 @@ impl State {
         let _ = self.call::<()>("flush", ());
     }
 
-    #[inline]
     pub fn checked<T>(&self, outcome: mlua::Result<T>) -> Result<T, WorkloadError> {
-        outcome.map_err(|error| WorkloadError(self.describe(&error)))
+        outcome.map_err(|error| self.describe(&error, None))
+    }
+
+    /// For the outcome of the script's function `name`.
+    #[inline]
+    pub fn checked_in<T>(&self, name: &str, outcome: mlua::Result<T>) -> Result<T, WorkloadError> {
+        outcome.map_err(|error| self.describe(&error, Some(name)))
     }
 
     /// An error about one of the script's functions, at the line where it begins.
     pub fn error_in(&self, name: &str, problem: &str) -> WorkloadError {
-        let path = self.path.display();
-        WorkloadError(match self.function(name).and_then(|function| function.info().line_defined) {
-            Some(line) => format!("{path}:{line}: {name}() {problem}"),
-            None => format!("{path}: the wrk table {problem}"),
+        WorkloadError(match self.start_of(name) {
+            Some(place) => format!("{place}: {name}() {problem}"),
+            None => format!("{}: the wrk table {problem}", self.path.display()),
         })
     }
 
+    /// As `file:line`. The function may come from a module.
+    fn start_of(&self, name: &str) -> Option<String> {
+        let info = self.function(name)?.info();
+        let file = info.source?.strip_prefix('@')?.to_owned();
+        Some(format!("{file}:{}", info.line_defined?))
+    }
+
     /// One line that starts with the innermost place in the user's own code.
-    fn describe(&self, error: &mlua::Error) -> String {
+    #[cold]
+    fn describe(&self, error: &mlua::Error, function: Option<&str>) -> WorkloadError {
         let text = error.to_string();
         let (message, traceback) = text.split_once("\nstack traceback:").unwrap_or((&text, ""));
         let message =
             message.trim_start_matches("runtime error: ").trim_start_matches("syntax error: ");
-        // `require` lists every path that it tried.
-        let message = message.split("\n\t").next().unwrap_or_default();
-        let message = match split_place(message) {
-            Some((place, rest)) if place.starts_with(LIBRARY) => rest,
-            Some(_) => return message.into(),
-            None => message,
+        let message = match message.split_once("not found:\n\t") {
+            // `require` goes on to list every path that it tried.
+            Some((start, _)) => {
+                format!("{start}not found: install it for Lua 5.1, or set LUA_PATH")
+            }
+            None => message.replace("\n\t", " "),
+        };
+        let message = match split_place(&message) {
+            Some((place, _)) if is_users(place) => return WorkloadError(message),
+            Some((place, rest))
+                if place.starts_with(LIBRARY) && rest.starts_with("bad argument") =>
+            {
+                "wrk.format takes a string for the method, path and body, and a table of headers"
+            }
+            Some((_, rest)) => rest,
+            None => &message,
         };
         let mut places =
             traceback.lines().filter_map(|line| split_place(line.trim())).map(|(place, _)| place);
-        match places.find(|place| !place.starts_with(LIBRARY)) {
-            Some(place) => format!("{place}: {message}"),
-            None => format!("{}: {message}", self.path.display()),
-        }
+        let place = places.find(|place| is_users(place)).map(String::from);
+        // A tail call, as in `return wrk.format(...)`, leaves no frame of its caller.
+        let place = place.or_else(|| self.start_of(function?));
+        let place = place.unwrap_or_else(|| self.path.display().to_string());
+        WorkloadError(format!("{place}: {message}"))
     }
+}
+
+fn is_users(place: &str) -> bool {
+    !place.starts_with(LIBRARY) && !place.starts_with(BINDINGS)
 }
 
 /// Splits `file:line: rest`.
