@@ -24,7 +24,7 @@ fn an_observer_sees_intervals_and_can_stop_the_run() {
     let (stop, mut observed) = (Stop::default(), Vec::new());
     let finished = throng::run_with(&plan, &stop, |event| {
         if let Event::Interval(interval) = event {
-            observed.push(*interval);
+            observed.push(interval.clone());
             stop.request();
         }
     });
