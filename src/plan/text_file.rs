@@ -41,5 +41,6 @@ pub(crate) fn line_of(text: &[u8], offset: usize) -> usize {
 }
 
 pub(crate) fn at_line(path: &Path, line: usize, problem: impl Display) -> PlanError {
-    PlanError::new(format!("{}:{line}: {problem}", path.display()))
+    // A problem may quote the file, whose text must not break the line or steer the terminal.
+    PlanError::new(format!("{}:{line}: {problem}", path.display()).replace(char::is_control, " "))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::text_file::{at_line, read_text};
-use super::{PlanError, Target};
+use super::{Escape, PlanError, Target};
 
 const LARGEST_FILE: u64 = 1 << 30;
 
@@ -14,7 +14,7 @@ pub struct UrlList {
     /// The first whole URL, and its line.
     server: Option<(Target, usize)>,
     /// Back to back, and where each ends with whether it was a whole URL.
-    paths: String,
+    paths: Vec<u8>,
     ends: Vec<(u32, bool)>,
 }
 
@@ -22,9 +22,11 @@ impl UrlList {
     /// Reads one URL or path a line. Empty lines and those that start with `#` are passed over.
     pub fn load(path: &Path) -> Result<Self, PlanError> {
         let mut list =
-            Self { path: path.into(), server: None, paths: String::new(), ends: Vec::new() };
+            Self { path: path.into(), server: None, paths: Vec::new(), ends: Vec::new() };
         let anywhere: Target = "localhost".parse()?;
-        for (line, number) in read_text(path, LARGEST_FILE)?.lines().map(str::trim).zip(1..) {
+        let text = read_text(path, LARGEST_FILE)?;
+        let lines = text.lines().flat_map(|line| line.split('\r'));
+        for (line, number) in lines.map(str::trim).zip(1..) {
             if line.is_empty() || line.starts_with('#') {
                 continue;
             }
@@ -38,7 +40,7 @@ impl UrlList {
             }
             let target = if is_whole { line.parse() } else { anywhere.with_path(line) };
             let target: Target = target.map_err(|problem| at_line(path, number, problem))?;
-            list.paths += &target.path();
+            Escape::Path.write(target.path().as_bytes(), &mut list.paths);
             list.ends.push((list.paths.len() as u32, is_whole));
             if is_whole {
                 let (first, _) = list.server.get_or_insert_with(|| (target.clone(), number));
@@ -74,7 +76,7 @@ impl UrlList {
     }
 
     /// Entry `number` of the endless cycle, and whether it was a whole URL.
-    pub(crate) fn entry(&self, number: u64) -> (&str, bool) {
+    pub(crate) fn entry(&self, number: u64) -> (&[u8], bool) {
         let index = (number % self.ends.len() as u64) as usize;
         let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous].0);
         let (end, is_whole) = self.ends[index];

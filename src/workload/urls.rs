@@ -70,7 +70,7 @@ impl User for Arc<Cycle> {
             self.envelope.write(
                 &mut wire,
                 &self.method,
-                [base.as_bytes(), path.as_bytes()],
+                [base.as_bytes(), path],
                 self.body.as_deref(),
             );
             Part {

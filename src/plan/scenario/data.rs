@@ -21,8 +21,12 @@ pub struct Rows {
 
 impl Rows {
     pub fn load(path: &Path) -> Result<Self, PlanError> {
-        Self::parse(&read_text(path, LARGEST_FILE)?)
-            .map_err(|(line, problem)| at_line(path, line, problem))
+        // A line end within a cell is sent, and must not depend on the system that saved it.
+        let mut text = read_text(path, LARGEST_FILE)?;
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n");
+        }
+        Self::parse(&text).map_err(|(line, problem)| at_line(path, line, problem))
     }
 
     fn parse(text: &str) -> Result<Self, (usize, String)> {
@@ -60,21 +64,26 @@ impl Rows {
 
         let mut rows = Self { columns, cells: Vec::with_capacity(body.len()), bounds: vec![0] };
         let width = rows.columns.len();
+        let line_of_row = |record: &ByteRecord| {
+            let offset = record.position().map_or(0, |position| position.byte() as usize);
+            let blank = body[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+            line_at(start + offset + blank)
+        };
         while next(&mut record) {
             let is_blank = |cell: &[u8]| cell.trim_ascii().is_empty();
             if record.iter().all(is_blank) {
                 continue;
             }
             if record.len() < width || !record.iter().skip(width).all(is_blank) {
-                let offset =
-                    start + record.position().map_or(0, |position| position.byte() as usize);
-                let blank =
-                    text[offset..].len() - text[offset..].trim_start_matches(['\r', '\n']).len();
                 let problem = format!(
                     "it has {} cells and the header {width}: put quotes around a cell that holds the delimiter, and close every quote",
                     record.len()
                 );
-                return Err((line_at(offset + blank), problem));
+                return Err((line_of_row(&record), problem));
+            }
+            // The reader takes the rest of the file for one cell, and does not object.
+            if record.iter().next_back().is_some_and(|cell| is_unclosed(cell, body)) {
+                return Err((line_of_row(&record), "a quote is never closed: close it".into()));
             }
             for cell in record.iter().take(width) {
                 rows.cells.extend_from_slice(if padded { cell.trim_ascii() } else { cell });
@@ -100,6 +109,12 @@ impl Rows {
         let index = row * self.columns.len() + column;
         &self.cells[self.bounds[index] as usize..self.bounds[index + 1] as usize]
     }
+}
+
+/// Only a cell without its closing quote can hold a line end and run to the end of the file.
+fn is_unclosed(cell: &[u8], file: &[u8]) -> bool {
+    let tail = cell.rsplit(|byte| *byte == b'"').next().unwrap_or_default();
+    tail.trim_ascii_start().contains(&b'\n') && file.ends_with(tail)
 }
 
 fn delimiter_of(header: &str) -> Result<u8, String> {
@@ -161,6 +176,7 @@ mod tests {
             ("a,b\r\n1,2\r\n\r\n3\r\n", 4),
             ("a,b\n1,2,3\n", 2),
             ("\na,b;c\n1,2\n", 2),
+            ("a,b\n1,2\n3,\"4\n5,6\n", 3),
             ("a,b\n", 1),
             ("", 1),
             ("sep=;\n", 2),

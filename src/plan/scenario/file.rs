@@ -8,6 +8,13 @@ pub type Text = Spanned<String>;
 /// Keys keep their place in the file, which a value in a dotted table does not have.
 pub type Pairs<T> = IndexMap<Text, T>;
 
+/// toml hands keys over in alphabetical order.
+pub fn as_written<T>(pairs: &Pairs<T>) -> Vec<(&Text, &T)> {
+    let mut pairs: Vec<_> = pairs.iter().collect();
+    pairs.sort_by_key(|(key, _)| key.span().start);
+    pairs
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ScenarioFile {
@@ -20,7 +27,7 @@ pub struct ScenarioFile {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as [data.users] with its file")]
 pub struct DataFile {
     pub file: Text,
     pub per: Option<Per>,
@@ -42,7 +49,7 @@ pub enum Order {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table that starts with [[step]]")]
 pub struct StepFile {
     pub name: Option<Text>,
     #[serde(default)]
@@ -66,15 +73,15 @@ pub struct StepFile {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ExtractFile {
-    Json(String),
-    Header(String),
-    Regex(String),
+#[serde(deny_unknown_fields, expecting = "a table such as { json = \"/token\" }")]
+pub struct ExtractFile {
+    pub json: Option<String>,
+    pub header: Option<String>,
+    pub regex: Option<String>,
 }
 
 #[derive(Deserialize, Default)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table such as { status = 200 }")]
 pub struct ExpectFile {
     pub status: Option<Spanned<Value>>,
     pub body_contains: Option<Text>,

@@ -6,6 +6,7 @@ use crate::plan::redact::suggests_credential;
 
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 const PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'>').add(b'`');
+const COOKIE: &AsciiSet = &CONTROLS.add(b';');
 const LONGEST_RANDOM_TEXT: usize = 1 << 20;
 
 #[derive(Default)]
@@ -42,9 +43,11 @@ pub enum Escape {
     /// A path that keeps its `/`, `?` and `%`, and cannot end the request line.
     Path,
     Header,
+    /// One cookie's value.
+    Cookie,
     /// Within a JSON string.
     JsonText,
-    /// A JSON number if it is one, and a string otherwise.
+    /// A JSON number, `true` or `false` if it is one, and a string otherwise.
     JsonNumber,
 }
 
@@ -57,11 +60,15 @@ impl Escape {
             Self::None => out.extend_from_slice(value),
             Self::Component => encode(value, COMPONENT),
             Self::Path => encode(value, PATH),
+            Self::Cookie => encode(value, COOKIE),
             Self::Header if value.iter().any(|byte| byte.is_ascii_control() && *byte != b'\t') => {
                 encode(value, CONTROLS)
             }
             Self::Header => out.extend_from_slice(value),
-            Self::JsonNumber if serde_json::from_slice::<serde_json::Number>(value).is_ok() => {
+            Self::JsonNumber
+                if matches!(value, b"true" | b"false")
+                    || serde_json::from_slice::<serde_json::Number>(value).is_ok() =>
+            {
                 out.extend_from_slice(value)
             }
             Self::JsonNumber | Self::JsonText => {
@@ -110,12 +117,13 @@ impl Template {
             let Some((inside, after)) = rest.split_once("}}") else {
                 let problem =
                     "{{ has no }}: close it, or write {{ '{{' }} for the braces themselves".into();
-                return Err(BadPlaceholder { written: "{{".into(), problem });
+                let line = rest.split(['"', '\\', '\n']).next().unwrap_or_default();
+                return Err(BadPlaceholder { written: format!("{{{{{line}"), problem });
             };
             text = after;
             match inside.trim().strip_prefix('\'').and_then(|quoted| quoted.strip_suffix('\'')) {
                 Some(literal) => self.push_text(literal, written),
-                None => self.push_placeholder(inside, filled, names)?,
+                None => self.push_placeholder(inside, written, filled, names)?,
             }
         }
         self.push_text(text, written);
@@ -129,7 +137,7 @@ impl Template {
             .and_then(|rest| rest.strip_suffix("}}"))
             .filter(|inside| !inside.contains("}}"));
         if let Some(inside) = whole.filter(|inside| split_filter(inside).1 == Some("number")) {
-            return self.push_placeholder(inside, Escape::JsonNumber, names);
+            return self.push_placeholder(inside, Escape::None, Escape::JsonNumber, names);
         }
         self.push_text("\"", Escape::None);
         self.push(text, Escape::JsonText, Escape::JsonText, names)?;
@@ -140,6 +148,7 @@ impl Template {
     fn push_placeholder(
         &mut self,
         inside: &str,
+        written: Escape,
         escape: Escape,
         names: Resolver,
     ) -> Result<(), BadPlaceholder> {
@@ -148,7 +157,7 @@ impl Template {
         let escape =
             match (filter, escape) {
                 (None, _) | (Some("number"), Escape::JsonNumber) => escape,
-                (Some("path"), Escape::Component) => Escape::Path,
+                (Some("path"), Escape::Component) if written == Escape::Path => Escape::Path,
                 _ => return Err(bad(
                     "the filters are '| path' in a path, and '| number' as a whole value in json"
                         .into(),
@@ -156,6 +165,38 @@ impl Template {
             };
         self.0.push(Piece::Slot(slot(name, names).map_err(bad)?, escape));
         Ok(())
+    }
+
+    /// In JSON that was written out by hand, a placeholder outside any string becomes one value.
+    pub fn quote_bare_json_values(&mut self) {
+        let mut in_string = false;
+        for piece in &mut self.0 {
+            match piece {
+                Piece::Text(text) => {
+                    let mut bytes = text.iter();
+                    while let Some(byte) = bytes.next() {
+                        in_string ^= *byte == b'"';
+                        if *byte == b'\\' {
+                            bytes.next();
+                        }
+                    }
+                }
+                Piece::Slot(_, escape @ Escape::JsonText) if !in_string => {
+                    *escape = Escape::JsonNumber
+                }
+                Piece::Slot(..) => {}
+            }
+        }
+    }
+
+    /// A path that starts with a `| path` value, as a server's links and `Location` headers do.
+    pub fn is_link(&self) -> bool {
+        matches!(&self.0[..], [Piece::Text(text), Piece::Slot(_, Escape::Path), ..] if text.is_empty())
+    }
+
+    /// A JSON string that is one placeholder and nothing else.
+    pub fn is_one_json_value(&self) -> bool {
+        matches!(&self.0[..], [Piece::Text(a), Piece::Slot(..), Piece::Text(b)] if a == b"\"" && b == a)
     }
 
     pub fn slots(&self) -> impl Iterator<Item = &Slot> {

@@ -26,15 +26,22 @@ pub fn check(
         memchr::memmem::find(reply.body(), &values.filled(play, text))
             .ok_or(Rejection::BodyText)?;
     }
-    for (pointer, expected) in &expect.json {
-        let expected = values.filled(play, expected);
-        let found = pointer::find(reply.body(), pointer);
-        found
-            .filter(|found| is_same_json(found.as_bytes(), &expected))
-            .ok_or(Rejection::JsonValue)?;
+    for (pointer, template) in &expect.json {
+        let expected = values.filled(play, template);
+        let found = pointer::find(reply.body(), pointer).ok_or(Rejection::JsonValue)?.as_bytes();
+        // Variables have no type, so `"{{ id }}"` also matches the number that it was taken from.
+        let is_same_text =
+            template.is_one_json_value() && *found == expected[1..expected.len() - 1];
+        if !is_same_text && !is_same_json(found, &expected) {
+            return Err(Rejection::JsonValue);
+        }
     }
-    for (variable, extractor) in &step.extract {
-        let value = extract(extractor, reply).ok_or(Rejection::NothingToExtract)?;
+    // All or none: values of two different replies must not be sent together.
+    let extracted: Option<Vec<_>> =
+        step.extract.iter().map(|(_, extractor)| extract(extractor, reply)).collect();
+    for ((variable, _), value) in
+        step.extract.iter().zip(extracted.ok_or(Rejection::NothingToExtract)?)
+    {
         let kept = values.variables[*variable].get_or_insert_default();
         kept.clear();
         kept.extend_from_slice(&value);

@@ -17,6 +17,7 @@ use super::envelope::Envelope;
 use super::{Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::{Plan, Scenario};
 use crate::results::PlayedRequest;
+use rehearsal::Rehearsal;
 use user::VirtualUser;
 
 /// What all the users of a run share.
@@ -31,7 +32,7 @@ pub struct Play {
     /// By data file, the next row for an iteration.
     next_rows: Vec<AtomicU64>,
     /// In a dry run, what has been played.
-    rehearsal: Option<Mutex<Vec<PlayedRequest>>>,
+    rehearsal: Option<Mutex<Rehearsal>>,
 }
 
 impl Play {
@@ -58,10 +59,7 @@ impl Workload for Arc<Play> {
     }
 
     fn played(&self) -> Vec<PlayedRequest> {
-        self.rehearsal
-            .iter()
-            .flat_map(|played| played.lock().expect("the user did not panic").clone())
-            .collect()
+        rehearsal::played(self)
     }
 }
 

@@ -1,16 +1,62 @@
-//! What a dry run shows. Secrets are masked here, before anything is kept.
+//! What a dry run shows. Secrets are masked here: by their place, and then wherever they recur.
+
+use std::sync::MutexGuard;
 
 use serde_json::Value;
+use url::Url;
 
 use super::Play;
 use super::values::Values;
-use crate::plan::{REDACTED, Step, redact_header, redact_query};
+use crate::plan::{Escape, REDACTED, Step, redact_header, redact_query};
 use crate::results::{Cause, PlayedMessage, PlayedRequest, Rejection};
 use crate::workload::{Batch, Reply};
 
+/// Shorter values, such as small ids, recur by chance.
+const SHORTEST_RECURRING_SECRET: usize = 6;
+
+#[derive(Default)]
+pub struct Rehearsal {
+    played: Vec<PlayedRequest>,
+    /// Each in every spelling that a server may send back.
+    secrets: Vec<String>,
+}
+
+#[inline]
+fn lock(play: &Play) -> Option<MutexGuard<'_, Rehearsal>> {
+    Some(play.rehearsal.as_ref()?.lock().expect("there is one user"))
+}
+
 #[inline]
 fn with_played<T>(play: &Play, change: impl FnOnce(&mut Vec<PlayedRequest>) -> T) -> Option<T> {
-    Some(change(&mut play.rehearsal.as_ref()?.lock().expect("there is one user")))
+    Some(change(&mut lock(play)?.played))
+}
+
+pub fn note_secret(play: &Play, value: &[u8]) {
+    let Some(mut rehearsal) = lock(play).filter(|_| value.len() >= SHORTEST_RECURRING_SECRET)
+    else {
+        return;
+    };
+    for escape in [Escape::None, Escape::Component, Escape::Path, Escape::JsonText] {
+        let mut spelled = Vec::new();
+        escape.write(value, &mut spelled);
+        rehearsal.secrets.push(String::from_utf8_lossy(&spelled).into());
+    }
+}
+
+pub fn played(play: &Play) -> Vec<PlayedRequest> {
+    let Some(mut rehearsal) = lock(play) else { return Vec::new() };
+    // One secret may be a part of another.
+    rehearsal.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let mut played = rehearsal.played.clone();
+    for PlayedRequest { request, reply, extracted, .. } in &mut played {
+        let texts = reply.iter_mut().chain([request]).flat_map(|message| {
+            message.headers.iter_mut().chain(&mut message.json_shape).chain([&mut message.line])
+        });
+        for text in texts.chain(extracted.iter_mut().map(|(_, value)| value)) {
+            rehearsal.secrets.iter().for_each(|secret| *text = text.replace(secret, REDACTED));
+        }
+    }
+    played
 }
 
 pub fn has_played(play: &Play, step: &Step) -> bool {
@@ -27,8 +73,7 @@ pub fn note_request(play: &Play, step: &Step, batch: &Batch, masked_path: Option
         let mut words = lines.next().unwrap_or_default().split(' ');
         let (method, sent_path) =
             (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        let path = masked_path
-            .map_or(sent_path.into(), |path| play.base.clone() + &String::from_utf8_lossy(&path));
+        let path = masked_path.as_deref().map_or(sent_path.into(), String::from_utf8_lossy);
         let headers = lines
             .filter_map(|line| line.split_once(": "))
             .map(|(name, value)| (name.as_bytes(), value.as_bytes()));
@@ -53,22 +98,28 @@ pub fn note_reply(
     verdict: Result<(), Rejection>,
     passed: Option<(&Step, &Values)>,
 ) {
+    if play.rehearsal.is_none() {
+        return;
+    }
+    let extracted = passed.into_iter().flat_map(|(step, values)| {
+        step.extract.iter().map(|(index, _)| {
+            let variable = &play.scenario.variables[*index];
+            let value = values.variables[*index].as_deref().unwrap_or_default();
+            let shown = if variable.secret {
+                note_secret(play, value);
+                format!("{REDACTED} ({} bytes)", value.len())
+            } else {
+                json_shape(value, true).unwrap_or_else(|| link(&String::from_utf8_lossy(value)))
+            };
+            (variable.name.clone(), shown)
+        })
+    });
+    let extracted = extracted.collect();
     with_played(play, |played| {
         let last = played.last_mut().expect("its request was noted");
         last.reply = Some(message(reply.status.to_string(), reply.headers(), reply.body(), true));
         last.rejection = verdict.err();
-        let Some((step, values)) = passed else { return };
-        for (index, _) in &step.extract {
-            let variable = &play.scenario.variables[*index];
-            let value =
-                String::from_utf8_lossy(values.variables[*index].as_deref().unwrap_or_default());
-            let shown = if variable.secret {
-                format!("{REDACTED} ({} bytes)", value.len())
-            } else {
-                redact_query(&value)
-            };
-            last.extracted.push((variable.name.clone(), shown));
-        }
+        last.extracted = extracted;
     });
 }
 
@@ -89,7 +140,7 @@ fn message<'a>(
     let header = |(name, value)| {
         let (name, value) = (String::from_utf8_lossy(name), String::from_utf8_lossy(value));
         let shown = match name.to_ascii_lowercase().as_str() {
-            "location" => redact_query(&value),
+            "location" => link(&value),
             "cookie" => value.split("; ").map(cookie_name).collect::<Vec<_>>().join("; "),
             "set-cookie" => cookie_name(&value),
             other if ALSO_HARMLESS.contains(&other) => value.into(),
@@ -97,15 +148,34 @@ fn message<'a>(
         };
         format!("{name}: {shown}")
     };
-    let shape = serde_json::from_slice(body)
-        .ok()
-        .filter(|json: &Value| json.is_object() || json.is_array());
     PlayedMessage {
         line,
         headers: headers.map(header).collect(),
         body_bytes: body.len(),
-        json_shape: shape.map(|json| shape_of(json, is_reply).to_string()),
+        json_shape: json_shape(body, is_reply),
     }
+}
+
+/// Without a password, and without credentials in the query or, as OAuth sends them, the fragment.
+fn link(text: &str) -> String {
+    let text = match Url::parse(text) {
+        Ok(mut url) if url.password().is_some() => {
+            url.set_password(Some(REDACTED)).expect("it has a password");
+            url.into()
+        }
+        _ => text.to_owned(),
+    };
+    match text.split_once('#') {
+        Some((rest, fragment)) => {
+            format!("{}#{}", redact_query(rest), &redact_query(&format!("?{fragment}"))[1..])
+        }
+        None => redact_query(&text),
+    }
+}
+
+fn json_shape(text: &[u8], keeps_booleans: bool) -> Option<String> {
+    let json: Value = serde_json::from_slice(text).ok()?;
+    (json.is_object() || json.is_array()).then(|| shape_of(json, keeps_booleans).to_string())
 }
 
 fn cookie_name(pair: &str) -> String {

@@ -31,15 +31,14 @@ impl Request {
         play: &Play,
         step: &Step,
         values: &mut Values,
-        masked_path: Option<&mut Vec<u8>>,
+        mut masked_path: Option<&mut Vec<u8>>,
     ) {
         self.method = step.method.clone();
         self.path.clear();
-        values.fill(play, &step.path, &mut self.path, masked_path);
-        if !self.path.starts_with(b"/") {
-            self.path.insert(0, b'/');
+        values.fill(play, &step.path, &mut self.path, masked_path.as_deref_mut());
+        for path in masked_path.into_iter().chain([&mut self.path]) {
+            anchor(play, step, path);
         }
-        self.path.splice(..0, play.base.bytes());
 
         self.headers.resize_with(self.headers.len().max(step.headers.len()), Vec::new);
         for (value, (_, template)) in self.headers.iter_mut().zip(&step.headers) {
@@ -160,5 +159,23 @@ impl Request {
             (self.method, self.has_body) = (Method::GET, false);
         }
         Ok(())
+    }
+}
+
+/// A step's own path continues the URL's. A link starts at the server's root.
+#[inline]
+fn anchor(play: &Play, step: &Step, path: &mut Vec<u8>) {
+    let is_link = step.path.is_link();
+    if is_link
+        && !path.starts_with(b"/")
+        && let Ok(url) = Url::parse(&String::from_utf8_lossy(path))
+    {
+        *path = url[Position::BeforePath..Position::AfterQuery].into();
+    }
+    if !path.starts_with(b"/") {
+        path.insert(0, b'/');
+    }
+    if !is_link && !play.base.is_empty() {
+        path.splice(..0, play.base.bytes());
     }
 }

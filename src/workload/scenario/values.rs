@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use super::Play;
+use super::{Play, rehearsal};
 use crate::plan::{Escape, Piece, REDACTED, Slot, Template};
 
 pub struct Values {
@@ -110,6 +110,9 @@ impl Values {
                 &self.scratch
             }
         };
+        if play.rehearsal.is_some() && play.scenario.is_secret(slot) {
+            rehearsal::note_secret(play, value);
+        }
         escape.write(value, out);
     }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Spanned, Value};
 
-use super::file::{DataFile, Order, Per, ScenarioFile, Text};
+use super::file::{DataFile, Order, Per, ScenarioFile, Text, as_written};
 use super::template::{BadPlaceholder, Escape, Template};
 use super::{Data, Rows, Scenario, Step, Variable};
 use crate::plan::PlanError;
@@ -42,6 +42,9 @@ pub fn load(path: &Path) -> Result<Scenario, PlanError> {
             .strip_prefix("invalid type")
             .and_then(|rest| rest.rsplit_once(", expected "))
         {
+            Some((_, "a sequence")) => "start each step with [[step]], in two brackets".into(),
+            Some((_, "a map")) => "this value has the wrong type: give { name = value }".into(),
+            Some((_, "f64")) => "this value has the wrong type: give a number".into(),
             Some((_, expected)) => format!("this value has the wrong type: give {expected}"),
             None => error.message().into(),
         };
@@ -63,7 +66,7 @@ impl Compiler<'_> {
         for (name, data) in &data {
             self.add_data(name, data)?;
         }
-        for (name, value) in &vars {
+        for (name, value) in as_written(&vars) {
             let initial =
                 self.template(name, &self.scalar(name, value)?, Escape::None, Escape::None)?;
             let index = self.declare(name)?;
@@ -180,7 +183,22 @@ impl Compiler<'_> {
     /// At the placeholder's own line, which is at or after `place`.
     fn placed<T>(&self, place: &Spanned<T>, bad: BadPlaceholder) -> PlanError {
         let start = place.span().start;
-        self.at(start + self.text[start..].find(&bad.written).unwrap_or(0), bad.problem)
+        let mut offsets = self.text[start..].match_indices(&bad.written).map(|(at, _)| start + at);
+        let is_comment = |offset: &usize| {
+            self.text[..*offset]
+                .rsplit('\n')
+                .next()
+                .is_some_and(|line| line.trim().starts_with('#'))
+        };
+        // One that was never closed reads like the start of a sound one.
+        let is_another = |offset: &usize| {
+            !bad.written.ends_with("}}")
+                && self.text[offset + bad.written.len()..].trim_start().starts_with("}}")
+        };
+        self.at(
+            offsets.find(|offset| !is_comment(offset) && !is_another(offset)).unwrap_or(start),
+            bad.problem,
+        )
     }
 
     fn on<T>(&self, place: &Spanned<T>, problem: impl Display) -> PlanError {

@@ -7,7 +7,7 @@ use http::{HeaderName, Method};
 use toml::{Spanned, Value};
 
 use super::Compiler;
-use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text};
+use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text, as_written};
 use crate::plan::scenario::template::BadPlaceholder;
 use crate::plan::scenario::{Body, Escape, Expect, Extractor, Pointer, Step, Template};
 use crate::plan::text_file::read_bytes;
@@ -26,8 +26,7 @@ impl Compiler<'_> {
         let file = place.get_ref();
         let (body, content_type) = self.body(place)?;
         let method = match &file.method {
-            Some(text) => parse_method(text.get_ref())
-                .map_err(|problem| self.on(text, format!("method: {problem}")))?,
+            Some(text) => self.method(text)?,
             None if body.is_some() => Method::POST,
             None => Method::GET,
         };
@@ -63,6 +62,15 @@ impl Compiler<'_> {
         }
         step.needs = templates.into_iter().flat_map(Template::variables).collect();
         Ok(step)
+    }
+
+    fn method(&self, text: &Text) -> Result<Method, PlanError> {
+        match parse_method(text.get_ref()) {
+            Ok(Method::CONNECT) => {
+                Err(self.on(text, "CONNECT opens a tunnel and gets no reply to time: use --proxy"))
+            }
+            method => method.map_err(|problem| self.on(text, format!("method: {problem}"))),
+        }
     }
 
     fn step_name(&self, place: &Spanned<StepFile>, method: &Method) -> Result<String, PlanError> {
@@ -111,12 +119,12 @@ impl Compiler<'_> {
                     self.on(name, "throng sends the body's length itself: drop this header")
                 );
             }
-            Ok((
-                header.name().into(),
-                self.template(name, header.value(), Escape::None, Escape::Header)?,
-            ))
+            // After `name=` a value is one cookie's. Alone, it is the whole header.
+            let is_in_cookie = header.is("cookie") && header.value().contains('=');
+            let filled = if is_in_cookie { Escape::Cookie } else { Escape::Header };
+            Ok((header.name().into(), self.template(name, header.value(), Escape::None, filled)?))
         };
-        headers.iter().map(header).collect()
+        as_written(headers).into_iter().map(header).collect()
     }
 
     fn body(
@@ -147,15 +155,9 @@ impl Compiler<'_> {
                     }
                     _ => Escape::None,
                 };
-                (
-                    Some(Body::Template(self.template(
-                        text,
-                        text.get_ref(),
-                        Escape::None,
-                        filled,
-                    )?)),
-                    None,
-                )
+                let mut body = self.template(text, text.get_ref(), Escape::None, filled)?;
+                body.quote_bare_json_values();
+                (Some(Body::Template(body)), None)
             }
             (None, None, None, Some(name)) => {
                 let bytes = read_bytes(&self.beside(name), RequestSpec::MAX_BODY as u64);
@@ -208,7 +210,7 @@ impl Compiler<'_> {
 
     fn form(&self, fields: &Pairs<Value>) -> Result<Template, PlanError> {
         let mut form = Template::default();
-        for (name, value) in fields {
+        for (name, value) in as_written(fields) {
             for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
                 form.push_text(if form.0.is_empty() { "" } else { "&" }, Escape::None);
                 form.push_text(name.get_ref(), Escape::Component);
@@ -228,14 +230,14 @@ impl Compiler<'_> {
     }
 
     fn extractor(&self, name: &Text, how: &ExtractFile) -> Result<(usize, Extractor), PlanError> {
-        let extractor = match how {
-            ExtractFile::Json(pointer) => Extractor::Json(self.pointer(name, pointer)?),
-            ExtractFile::Header(header) => Extractor::Header(
+        let extractor = match (&how.json, &how.header, &how.regex) {
+            (Some(pointer), None, None) => Extractor::Json(self.pointer(name, pointer)?),
+            (None, Some(header), None) => Extractor::Header(
                 header
                     .parse::<HeaderName>()
                     .map_err(|_| self.on(name, "give a header's name, such as Location"))?,
             ),
-            ExtractFile::Regex(pattern) => {
+            (None, None, Some(pattern)) => {
                 Extractor::Regex(regex::bytes::Regex::new(pattern).map_err(|error| {
                     let reason = error.to_string();
                     let reason =
@@ -243,6 +245,7 @@ impl Compiler<'_> {
                     self.on(name, format!("the regular expression is not valid: {reason}"))
                 })?)
             }
+            _ => return Err(self.on(name, "give exactly one of json, header and regex")),
         };
         Ok((self.variable(name.get_ref()).expect("every extracted name was declared"), extractor))
     }
@@ -293,12 +296,16 @@ impl Compiler<'_> {
         const LONGEST: Duration = Duration::from_secs(24 * 3600);
         let text = self.scalar(place, place.get_ref())?;
         let (least, most) = text.split_once("..").unwrap_or((&text, &text));
-        // In `100..500ms` the first would be seconds, which puts it out of order.
-        match (parse_duration(least.trim()), parse_duration(most.trim())) {
-            (Ok(least), Ok(most)) if least <= most && most <= LONGEST => Ok(least..=most),
+        // A bare `100` could mean seconds or milliseconds.
+        let time = |text: &str| {
+            let is_bare = text.parse::<f64>().is_ok_and(|number| number != 0.0);
+            parse_duration(text).ok().filter(|_| !is_bare)
+        };
+        match (time(least.trim()), time(most.trim())) {
+            (Some(least), Some(most)) if least <= most && most <= LONGEST => Ok(least..=most),
             _ => Err(self.on(
                 place,
-                "give think a time up to 24h, such as \"100ms\", or a range, such as \"100ms..2s\"",
+                "give think a time with its unit, up to 24h, such as \"100ms\", or a range, such as \"100ms..2s\"",
             )),
         }
     }

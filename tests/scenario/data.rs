@@ -1,0 +1,49 @@
+//! Data files, and files as other systems save them.
+
+use crate::*;
+
+fn rows(options: &str, count: usize) -> Script {
+    let text =
+        format!("[data.d]\nfile='d.csv'\n{options}\n[[step]]\npath='/{{{{ d.a }}}}-{{{{ d.b }}}}'");
+    let rows: String = (0..count).map(|row| format!("{row},{row}\n")).collect();
+    Script::new(&text).with("d.csv", format!("a,b\n{rows}"))
+}
+
+#[test]
+fn a_user_keeps_one_row_and_no_two_share_one_while_rows_last() {
+    for order in ["sequential", "random"] {
+        let seen = rows(&format!("order='{order}'"), 8).sends("-c 8 -n 80");
+        let mut pairs: Vec<_> = seen.requests.iter().map(|r| (r.path(), r.connection)).collect();
+        pairs.sort();
+        pairs.dedup();
+        let rows = pairs.iter().map(|(path, _)| path.to_string());
+        assert_eq!(Vec::from_iter(rows), Vec::from_iter((0..8).map(|row| format!("/{row}-{row}"))));
+    }
+}
+
+#[test]
+fn iterations_share_out_the_rows_and_start_again_after_the_last() {
+    let seen = rows("per='iteration'", 50).sends("-c 7 -t 2 -n 100");
+    assert!((0..50).all(|row| count_of(&seen, &format!("/{row}-{row}")) == 2));
+
+    let seen = rows("per='iteration'\norder='random'", 3).sends("-c 1 -n 90 --seed 1");
+    let counts = ["/0-0", "/1-1", "/2-2"].map(|path| count_of(&seen, path));
+    assert!(counts.iter().sum::<u64>() == 90 && counts.iter().all(|count| *count > 10));
+    assert_ne!(paths(&seen)[..6], ["/0-0", "/1-1", "/2-2"].repeat(2));
+}
+
+#[test]
+fn files_from_windows_and_spreadsheets_send_what_clean_ones_do() {
+    let text = "[data.d]\nfile = '.\\d.csv'\nper = 'iteration'\n[[step]]\npath = '/'\n\
+                body = '''\n{{ d.email }}\n{{ d.Full Name }}'''\n";
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    for (text, data) in [
+        (text, "email,full name\na@x,\"Lée,\nA\"\nb@x,Bo"),
+        (&windows, "\u{feff}EMAIL;Full Name\r\na@x;\"Lée,\r\nA\"\r\n;\r\n\r\nb@x;Bo\r\n"),
+        (text, "\nEmail\tfull name\t\na@x\t\"Lée,\nA\"\t\nb@x\tBo\t\n\t\t\n"),
+    ] {
+        let seen = Script::new(text).with("d.csv", data).sends("-c 1 -n 2");
+        let bodies = seen.requests.iter().map(|request| str::from_utf8(&request.body).unwrap());
+        assert_eq!(Vec::from_iter(bodies), ["a@x\nLée,\nA", "b@x\nBo"], "{data:?}");
+    }
+}
