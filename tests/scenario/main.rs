@@ -5,6 +5,7 @@ mod support;
 
 mod api;
 mod checks;
+mod commands;
 mod data;
 mod flow;
 mod mistakes;

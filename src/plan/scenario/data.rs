@@ -76,7 +76,7 @@ impl Rows {
             }
             if record.len() < width || !record.iter().skip(width).all(is_blank) {
                 let problem = format!(
-                    "it has {} cells and the header {width}: put quotes around a cell that holds the delimiter, and close every quote",
+                    "it has {} cells and the header {width}: make the header the first row, with no title above it, and put quotes around a cell that holds the delimiter",
                     record.len()
                 );
                 return Err((line_of_row(&record), problem));
