@@ -10,14 +10,15 @@
 //!   That makes a [`Buffer`], which cannot be copied and is the only way to read the bytes.
 //!   `Drop` takes the buffers from the kernel before it frees them.
 //!
-//! A discard gives the kernel a null pointer, and no other operation takes one.
+//! A discard gives the kernel a null pointer. An alarm's time is the ring's too, and is copied when
+//! it is submitted. No other operation takes a pointer.
 
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::os::fd::RawFd;
 use std::time::Duration;
 
-use io_uring::types::{BufRingEntry, Fd, SubmitArgs, Timespec};
+use io_uring::types::{BufRingEntry, Fd, SubmitArgs, TimeoutFlags, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 
 const SUBMISSIONS: u32 = 128;
@@ -57,15 +58,19 @@ pub struct Completion {
 pub enum Then {
     /// Received bytes stay in their sockets, and so take no buffer.
     Return,
-    /// Completes what is ready. If nothing is, waits up to `patience` for one completion.
-    /// Within the first `gather` of that, it holds out for a few.
-    Collect { patience: Duration, gather: Duration },
+    /// Completes what is ready.
+    Collect,
+    /// The same, and waits for one completion if there is none. Within `gather`, it holds out for
+    /// a few.
+    Wait { gather: Duration },
 }
 
 pub struct Ring {
     ring: IoUring,
     queued: Vec<squeue::Entry>,
     outbox: Vec<u8>,
+    /// One element, which a queued alarm points to.
+    alarm: Vec<Timespec>,
     /// One element. Like `buffers`, it is reached only through raw pointers.
     offers: Vec<Offers>,
     offered: u16,
@@ -95,7 +100,15 @@ impl Ring {
         }
         let outbox = Vec::with_capacity(OUTBOX_SIZE);
         let buffers = vec![0; BUFFERS * BUFFER_SIZE];
-        let mut ring = Self { ring, queued: Vec::new(), outbox, offers, offered: 0, buffers };
+        let mut ring = Self {
+            ring,
+            queued: Vec::new(),
+            outbox,
+            alarm: vec![Timespec::new()],
+            offers,
+            offered: 0,
+            buffers,
+        };
         (0..BUFFERS as u16).for_each(|id| ring.recycle(Buffer { id, length: 0 }));
         Ok(ring)
     }
@@ -150,6 +163,13 @@ impl Ring {
             .push(opcode::PollAdd::new(Fd(fd), libc::POLLOUT as u32).build().user_data(token));
     }
 
+    /// Completes at this time of the monotonic clock. One can be queued at a time.
+    pub fn set_alarm(&mut self, at: Duration, token: u64) {
+        self.alarm[0] = at.into();
+        let alarm = opcode::Timeout::new(self.alarm.as_ptr()).flags(TimeoutFlags::ABS);
+        self.queued.push(alarm.build().user_data(token));
+    }
+
     /// Ends the operation that has `target` as its token. That operation still completes.
     pub fn cancel(&mut self, target: u64, token: u64) {
         let cancel = opcode::AsyncCancel::new(target).build();
@@ -163,14 +183,15 @@ impl Ring {
             let mut submissions = self.ring.submission();
             let room = submissions.capacity() - submissions.len();
             let batch = &self.queued[pushed..self.queued.len().min(pushed + room)];
-            // SAFETY: the only pointers in these entries are into the outbox, and this loop ends
+            // SAFETY: these entries point only into the outbox and the alarm, and this loop ends
             // only when the kernel has taken every entry.
             unsafe { submissions.push_multiple(batch) }.expect("there is room");
             drop(submissions);
             pushed += batch.len();
             let is_last = pushed == self.queued.len();
             let entered = match then {
-                Then::Collect { patience, gather } if is_last => self.collect(patience, gather),
+                Then::Collect if is_last => self.collect(),
+                Then::Wait { gather } if is_last => self.wait(gather),
                 _ => self.ring.submit(),
             };
             match entered.map_err(|error| error.raw_os_error()) {
@@ -183,26 +204,22 @@ impl Ring {
         }
     }
 
-    fn collect(&mut self, patience: Duration, gather: Duration) -> io::Result<usize> {
+    fn collect(&mut self) -> io::Result<usize> {
+        let queued = self.ring.submission().len() as u32;
+        // SAFETY: no argument is passed, and the flag asks for none.
+        unsafe { self.ring.submitter().enter::<()>(queued, 0, EnterFlags::GETEVENTS.bits(), None) }
+    }
+
+    fn wait(&mut self, gather: Duration) -> io::Result<usize> {
         const A_FEW: usize = 4;
-        let timeout = Timespec::from(patience);
-        let args = SubmitArgs::new().timespec(&timeout);
-        if patience.is_zero() {
-            let queued = self.ring.submission().len() as u32;
-            // SAFETY: no argument is passed, and the flag asks for none.
-            unsafe {
-                self.ring.submitter().enter::<()>(queued, 0, EnterFlags::GETEVENTS.bits(), None)
-            }
-        } else if !gather.is_zero()
-            && gather < patience
-            && self.ring.params().is_feature_min_timeout()
-        {
-            self.ring
-                .submitter()
-                .submit_with_args(A_FEW, &args.min_wait_usec(gather.as_micros().max(1) as u32))
-        } else {
-            self.ring.submitter().submit_with_args(1, &args)
+        if gather.is_zero() || !self.ring.params().is_feature_min_timeout() {
+            return self.ring.submit_and_wait(1);
         }
+        // Without a timeout of its own, the wait would end with the gathering.
+        let timeout = Timespec::new().sec(1);
+        let args =
+            SubmitArgs::new().timespec(&timeout).min_wait_usec(gather.as_micros().max(1) as u32);
+        self.ring.submitter().submit_with_args(A_FEW, &args)
     }
 
     /// Moves every completion to `into`, those that overflowed the queue too.

@@ -68,8 +68,7 @@ impl Driver {
 
     /// One system call: submits what tasks queued, and wakes those whose wait is over.
     fn wait(&self) {
-        let patience = self.timers.earliest().since(Moment::now());
-        self.table.borrow_mut().wait(patience, self.gather.get());
+        self.table.borrow_mut().wait(self.timers.earliest(), self.gather.get());
         self.timers.fire(Moment::now());
     }
 }

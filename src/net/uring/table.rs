@@ -7,8 +7,12 @@ use std::time::Duration;
 use slab::Slab;
 
 use super::slot::{Op, Receiving, Slot};
+use crate::net::Moment;
 use crate::net::kernel::{BUFFERS, Completion, Ring, Then};
 use crate::net::socket::Link;
+
+/// The token of every alarm. No slot's index is this large.
+const ALARM: u64 = u64::MAX;
 
 pub struct Table {
     pub ring: Ring,
@@ -23,6 +27,8 @@ pub struct Table {
     lent: Vec<usize>,
     /// Slots that found no buffer, oldest first.
     starved: VecDeque<usize>,
+    /// Those that have yet to ring, the earliest last.
+    alarms: Vec<Moment>,
     completions: Vec<Completion>,
 }
 
@@ -36,6 +42,7 @@ impl Table {
             expects_bulk: false,
             lent: Vec::new(),
             starved: VecDeque::new(),
+            alarms: Vec::new(),
             completions: Vec::new(),
         }
     }
@@ -77,7 +84,7 @@ impl Table {
     }
 
     /// For when no task can run.
-    pub fn wait(&mut self, patience: Duration, gather: Duration) {
+    pub fn wait(&mut self, until: Moment, gather: Duration) {
         self.reclaim_buffers();
         // No more than can succeed: all at once, most would only fail again.
         for index in self.starved.drain(..self.starved.len().min(BUFFERS / 2)) {
@@ -87,11 +94,13 @@ impl Table {
                 slot.start_receiving(&mut self.ring, index);
             }
         }
+        // One alarm serves many waits. A timeout on each would set a hardware timer each time.
+        if until < self.alarms.last().copied().unwrap_or(Moment::NEVER) {
+            self.alarms.push(until);
+            self.ring.set_alarm(Duration::from_nanos(until.as_nanos()), ALARM);
+        }
         let may_sleep = self.blocked.is_empty() && self.starved.is_empty();
-        self.turn(Then::Collect {
-            patience: if may_sleep { patience } else { Duration::ZERO },
-            gather,
-        });
+        self.turn(if may_sleep { Then::Wait { gather } } else { Then::Collect });
     }
 
     pub fn turn(&mut self, then: Then) {
@@ -101,6 +110,7 @@ impl Table {
         let mut missed_cancels = Vec::new();
         for completion in completions.drain(..) {
             match Op::from_token(completion.token) {
+                _ if completion.token == ALARM => drop(self.alarms.pop()),
                 (Op::Receive, index) => self.received(index, completion),
                 (Op::Send, index) => self.fell_short(index, completion.result),
                 (Op::Writable, index) => self.became_writable(index),
@@ -202,7 +212,7 @@ impl Table {
     /// Waits until the kernel has let go of every dropped socket. A cancel takes one turn or two.
     pub fn finish(&mut self) {
         while self.slots.iter().any(|(_, slot)| slot.orphaned) {
-            self.wait(Duration::from_millis(10), Duration::ZERO);
+            self.wait(Moment::now() + Duration::from_millis(10), Duration::ZERO);
         }
     }
 }

@@ -41,13 +41,15 @@ impl Bench {
 
     /// What the thread does when no task can run.
     fn idle(&self) {
-        self.driver.table.borrow_mut().wait(Duration::from_millis(1), Duration::ZERO);
+        self.driver
+            .table
+            .borrow_mut()
+            .wait(crate::net::Moment::now() + Duration::from_millis(1), Duration::ZERO);
     }
 
     /// Submits and completes, and leaves the buffers with their sockets.
     fn turn(&self) {
-        let then = Then::Collect { patience: Duration::ZERO, gather: Duration::ZERO };
-        self.driver.table.borrow_mut().turn(then);
+        self.driver.table.borrow_mut().turn(Then::Collect);
     }
 
     fn until<T>(&self, mut poll: impl FnMut(&mut Context<'_>) -> Poll<T>) -> T {
