@@ -27,6 +27,15 @@ pub struct Crew {
     pub longest_backoff: Duration,
 }
 
+impl Crew {
+    /// Ends early once no request is left to follow it, or the run would last longer for nothing.
+    async fn pause(&self, length: Duration, reserved: u64) {
+        let mut sleep = pin!(self.reactor.sleep_until(Moment::now() + length));
+        let is_in_vain = || reserved == 0 && self.gate.has_run_out();
+        poll_fn(|cx| if is_in_vain() { Poll::Ready(()) } else { sleep.as_mut().poll(cx) }).await;
+    }
+}
+
 /// How the worker's one timer reaches a lane, in place of a timer per request.
 #[derive(Default)]
 pub struct Leash {
@@ -40,6 +49,11 @@ impl Leash {
     /// Makes the lane give up what it is waiting for.
     pub fn pull(&self) {
         self.pulled.set(true);
+        self.nudge();
+    }
+
+    /// Makes the lane look whether its wait is over.
+    pub fn nudge(&self) {
         self.waker.get().into_iter().for_each(Waker::wake_by_ref);
     }
 
@@ -76,7 +90,7 @@ impl<C: Client> Lane<C> {
         while !crew.gate.is_exhausted(self.reserved) {
             let pause = self.user.pause().ok()?.max(backoff);
             if !pause.is_zero() {
-                leash.unless_pulled(pin!(crew.reactor.sleep_until(Moment::now() + pause))).await?;
+                leash.unless_pulled(pin!(crew.pause(pause, self.reserved))).await?;
             }
             let turn = leash.unless_pulled(pin!(crew.gate.next(&mut self.reserved))).await??;
             if !crew.recorder.borrow_mut().advance(turn.now) {

@@ -168,7 +168,7 @@ impl Worker {
             (timeout / 100).clamp(Duration::from_micros(250), Duration::from_millis(10));
         let mut next_sweep = Moment::now() + timeout;
         let mut was_on = true;
-        let mut may_have_leftovers = start.load < start.warmed;
+        let mut has_run_out = false;
         while running.lanes.get() > 0 {
             let now = Moment::now();
             if crew.source.error().is_some() {
@@ -184,13 +184,13 @@ impl Worker {
             {
                 crew.reactor.gather_for(gather);
             }
-            // Once -n has run out, what is left of the warm-up only drags on.
-            if may_have_leftovers && crew.gate.has_run_out() {
-                may_have_leftovers = false;
-                let is_leftover = |leash: &&Rc<Leash>| {
-                    leash.in_flight.get().is_some_and(|sent| sent < start.warmed)
-                };
-                leashes.iter().filter(is_leftover).for_each(|leash| leash.pull());
+            // Once -n has run out, pauses and what is left of the warm-up only drag on.
+            if !has_run_out && crew.gate.has_run_out() {
+                has_run_out = true;
+                for leash in leashes {
+                    let is_leftover = leash.in_flight.get().is_some_and(|sent| sent < start.warmed);
+                    if is_leftover { leash.pull() } else { leash.nudge() }
+                }
             }
             if now >= next_sweep || is_on != std::mem::replace(&mut was_on, is_on) {
                 let give_up_at = |sent: Moment| (sent + timeout).min(end + GRACE);

@@ -146,3 +146,14 @@ fn a_generator_that_is_the_limit_says_so() {
             .contains(&"generator_bound")
     });
 }
+
+#[test]
+fn a_count_does_not_wait_for_users_who_are_thinking() {
+    let folder = Folder::new();
+    let scenario = folder.write("a.toml", "[[step]]\npath = '/'\nthink = '20s'");
+    for flags in ["-c 2 -n 2 -R 100", "-c 2 -n 2"] {
+        let server = Server::always(Response::ok());
+        let run = throng(flags).args(["--scenario", &scenario]).arg(server.url()).json();
+        run.has(&[("requests.ok", 2)]).within("elapsed_s", ..10.0);
+    }
+}
