@@ -1,7 +1,7 @@
 //! wrk2's percentile block, and HdrHistogram's spectrum within it.
 
 use super::wrk::nanos;
-use crate::results::Distribution;
+use crate::results::{Distribution, SpectrumStep};
 
 pub const RECORDED: &str = "Recorded Latency";
 pub const UNCORRECTED: &str =
@@ -22,11 +22,8 @@ pub fn block(title: &str, samples: &Distribution) -> String {
 pub fn spectrum(samples: &Distribution) -> String {
     let millis = |nanos: Option<f64>| nanos.unwrap_or(0.0) / 1e6;
     let mut text = String::from("       Value   Percentile   TotalCount 1/(1-Percentile)\n\n");
-    for fraction in samples.spectrum().map(|step| step.fraction) {
-        // The step's own value can be one sample past the percentile that the block above prints.
-        let top = samples.percentile(100.0 * fraction).unwrap_or(0);
-        let up_to_top = samples.values().take_while(|(value, _)| *value <= top);
-        let (value, count) = (millis(Some(top as f64)), up_to_top.map(|(_, n)| n).sum::<u64>());
+    for SpectrumStep { fraction, value, count } in samples.spectrum() {
+        let value = millis(Some(value as f64));
         text +=
             &format!("{value:12.3} {fraction:12.6} {count:12} {:12.2}\n", 1.0 / (1.0 - fraction));
     }

@@ -104,10 +104,11 @@ impl Distribution {
 
     /// Percentiles from 0 to 100, in five steps for each halving of the distance to 100.
     pub fn spectrum(&self) -> impl Iterator<Item = SpectrumStep> {
-        self.histogram.iter_quantiles(5).scan(0, |count, step| {
-            *count += step.count_since_last_iteration();
-            let value = self.within_extremes(step.value_iterated_to());
-            Some(SpectrumStep { fraction: step.quantile_iterated_to(), value, count: *count })
+        // The iterator's own values can be one sample past those of `percentile`.
+        self.histogram.iter_quantiles(5).filter_map(|step| {
+            let fraction = step.quantile_iterated_to();
+            let value = self.percentile(100.0 * fraction)?;
+            Some(SpectrumStep { fraction, value, count: self.histogram.count_between(0, value) })
         })
     }
 

@@ -21,8 +21,10 @@ impl Outcome {
     /// Holds every result, alone or within a study, to the counting rules.
     pub(super) fn checked(self) -> Self {
         assert!(!self.stderr.contains("panicked"), "{self}");
+        // Imported and dead runs name their tool, and have gaps.
+        let is_whole = |run: &&Value| run["kind"] == "run" && run.get("tool").is_none();
         let runs = self.json["runs"].as_array().into_iter().flatten();
-        for run in runs.chain([&self.json]).filter(|run| run["kind"] == "run") {
+        for run in runs.chain([&self.json]).filter(is_whole) {
             for (rule, left, right) in sums(run) {
                 assert_eq!(left, right, "{rule} does not add up\n{self}");
             }

@@ -8,13 +8,6 @@ pub type Text = Spanned<String>;
 /// Keys keep their place in the file, which a value in a dotted table does not have.
 pub type Pairs<T> = IndexMap<Text, T>;
 
-/// toml hands keys over in alphabetical order.
-pub fn as_written<T>(pairs: &Pairs<T>) -> Vec<(&Text, &T)> {
-    let mut pairs: Vec<_> = pairs.iter().collect();
-    pairs.sort_by_key(|(key, _)| key.span().start);
-    pairs
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ScenarioFile {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Spanned, Value};
 
-use super::file::{DataFile, Order, Per, ScenarioFile, Text, as_written};
+use super::file::{DataFile, Order, Per, ScenarioFile, Text};
 use super::template::{BadPlaceholder, Escape, Template};
 use super::{Data, Rows, Scenario, Step, Variable};
 use crate::plan::PlanError;
@@ -66,7 +66,7 @@ impl Compiler<'_> {
         for (name, data) in &data {
             self.add_data(name, data)?;
         }
-        for (name, value) in as_written(&vars) {
+        for (name, value) in &vars {
             let initial =
                 self.template(name, &self.scalar(name, value)?, Escape::None, Escape::None)?;
             let index = self.declare(name)?;

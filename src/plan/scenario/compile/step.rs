@@ -7,7 +7,7 @@ use http::{HeaderName, Method};
 use toml::{Spanned, Value};
 
 use super::Compiler;
-use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text, as_written};
+use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text};
 use crate::plan::scenario::template::BadPlaceholder;
 use crate::plan::scenario::{Body, Escape, Expect, Extractor, Pointer, Step, Template};
 use crate::plan::text_file::read_bytes;
@@ -124,7 +124,7 @@ impl Compiler<'_> {
             let filled = if is_in_cookie { Escape::Cookie } else { Escape::Header };
             Ok((header.name().into(), self.template(name, header.value(), Escape::None, filled)?))
         };
-        as_written(headers).into_iter().map(header).collect()
+        headers.iter().map(header).collect()
     }
 
     fn body(
@@ -210,7 +210,7 @@ impl Compiler<'_> {
 
     fn form(&self, fields: &Pairs<Value>) -> Result<Template, PlanError> {
         let mut form = Template::default();
-        for (name, value) in as_written(fields) {
+        for (name, value) in fields {
             for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
                 form.push_text(if form.0.is_empty() { "" } else { "&" }, Escape::None);
                 form.push_text(name.get_ref(), Escape::Component);
