@@ -45,10 +45,15 @@ pub fn pool(runs: &[&StudyRun]) -> Result<Pooled, FileError> {
     Ok(Pooled { point, rates, kept_alive })
 }
 
+/// About how much of a closed loop's rate is lost with the requests in flight at its end.
+///
+/// One that only stood in a queue is no loss, since the server was busy with others. A run starts
+/// with nothing in flight, so its quickest reply shows how long a request takes without a queue.
 fn cut_off_share(run: &RunResult) -> Option<f64> {
     let requests = run.requests;
-    (run.plan.rate.is_none() && requests.completed > 0)
-        .then(|| requests.unfinished as f64 / requests.started.max(1) as f64)
+    let in_flight = requests.unfinished as f64 / requests.started.max(1) as f64;
+    let in_service = run.latency_ms.min? / 1000.0 / run.elapsed_s;
+    (run.plan.rate.is_none() && requests.completed > 0).then(|| in_flight.min(in_service))
 }
 
 /// Percentiles cannot be averaged. Samples are merged, and without them one run stands for all.

@@ -15,6 +15,8 @@ pub struct Checkpoint {
     file: Option<OutputFile>,
     /// Whether it is throng's own file, and not one of `-o`.
     is_scratch: bool,
+    /// The runs in it, once this command has saved some.
+    saved: Option<usize>,
 }
 
 /// Named after the sweep's plan, so that the same command finds it again.
@@ -30,11 +32,15 @@ fn scratch_file(outline: &Outline) -> Option<OutputFile> {
 
 impl Checkpoint {
     /// For a sweep that cannot be resumed.
-    pub const NONE: Self = Self { file: None, is_scratch: false };
+    pub const NONE: Self = Self { file: None, is_scratch: false, saved: None };
 
     pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
         let named = outputs.json_file().cloned();
-        Self { is_scratch: named.is_none(), file: named.or_else(|| scratch_file(outline)) }
+        Self {
+            is_scratch: named.is_none(),
+            file: named.or_else(|| scratch_file(outline)),
+            saved: None,
+        }
     }
 
     /// The runs to carry on from. An unfinished sweep in an `-o` file is never overwritten.
@@ -53,10 +59,17 @@ impl Checkpoint {
             (Ok(Document::Study(study)), true) => Ok(study.runs),
             (Ok(_), true) => bail!("--resume: {name} holds no sweep; give the first command's -o"),
             (Err(error), true) => Err(error),
-            (Ok(Document::Study(study)), false)
-                if study.interrupted && !study.runs.is_empty() && !self.is_scratch =>
-            {
-                bail!("-o {name} holds an unfinished sweep: add --resume to carry on, or remove it")
+            (Ok(Document::Study(study)), false) if study.interrupted && !study.runs.is_empty() => {
+                if !self.is_scratch {
+                    bail!(
+                        "-o {name} holds an unfinished sweep: add --resume to carry on, or remove it"
+                    )
+                }
+                say(&format!(
+                    "note: this sweep stopped earlier after run {}, and starts afresh; to carry on instead, press Ctrl-C now and add --resume\n",
+                    study.runs.len()
+                ));
+                Ok(Vec::new())
             }
             (_, false) => Ok(Vec::new()),
         }
@@ -64,6 +77,7 @@ impl Checkpoint {
 
     /// A failure is told once, and the sweep goes on: its result can still be printed.
     pub fn save(&mut self, so_far: &StudyResult) {
+        self.saved = Some(so_far.runs.len());
         if let Some(Err(error)) = self.file.as_ref().map(|file| file.replace(&so_far.to_json())) {
             say(&format!("warning: runs are no longer saved: {}\n", printable(&error.to_string())));
             self.file = None;
@@ -71,11 +85,23 @@ impl Checkpoint {
     }
 
     /// Call it once the result has been written.
-    pub fn close(self, is_finished: bool) {
-        match self.file.filter(|file| file.path().exists()) {
+    pub fn close(mut self, is_finished: bool) {
+        match self.file.take().filter(|file| file.path().exists()) {
             Some(_) if !is_finished => say("To carry on, repeat the command with --resume.\n"),
             Some(file) if self.is_scratch => drop(std::fs::remove_file(file.path())),
             _ => {}
+        }
+    }
+}
+
+/// An error that ends a sweep prints no result, so this says where the runs are.
+impl Drop for Checkpoint {
+    fn drop(&mut self) {
+        if let (Some(file), Some(runs)) = (&self.file, self.saved) {
+            let name = printable(&file.path().display().to_string()).to_string();
+            say(&format!(
+                "note: the sweep is saved up to run {runs} in {name}: carry on with --resume, or print it with throng report\n"
+            ));
         }
     }
 }

@@ -37,11 +37,18 @@ impl Answer {
     }
 }
 
+/// A target's name and a URL. Targets may share a URL, and take turns at it or differ by a header.
+type Place = (Option<String>, String);
+
+fn place(plan: &Plan) -> Place {
+    (plan.label.clone(), plan.target.unmasked())
+}
+
 pub struct Bench<'a> {
     runner: &'a mut dyn Runner,
     pub stop: &'a Stop,
-    /// By URL, how it answers at rest. `None` if it does not.
-    at_rest: HashMap<String, Option<Answer>>,
+    /// How each answers at rest. `None` if it does not.
+    at_rest: HashMap<Place, Option<Answer>>,
     /// For the next run, which is the one that suffers.
     leftover: Option<Warning>,
 }
@@ -81,12 +88,12 @@ impl<'a> Bench<'a> {
 
     /// How the plan's URL answers at rest. It is asked only the first time.
     pub fn at_rest(&mut self, plan: &Plan) -> Result<Option<Answer>, RunError> {
-        let url = plan.target.unmasked();
-        if !self.at_rest.contains_key(&url) {
+        let place = place(plan);
+        if !self.at_rest.contains_key(&place) {
             let answer = self.probe(plan, PATIENCE)?;
-            self.at_rest.insert(url.clone(), answer);
+            self.at_rest.insert(place.clone(), answer);
         }
-        Ok(self.at_rest[&url])
+        Ok(self.at_rest[&place])
     }
 
     /// A run that was cut short is an error: it cannot stand beside whole ones.
@@ -129,7 +136,7 @@ impl<'a> Bench<'a> {
                 _ => std::thread::sleep(BETWEEN_PROBES),
             }
         };
-        self.at_rest.insert(plan.target.unmasked(), now_at_rest);
+        self.at_rest.insert(place(plan), now_at_rest);
         Ok(())
     }
 }

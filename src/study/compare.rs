@@ -1,13 +1,13 @@
 //! Sorts saved results into the targets and cases of one study.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{StudyError, invalid};
 use crate::analysis::{self, group_by};
 use crate::import::Found;
 use crate::plan;
-use crate::results::{DEFAULT_CASE, Document, Record, StudyResult, StudyRun};
+use crate::results::{DEFAULT_CASE, Document, Record, StudyResult, StudyRun, Warning, WarningCode};
 
 /// The results in one file.
 #[derive(Debug, Clone)]
@@ -30,6 +30,8 @@ pub fn compare(
 ) -> Result<StudyResult, StudyError> {
     let file_names = file_names(&files);
     let studies_overlap = studies_overlap(&files);
+    let targets_are_cases = studies(&files).any(|(_, study)| targets(study).len() > 1);
+    let unfinished: Vec<Warning> = studies(&files).filter_map(unfinished).collect();
     let mut result = StudyResult::of(Vec::new());
     for (Saved { name, found, .. }, file_name) in files.into_iter().zip(file_names) {
         let mut records = Vec::new();
@@ -42,7 +44,9 @@ pub fn compare(
                 }
                 Found::Own(Document::Study(study)) => {
                     match name.as_ref().or(studies_overlap.then_some(&file_name)) {
-                        Some(name) => result.runs.extend(as_one_target(study.runs, name)),
+                        Some(name) => {
+                            result.runs.extend(as_one_target(study.runs, name, targets_are_cases))
+                        }
                         None => {
                             result.runs.extend(study.runs);
                             result.prices.extend(study.prices);
@@ -62,6 +66,7 @@ pub fn compare(
         result.prices.insert(target.clone(), *price);
     }
     analysis::conclude(&mut result)?;
+    result.warnings.extend(unfinished);
     if let Some(limit) = max_regression {
         result.regression = analysis::check_regression(&result.points, limit);
         if result.regression.is_none() {
@@ -89,24 +94,45 @@ fn file_names(files: &[Saved]) -> Vec<String> {
     files.iter().map(name).collect()
 }
 
+fn studies(files: &[Saved]) -> impl Iterator<Item = (&Path, &StudyResult)> {
+    files.iter().flat_map(|file| {
+        file.found.iter().filter_map(|found| match found {
+            Found::Own(Document::Study(study)) => Some((file.path.as_path(), &**study)),
+            _ => None,
+        })
+    })
+}
+
+fn targets(study: &StudyResult) -> HashSet<&str> {
+    study.runs.iter().map(|run| run.target.as_str()).collect()
+}
+
+/// Its missing rows are compared with nothing, so a gate would pass them in silence.
+fn unfinished((path, study): (&Path, &StudyResult)) -> Option<Warning> {
+    let planned = study.planned_runs.filter(|_| study.interrupted)?;
+    let message = format!(
+        "{} holds {} of its sweep's {planned} runs, so rows may be missing; finish it with --resume",
+        path.display(),
+        study.runs.len()
+    );
+    Some(Warning::new(WarningCode::PartialResult, message))
+}
+
 /// Whether two studies have a target in common, as one sweep does before and after a change.
 fn studies_overlap(files: &[Saved]) -> bool {
     let mut seen = HashSet::new();
-    let targets = |found| match found {
-        &Found::Own(Document::Study(ref study)) => {
-            study.runs.iter().map(|run| &run.target).collect()
-        }
-        _ => HashSet::new(),
-    };
-    files.iter().flat_map(|file| &file.found).flat_map(targets).any(|target| !seen.insert(target))
+    studies(files).flat_map(|(_, study)| targets(study)).any(|target| !seen.insert(target))
 }
 
-/// The study's own targets become cases, so that each meets its like in another study.
-fn as_one_target(runs: Vec<StudyRun>, name: &str) -> impl Iterator<Item = StudyRun> {
-    let has_several = runs.iter().any(|run| run.target != runs[0].target);
+/// The study's own targets can become cases, so that each meets its like in another study.
+fn as_one_target(
+    runs: Vec<StudyRun>,
+    name: &str,
+    targets_are_cases: bool,
+) -> impl Iterator<Item = StudyRun> {
     runs.into_iter().map(move |StudyRun { target, case, record }| {
         let case = match case.as_str() {
-            _ if !has_several => case,
+            _ if !targets_are_cases => case,
             DEFAULT_CASE => target,
             _ => format!("{target}: {case}"),
         };

@@ -105,7 +105,9 @@ impl<'a> Servers<'a> {
             name: target.name.clone(),
             roots: jobs.iter().flat_map(Job::roots).collect(),
         });
-        let named = target.watch.iter().cloned().map(|mut tree| {
+        let named = target.watch.iter().map(|tree| {
+            let part = started.as_ref().and_then(|started| tree.within(started));
+            let mut tree = part.unwrap_or_else(|| tree.clone());
             if started.as_ref().is_some_and(|started| started.name == tree.name) {
                 tree.name += " (by name)";
             }

@@ -56,8 +56,16 @@ pub fn sweep(
         Err(error) => return Err(error),
     }
     drop(sweep);
+    put_baseline_first(&mut result.runs, &study.targets[0].name);
     analysis::conclude(&mut result)?;
     Ok(result)
+}
+
+/// A result's baseline is its first run's target, and a resumed study may have put another first.
+fn put_baseline_first(runs: &mut [StudyRun], baseline: &str) {
+    if let Some(first) = runs.iter().position(|run| run.target == baseline) {
+        runs[..=first].rotate_right(1);
+    }
 }
 
 struct Sweep<'a> {

@@ -43,13 +43,18 @@ impl Ledger {
         });
         for process in &tree {
             let earlier = before.remove(&process.id);
+            // Rounding would hide all the work of a large pool in a short run. Each of the three
+            // is at most the true figure.
+            let lower_bounds =
+                [system::main_thread_cpu_s(process.id.pid), earlier.as_ref().map(|was| was.cpu_s)];
+            let cpu_s = lower_bounds.into_iter().flatten().fold(process.cpu_s, f64::max);
             self.usage.processes_seen += u64::from(earlier.is_none());
             if self.is_open {
                 let (own, reaped) = earlier.map_or((0.0, 0.0), |was| (was.cpu_s, was.reaped_cpu_s));
-                self.seen_s += process.cpu_s - own;
+                self.seen_s += cpu_s - own;
                 self.reaped_s += process.reaped_cpu_s - reaped;
             }
-            self.members.insert(process.id, (*process).clone());
+            self.members.insert(process.id, Process { cpu_s, ..(*process).clone() });
         }
         self.counted_s += before.values().map(|gone| gone.cpu_s + gone.reaped_cpu_s).sum::<f64>();
         self.usage.processes = self.usage.processes.max(self.living().count() as u64);

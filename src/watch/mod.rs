@@ -4,7 +4,7 @@ mod ledger;
 pub(crate) mod system;
 
 use std::str::FromStr;
-use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -20,6 +20,8 @@ use system::Process;
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
 /// Sampling rests this many times as long as it worked, so a large tree is sampled less often.
 const REST_FACTOR: u32 = 50;
+/// About what reading one process's PSS takes.
+const PSS_COST: Duration = Duration::from_micros(500);
 
 /// Processes that cannot be watched. The message is one line that names the cause and the fix.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -75,6 +77,19 @@ impl FromStr for Tree {
 }
 
 impl Tree {
+    /// Its part of `whole`, if it has one: a name then leaves out that program's other copies.
+    pub(crate) fn within(&self, whole: &Self) -> Option<Self> {
+        let all = system::processes();
+        let members = system::tree(&all, |process| whole.is_root(process));
+        let roots = members.into_iter().filter(|process| self.is_root(process));
+        let roots: Vec<_> = roots.map(|process| Selector::Pid(process.id.pid)).collect();
+        (!roots.is_empty()).then(|| Self { name: self.name.clone(), roots })
+    }
+
+    fn is_root(&self, process: &Process) -> bool {
+        self.roots.iter().any(|root| root.selects(process))
+    }
+
     /// Fails unless the tree has a process now.
     pub fn check(&self) -> Result<(), WatchError> {
         let name = &self.name;
@@ -82,8 +97,7 @@ impl Tree {
             return Err(WatchError("--watch reads /proc, which only Linux has: drop it".into()));
         }
         let all = system::processes();
-        let tree =
-            system::tree(&all, |process| self.roots.iter().any(|root| root.selects(process)));
+        let tree = system::tree(&all, |process| self.is_root(process));
         if tree.iter().any(|process| !process.is_zombie) {
             return Ok(());
         }
@@ -136,16 +150,7 @@ impl Watch {
         if matches!(event, Event::Measuring) {
             let (stop, stopped) = channel();
             let ledgers = self.ledgers.clone();
-            let sampler = std::thread::spawn(move || {
-                let mut rest = SAMPLE_EVERY;
-                while stopped.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
-                    let began = Instant::now();
-                    sample_cpu(&ledgers);
-                    sample_memory(&ledgers);
-                    rest = SAMPLE_EVERY.max(began.elapsed() * REST_FACTOR).min(10 * SAMPLE_EVERY);
-                }
-                sample_memory(&ledgers);
-            });
+            let sampler = std::thread::spawn(move || sample_until(&stopped, &ledgers));
             self.sampler = Some((stop, sampler));
         }
     }
@@ -165,6 +170,27 @@ impl Watch {
 
 fn lock(ledgers: &Mutex<Vec<Ledger>>) -> MutexGuard<'_, Vec<Ledger>> {
     ledgers.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Memory has a slower beat of its own: reading a large pool's takes CPU from that pool, which
+/// would favour a server of few processes.
+fn sample_until(stopped: &Receiver<()>, ledgers: &Mutex<Vec<Ledger>>) {
+    let processes = lock(ledgers).last().map_or(0, |all| all.roles().len() as u32);
+    let mut memory_due = Instant::now() + PSS_COST * processes * REST_FACTOR;
+    let mut rest = SAMPLE_EVERY;
+    while stopped.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
+        rest = rest_after(|| sample_cpu(ledgers)).clamp(SAMPLE_EVERY, 10 * SAMPLE_EVERY);
+        if Instant::now() >= memory_due {
+            memory_due = Instant::now() + rest_after(|| sample_memory(ledgers));
+        }
+    }
+    sample_memory(ledgers);
+}
+
+fn rest_after(sample: impl FnOnce()) -> Duration {
+    let began = Instant::now();
+    sample();
+    began.elapsed() * REST_FACTOR
 }
 
 /// Read under the lock, so that samples are recorded in the order that they were taken.

@@ -26,7 +26,7 @@ pub use os::*;
 
 #[cfg(target_os = "linux")]
 mod os {
-    use procfs::process::Stat;
+    use procfs::process::{Schedstat, Stat};
     use procfs::{CurrentSI, FromRead, KernelStats, ticks_per_second};
 
     use super::{Identity, Process};
@@ -54,6 +54,12 @@ mod os {
             .collect()
     }
 
+    /// To the nanosecond, where `Process::cpu_s` is rounded down by up to 20 ms.
+    pub fn main_thread_cpu_s(pid: i32) -> Option<f64> {
+        let stat = Schedstat::from_file(format!("/proc/{pid}/schedstat")).ok()?;
+        Some(stat.sum_exec_runtime as f64 / 1e9)
+    }
+
     /// `None` for another user's process, and for one that has ended.
     pub fn pss_bytes(pid: i32) -> Option<u64> {
         let rollup = procfs::process::Process::new(pid).ok()?.smaps_rollup().ok()?;
@@ -79,6 +85,10 @@ mod os {
 
     pub fn processes() -> Vec<super::Process> {
         Vec::new()
+    }
+
+    pub fn main_thread_cpu_s(_pid: i32) -> Option<f64> {
+        None
     }
 
     pub fn pss_bytes(_pid: i32) -> Option<u64> {

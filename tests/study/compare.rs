@@ -198,3 +198,14 @@ fn k6s_machine_readable_shape_is_read() {
     let study = compare(&[&summary.to_string()]);
     study.is("points.0.ok_per_sec.mean", 3253.5).is("points.0.latency_ms.p50", 0.218);
 }
+
+#[test]
+fn a_sweep_that_stopped_early_meets_its_like_and_is_pointed_out() {
+    let whole = simulate(&study(&["x", "y"], &[10]), |plan| answered(plan, 200, 10.0, 1.0));
+    let mut stopped = whole.clone();
+    stopped.runs.truncate(1);
+    stopped.interrupted = true;
+    let compared = compare(&[&whole.to_json(), &stopped.to_json()]);
+    compared.is("points.1.case", "x").is("points.1.ratio.value", 1.0);
+    compared.warns("partial_result").says("b.txt holds 1 of its sweep's 6 runs");
+}

@@ -135,3 +135,36 @@ fn a_case_can_be_a_scenario() {
         12
     );
 }
+
+#[test]
+fn a_slower_target_at_the_same_url_is_not_taken_for_unsettled() {
+    let server = Server::start(|request| match request.header("x-slow") {
+        Some(_) => Response::ok().after(crate::support::ms(150)),
+        None => Response::ok(),
+    });
+    let (url, folder) = (server.url(), Folder::new());
+    let study = format!(
+        "[[target]]\nname = 'a'\nurl = '{url}'\n[[target]]\nname = 'b'\nurl = '{url}'\nheaders.X-Slow = '1'"
+    );
+    let run = throng("sweep -c 1 -n 1 --warmup 0 --repeats 2 --study");
+    let run = run.arg(folder.write("s.toml", study)).run();
+    assert!(!run.exits(0).stderr.contains("unsettled"), "{run}");
+}
+
+#[test]
+fn an_error_in_mid_sweep_says_where_the_runs_are_and_none_is_dropped_in_silence() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let study = format!(
+        "[[target]]\nname = 'a'\nurl = '{0}'\n[[target]]\nname = 'b'\nurl = '{0}'\nreset = 'test -e fixed'",
+        server.url()
+    );
+    let command = throng("sweep -c 1 -n 3 --warmup 0 --repeats 1 --study")
+        .arg(folder.write("s.toml", study))
+        .env("XDG_STATE_HOME", &folder.path(""));
+    command.clone().run().exits(1).says("saved up to run 1").says("its reset command failed");
+    command.clone().run().says("stopped earlier after run 1");
+    folder.write("fixed", "");
+    let resumed = command.arg("--resume").json();
+    resumed.exits(0).has(&[("points.0.runs", 1), ("points.1.runs", 1)]);
+    assert!(!resumed.stderr.contains("note:"), "{resumed}");
+}

@@ -85,3 +85,10 @@ fn a_stranger_on_the_port_is_not_measured_in_the_servers_place() {
     let study = format!("[[target]]\nname = 'a'\nurl = '{}'\nstart = 'true'", stranger.url());
     throng("sweep --study").arg(folder.write("s.toml", study)).run().refuses("already listens");
 }
+
+#[test]
+fn a_watched_name_means_the_targets_own_copy_of_that_program() {
+    let (setup, _stranger) = (Setup::new(), crate::support::program("sleep").arg("30").spawn());
+    let study = setup.sweep("-n 5 --repeats 1 --warmup 0 --watch sleep", &["sh serve.sh"]).json();
+    study.is("runs.0.server.1.name", "sleep").has(&[("runs.0.server.1.processes", 1)]);
+}

@@ -130,3 +130,35 @@ fn a_price_is_set_against_the_sum_of_the_cases() {
     // 170 a second are 440.64 million in 30 days.
     assert!((result.targets[0].cost_per_million.unwrap() - 3.85 / 440.64).abs() < 1e-12);
 }
+
+#[test]
+fn fpm_against_swoole_gives_the_published_ratios() {
+    let mut study = study(&["fpm", "swoole"], &[100, 500, 1000]);
+    study.repeats = 1;
+    let mut rates = [3472.0, 9090.0, 3218.0, 9159.0, 3065.0, 9205.0].into_iter();
+    let table = text(&simulate(&study, |plan| answered(plan, 200, rates.next().unwrap(), 1.0)));
+    let places = ["2.62x", "2.85x", "3.00x"].map(|ratio| table.find(ratio).expect(&table));
+    assert!(places.is_sorted());
+}
+
+#[test]
+fn requests_that_only_queued_at_the_end_are_no_loss() {
+    let cut_off = |quickest_ms| {
+        let result = simulate(&study(&["a"], &[1000]), |plan| {
+            let mut run = answered(plan, 200, 400.0, quickest_ms);
+            (run.requests.started, run.requests.unfinished) = (5000, 1000);
+            run
+        });
+        result.points[0].cut_off_share.unwrap()
+    };
+    assert!(cut_off(20.0) < 0.01 && (cut_off(2200.0) - 0.2).abs() < 1e-9);
+}
+
+#[test]
+fn the_first_target_is_the_baseline_of_a_resumed_sweep_too() {
+    let run = |plan: &Plan| answered(plan, 200, 10.0, 1.0);
+    let earlier = simulate(&study(&["b"], &[10]), run).runs;
+    let (study, mut runner) = (study(&["a", "b"], &[10]), Simulator(|plan: &Plan| Ok(run(plan))));
+    let result = sweep(&study, earlier, &mut runner, &Stop::default(), &mut |_| {}).unwrap();
+    assert_eq!((&*result.points[0].target, result.points[0].verdict), ("a", Verdict::Baseline));
+}

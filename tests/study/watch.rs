@@ -99,3 +99,25 @@ fn a_name_is_found_with_its_version_and_an_unknown_one_is_refused() {
     named.first_line();
     throng("-n 5 --watch").arg(&name).arg(server.url()).json().is("server.0.name", name);
 }
+
+#[test]
+fn a_pool_whose_workers_each_use_less_than_a_clock_tick_is_not_idle() {
+    // Forty workers each count to 1,000, about a millisecond, when the request comes.
+    let script =
+        "for _ in $(seq 40); do (read -r _ <&3; i=0; while [ $i -lt 1000 ]; do i=$((i+1)); done
+        echo >> done; exec sleep 5) & done 3<> go; echo up; wait";
+    let folder = Folder::new();
+    let (go, done) = (folder.path("go"), folder.write("done", ""));
+    let script = format!("cd '{}'; mkfifo go; {script}", folder.path(""));
+    let pool = program("sh").args(["-c", &script]).spawn();
+    pool.first_line();
+    let server = Server::start(move |_| {
+        std::fs::write(&go, "\n".repeat(40)).unwrap();
+        crate::support::wait_until("all have counted", || {
+            std::fs::read(&done).unwrap().len() == 40
+        });
+        Response::ok()
+    });
+    let run = throng("-c 1 -n 1 --watch").arg(pool.pid().to_string()).arg(server.url()).json();
+    run.within("server.0.cpu_s", 0.01..);
+}
