@@ -10,8 +10,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
 
+use crate::render::jsonl::{self, Origin};
 use crate::render::{self, TextOptions};
-use crate::results::{Document, Interval, Outline};
+use crate::results::{Document, Interval, Level, Outline};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -22,7 +23,7 @@ pub struct OutputFlags {
     /// With -R, add wrk2's block for the time from the real send too
     #[arg(short = 'U', long = "u_latency", alias = "u-latency")]
     uncorrected: bool,
-    /// Add tables: statuses, error causes, percentiles, connections, throng's own CPU
+    /// Add a latency histogram and tables: statuses, error causes, percentiles, connections, CPU
     #[arg(long)]
     details: bool,
     /// Print JSON in place of the text; short for --format json
@@ -31,7 +32,7 @@ pub struct OutputFlags {
     /// What to print
     #[arg(long, value_name = "NAME", default_value = "text")]
     format: Format,
-    /// Also write this file, repeatable. Its extension picks the format: json, txt
+    /// Also write this file, repeatable. Its extension picks the format: html, md, csv, json, jsonl, hgrm, txt
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
 }
@@ -41,6 +42,41 @@ pub enum Format {
     #[value(alias = "txt")]
     Text,
     Json,
+    Jsonl,
+    Csv,
+    #[value(alias = "markdown")]
+    Md,
+    #[value(alias = "htm")]
+    Html,
+    Hgrm,
+}
+
+const HGRM_IS_FOR_ONE_RUN: &str = "hgrm holds the latency of one run, and this result has several: \
+    use csv or html, or save it as json and give `jq '.runs[0]'` of that to throng report";
+
+impl Format {
+    fn of_file(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        Self::from_str(&extension, true).map_err(|_| {
+            anyhow!(
+                "-o {}: its extension names no format; end it in .html, .md, .csv, .json, .jsonl, .hgrm or .txt",
+                path.display()
+            )
+        })
+    }
+
+    fn render(self, document: &Document, options: TextOptions) -> Result<String> {
+        Ok(match (self, document) {
+            (Self::Text, _) => render::document(document, options)?,
+            (Self::Json, _) => document.to_json(),
+            (Self::Jsonl, _) => render::json_lines(document),
+            (Self::Csv, _) => render::csv(document),
+            (Self::Md, _) => render::markdown(document, options)?,
+            (Self::Html, _) => render::html(document, options)?,
+            (Self::Hgrm, Document::Run(run)) => render::hgrm(run)?,
+            (Self::Hgrm, _) => bail!(HGRM_IS_FOR_ONE_RUN),
+        })
+    }
 }
 
 pub struct Outputs {
@@ -49,19 +85,29 @@ pub struct Outputs {
     options: TextOptions,
     files: Vec<(OutputFile, Format)>,
     banner_printed: bool,
+    /// The run that is under way.
+    origin: Origin,
+    /// How printing JSON lines has gone, once it has begun.
+    streamed: Option<Result<()>>,
 }
 
 impl OutputFlags {
-    /// Fails now, before any load, if a file cannot be written or is one of `inputs`.
+    /// As [`open_for_run`](Self::open_for_run), for a result of several runs.
     pub fn open(&self, inputs: &[&Path]) -> Result<Outputs> {
+        let outputs = self.open_for_run(inputs)?;
+        if let Some((file, _)) = outputs.files.iter().find(|(_, format)| *format == Format::Hgrm) {
+            bail!("-o {}: {HGRM_IS_FOR_ONE_RUN}", file.path.display());
+        }
+        if outputs.format == Format::Hgrm {
+            bail!("--format {HGRM_IS_FOR_ONE_RUN}");
+        }
+        Ok(outputs)
+    }
+
+    /// Fails now, before any load, if a file cannot be written or is one of `inputs`.
+    pub fn open_for_run(&self, inputs: &[&Path]) -> Result<Outputs> {
         let file = |path: &PathBuf| {
-            let extension = path.extension().unwrap_or_default().to_string_lossy();
-            let format = Format::from_str(&extension, true).map_err(|_| {
-                anyhow!(
-                    "-o {}: its extension names no format; end it in .json or .txt",
-                    path.display()
-                )
-            })?;
+            let format = Format::of_file(path)?;
             Ok((OutputFile::check(path, inputs)?, format))
         };
         Ok(Outputs {
@@ -74,6 +120,8 @@ impl OutputFlags {
             },
             files: self.output.iter().map(file).collect::<Result<_>>()?,
             banner_printed: false,
+            origin: Origin::OnlyRun,
+            streamed: None,
         })
     }
 }
@@ -96,23 +144,27 @@ impl Outputs {
         }
     }
 
+    /// Not while JSON lines, or what a pipe makes of them, may reach the same terminal.
     pub fn allows_live_view(&self) -> bool {
-        true
+        self.format != Format::Jsonl
     }
 
-    pub fn begin_run(
-        &mut self,
-        _done: usize,
-        _target: &str,
-        _case: &str,
-        _level: crate::results::Level,
-    ) {
+    /// The next intervals belong to this run of a sweep.
+    pub fn begin_run(&mut self, run: usize, target: &str, case: &str, level: Level) {
+        self.origin = Origin::Study { run, target: target.into(), case: case.into(), level };
     }
 
-    pub fn begin_step(&mut self, _done: usize, _rate: f64) {}
+    /// The next intervals belong to this step of a search.
+    pub fn begin_step(&mut self, run: usize, rate: f64) {
+        self.origin = Origin::Search { run, rate };
+    }
 
-    /// Takes each second of a run as it ends.
-    pub fn interval(&mut self, _interval: &Interval) {}
+    /// Takes each second of a run as it ends. A failure is told after the files have been saved.
+    pub fn interval(&mut self, interval: &Interval) {
+        if self.format == Format::Jsonl && self.streamed.as_ref().is_none_or(Result::is_ok) {
+            self.streamed = Some(self.print(&jsonl::line(&self.origin, interval)));
+        }
+    }
 
     /// Nothing was measured, so no file is worth replacing.
     pub fn spare_files(&mut self) {
@@ -124,22 +176,17 @@ impl Outputs {
         let saved: Vec<Result<()>> = self
             .files
             .iter()
-            .map(|(file, format)| file.replace(&self.render(document, *format)?))
+            .map(|(file, format)| file.replace(&format.render(document, self.options)?))
             .collect();
-        let text = match document {
-            Document::Run(run) if self.banner_printed => render::figures(run, self.options)?,
-            _ => self.render(document, self.format)?,
+        let printed = match (self.streamed.take(), document) {
+            (Some(streamed), _) => streamed,
+            (None, Document::Run(run)) if self.banner_printed => {
+                self.print(&render::figures(run, self.options)?)
+            }
+            (None, _) => self.print(&self.format.render(document, self.options)?),
         };
-        let printed = self.print(&text);
         super::say(&render::document_notes(document));
         saved.into_iter().chain([printed]).collect()
-    }
-
-    fn render(&self, document: &Document, format: Format) -> Result<String> {
-        Ok(match format {
-            Format::Text => render::document(document, self.options)?,
-            Format::Json => document.to_json(),
-        })
     }
 
     /// Prints what a sweep would do, and touches no file.

@@ -1,4 +1,4 @@
-//! `throng report FILE`: a saved result, through the same code as a live one.
+//! `throng report FILE...`: saved results, through the same code as a live one.
 
 use std::path::{Path, PathBuf};
 
@@ -7,29 +7,52 @@ use anyhow::{Context, Result, anyhow};
 use super::Exit;
 use super::outputs::OutputFlags;
 use crate::analysis;
+use crate::import::Found;
 use crate::results::{Document, FileError};
+use crate::study::{self, Saved};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A result saved with -o FILE.json or --json
-    file: PathBuf,
+    /// Results saved with -o FILE.json or --json. Several are set side by side, as by compare
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let mut document = read(&args.file)?;
-    // A sweep that was killed has saved its runs and no conclusions.
+    let paths: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
+    let document = match paths[..] {
+        [only] => concluded(only)?,
+        _ => side_by_side(&paths)?,
+    };
+    let mut outputs = match document {
+        Document::Run(_) => args.output.open_for_run(&paths)?,
+        _ => args.output.open(&paths)?,
+    };
+    outputs.write(&document).map_err(|error| {
+        if error.is::<FileError>() { error.context(paths[0].display().to_string()) } else { error }
+    })?;
+    Ok(Exit::Done)
+}
+
+/// A sweep that was killed has saved its runs and no conclusions.
+fn concluded(path: &Path) -> Result<Document> {
+    let mut document = read(path)?;
     if let Document::Study(study) = &mut document
         && study.points.is_empty()
     {
-        analysis::conclude(study).with_context(|| args.file.display().to_string())?;
+        analysis::conclude(study).with_context(|| path.display().to_string())?;
     }
-    let written = args.output.open(&[&args.file])?.write(&document);
-    written.map_err(|error| {
-        if error.is::<FileError>() { error.context(args.file.display().to_string()) } else { error }
-    })?;
-    Ok(Exit::Done)
+    Ok(document)
+}
+
+fn side_by_side(paths: &[&Path]) -> Result<Document> {
+    let saved = |path: &&Path| {
+        Ok(Saved { name: None, path: path.into(), found: vec![Found::Own(read(path)?)] })
+    };
+    let files = paths.iter().map(saved).collect::<Result<_>>()?;
+    Ok(Document::Study(study::compare(files, &[], None)?.into()))
 }
 
 pub fn read(path: &Path) -> Result<Document> {

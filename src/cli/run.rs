@@ -57,7 +57,7 @@ pub struct SubjectFlags {
 pub fn main(args: Args) -> Result<Exit> {
     let version = concat!("throng ", env!("CARGO_PKG_VERSION"), "\n");
     if args.print_version {
-        args.flags.output.open(&[])?.banner(version);
+        args.flags.output.open_for_run(&[])?.banner(version);
     }
     match args.url.map_or_else(|| args.flags.load.listed_server(), |url| Ok(Some(url)))? {
         Some(url) => args.flags.run(&url, &args.script_args),
@@ -75,7 +75,7 @@ impl RunFlags {
         self.subject.trees.iter().try_for_each(Tree::check)?;
         let mut inputs: Vec<&Path> = self.load.input_files();
         inputs.extend(plan.scenario().iter().flat_map(|scenario| scenario.files()));
-        let mut outputs = self.output.open(&inputs)?;
+        let mut outputs = self.output.open_for_run(&inputs)?;
         if self.dry_run {
             return rehearse(&plan, &mut outputs);
         }
@@ -89,7 +89,7 @@ impl RunFlags {
                 signals.set_graceful(true);
                 let summary = PlanSummary::from(&plan);
                 outputs.banner(&render::banner(&summary, &plan.target.to_string()));
-                progress = Some(Progress::new(summary));
+                progress = Some(Progress::new(summary, outputs.allows_live_view()));
             }
             Event::Interval(interval) => {
                 progress.iter_mut().for_each(|progress| progress.show(interval));

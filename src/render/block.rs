@@ -1,14 +1,30 @@
 //! A report as headings, tables and sentences, whatever it is printed as.
 
+use super::chart::Chart;
 use super::printable;
 use super::table::{Table, WIDTH};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Block {
     Heading(String),
     Table(Table),
     /// Each starts a line of its own.
     Sentences(Vec<String>),
+    /// Lines for a shell.
+    Commands(Vec<String>),
+    /// Only a page shows them.
+    Charts(Vec<Chart>),
+}
+
+impl Block {
+    pub fn has_content(&self) -> bool {
+        match self {
+            Self::Heading(_) => true,
+            Self::Table(table) => !table.rows.is_empty(),
+            Self::Sentences(lines) | Self::Commands(lines) => !lines.is_empty(),
+            Self::Charts(charts) => !charts.is_empty(),
+        }
+    }
 }
 
 pub fn to_text(blocks: &[Block]) -> String {
@@ -16,6 +32,8 @@ pub fn to_text(blocks: &[Block]) -> String {
         Block::Heading(heading) => printable(heading) + "\n",
         Block::Table(table) => table.to_text(),
         Block::Sentences(lines) => lines.iter().map(|line| wrapped(&printable(line))).collect(),
+        Block::Commands(lines) => lines.iter().map(|line| printable(line) + "\n").collect(),
+        Block::Charts(_) => String::new(),
     };
     blocks.iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

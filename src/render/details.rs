@@ -1,23 +1,36 @@
 //! The tables of `--details`.
 
+use super::histogram;
 use super::table::Table;
-use super::units::{millis, or_missing, percent, significant};
+use super::units::{millis, or_missing, per_second, percent, significant};
 use crate::plan::IoDriver;
-use crate::results::{ErrorKind, RunResult, Summary};
+use crate::results::{Distribution, ErrorKind, FileError, RunResult, Summary};
 
-/// Those that have rows.
-pub fn tables(run: &RunResult) -> Vec<Table> {
-    let tables = [
-        outcomes,
-        steps,
-        step_outcomes,
-        statuses,
-        error_causes,
-        percentiles,
-        connections,
-        generator,
-    ];
-    tables.iter().map(|table| table(run)).filter(|table| !table.rows.is_empty()).collect()
+/// All that have rows.
+pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {
+    let histogram = histogram::table(&Distribution::decode(&run.histograms.latency_ns)?);
+    let mut tables = essentials(run);
+    tables.extend(with_rows([histogram, connections(run), generator(run)]));
+    Ok(tables)
+}
+
+/// Those that a page or a Markdown file has without `--details`.
+pub fn essentials(run: &RunResult) -> Vec<Table> {
+    let tables = [outcomes, steps, step_outcomes, statuses, error_causes, percentiles];
+    with_rows(tables.map(|table| table(run)))
+}
+
+fn with_rows(tables: impl IntoIterator<Item = Table>) -> Vec<Table> {
+    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+}
+
+pub fn status_name(status: u16) -> String {
+    let reason = http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
+    reason.map_or_else(|| status.to_string(), |reason| format!("{status} {reason}"))
+}
+
+pub fn driver_name(io: IoDriver) -> String {
+    if io == IoDriver::Uring { "uring" } else { "portable" }.into()
 }
 
 fn share(count: u64, whole: u64) -> String {
@@ -38,7 +51,7 @@ fn outcomes(run: &RunResult) -> Table {
     for (name, count) in
         always.into_iter().chain(if_any.into_iter().filter(|(_, count)| *count > 0))
     {
-        let per_sec = (run.elapsed_s > 0.0).then(|| count as f64 / run.elapsed_s);
+        let per_sec = per_second(count, run.elapsed_s);
         table.push([
             name.into(),
             count.to_string(),
@@ -93,10 +106,11 @@ fn step_outcomes(run: &RunResult) -> Table {
 fn statuses(run: &RunResult) -> Table {
     let mut table = Table::new(1, ["Status", "Count", "Of completed"]);
     for (status, count) in &run.status {
-        let reason =
-            http::StatusCode::from_u16(*status).ok().and_then(|status| status.canonical_reason());
-        let name = format!("{status} {}", reason.unwrap_or_default());
-        table.push([name, count.to_string(), share(*count, run.requests.completed)]);
+        table.push([
+            status_name(*status),
+            count.to_string(),
+            share(*count, run.requests.completed),
+        ]);
     }
     table
 }
@@ -157,14 +171,13 @@ fn connections(run: &RunResult) -> Table {
 fn generator(run: &RunResult) -> Table {
     let generator = &run.generator;
     let mut table = Table::new(1, ["Generator", ""]);
-    let driver = |io| if io == IoDriver::Uring { "uring" } else { "portable" }.into();
     let busiest = generator
         .workers
         .iter()
         .map(|load| load.cpu_s)
         .reduce(f64::max)
         .filter(|_| run.elapsed_s > 0.0);
-    table.push(["I/O driver".into(), or_missing(generator.io, driver)]);
+    table.push(["I/O driver".into(), or_missing(generator.io, driver_name)]);
     table.push(["CPU time".into(), millis(generator.cpu_s * 1000.0)]);
     table.push([
         "CPU per request".into(),

@@ -1,11 +1,23 @@
-//! Results as text. A live run and a saved one go through the same functions.
+//! Results as text, pages and data files. A live run and a saved one go through the same functions.
 
 mod block;
+mod chart;
+mod command;
+mod csv;
 mod details;
 pub(crate) mod dry_run;
+mod headline;
+mod hgrm;
+mod histogram;
+mod html;
+pub(crate) mod jsonl;
+mod markdown;
+mod method;
 mod notes;
 pub(crate) mod progress;
 pub(crate) mod rehearsal;
+mod report;
+mod screen;
 mod search;
 mod sentences;
 mod server;
@@ -17,9 +29,13 @@ mod wrk;
 mod wrk2;
 mod wrk_units;
 
+pub use self::csv::csv;
+pub use hgrm::hgrm;
+pub use jsonl::json_lines;
 pub use notes::notes;
 pub use wrk::banner;
 
+use self::report::Report;
 use crate::results::{Document, FileError, RunResult};
 
 /// What the text of a run includes besides wrk's summary.
@@ -30,7 +46,8 @@ pub struct TextOptions {
     pub latency: bool,
     /// Under a rate, wrk2's block for the time from the real send too.
     pub uncorrected: bool,
-    /// Tables of statuses, error causes, percentiles, connections and the generator's CPU.
+    /// The latency histogram, and tables of statuses, error causes, percentiles,
+    /// connections and the generator's CPU.
     pub details: bool,
 }
 
@@ -39,8 +56,18 @@ pub fn document(document: &Document, options: TextOptions) -> Result<String, Fil
     Ok(match document {
         Document::Run(run) => text(run, options)?,
         Document::Study(result) => block::to_text(&study::blocks(result, options)),
-        Document::Search(result) => block::to_text(&search::blocks(result, options)),
+        Document::Search(result) => block::to_text(&search::blocks(result, options)?),
     })
+}
+
+/// Any result as one HTML page with charts, which needs no network.
+pub fn html(document: &Document, options: TextOptions) -> Result<String, FileError> {
+    Ok(html::page(&Report::of(document, options)?))
+}
+
+/// Any result as Markdown: the page without its charts.
+pub fn markdown(document: &Document, options: TextOptions) -> Result<String, FileError> {
+    Ok(markdown::text(&Report::of(document, options)?))
 }
 
 /// What is said about any result on stderr: its warnings, and the verdicts on its requirements.
@@ -64,7 +91,7 @@ pub fn figures(run: &RunResult, options: TextOptions) -> Result<String, FileErro
         text += &format!("\n{}", server::of_run(run).to_text());
     }
     if options.details {
-        text += &details::tables(run)
+        text += &details::tables(run)?
             .iter()
             .map(|table| format!("\n{}", table.to_text()))
             .collect::<String>();

@@ -4,6 +4,10 @@ use super::printable;
 use super::units::significant;
 use crate::results::{RequirementCheck, RunResult, Warning};
 
+/// How the line of a requirement starts.
+pub const PASS: &str = "pass:";
+pub const FAIL: &str = "FAIL:";
+
 /// One line for each warning and each requirement. A healthy run without requirements has none.
 pub fn notes(run: &RunResult) -> String {
     let ended_early =
@@ -28,7 +32,7 @@ pub(super) fn check_line(check: &RequirementCheck) -> String {
         (None, _) => "the run has no such figure".into(),
         (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
     };
-    format!("{}: {} ({measured})", if check.passed { "pass" } else { "FAIL" }, check.requirement)
+    format!("{} {} ({measured})", if check.passed { PASS } else { FAIL }, check.requirement)
 }
 
 /// With enough digits that a near miss does not look like the threshold itself.

@@ -1,33 +1,131 @@
-//! The progress line. It is drawn only on a terminal, and leaves nothing behind.
+//! The live view. It is drawn only on a terminal, once a second, and leaves nothing behind.
 
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use console::{Color, Style};
 
 use super::printable;
+use super::screen::Screen;
 use super::sentences::place;
-use super::units::{clock, grouped, millis, or_missing, significant};
+use super::units::{clock, grouped, millis, or_missing, per_second};
 use crate::results::{Interval, Level, PlanSummary, Step};
 
-fn bar(length: u64, template: &str) -> ProgressBar {
-    let style = ProgressStyle::with_template(template).expect("the template is valid");
-    ProgressBar::new(length)
-        .with_style(style.progress_chars("=> "))
-        .with_finish(ProgressFinish::AndClear)
+/// The seconds that a sparkline shows.
+const HISTORY: usize = 40;
+/// The columns ahead of a sparkline.
+const LABELS: usize = 23;
+
+struct View {
+    screen: Screen,
+    /// From 0 to 1. A search does not know how far it is.
+    done: Option<f64>,
+    stage: String,
+    rates: VecDeque<Option<f64>>,
+    p99s: VecDeque<Option<f64>>,
+    status: BTreeMap<u16, u64>,
+    completed: u64,
+    not_ok: u64,
+    failed: u64,
 }
 
-/// The line of a sweep or a search, which changes between runs.
-pub struct StudyProgress(ProgressBar);
-
-impl StudyProgress {
-    pub fn of_sweep(runs: usize, _shown: bool) -> Self {
-        let bar = bar(runs as u64, "  [{bar:20}] {wide_msg}");
-        bar.set_message("waiting for the servers");
-        Self(bar)
+impl View {
+    fn new(is_wanted: bool, done: Option<f64>, stage: &str) -> Self {
+        let mut view = Self {
+            screen: Screen::new(is_wanted),
+            done,
+            stage: String::new(),
+            rates: VecDeque::new(),
+            p99s: VecDeque::new(),
+            status: BTreeMap::new(),
+            completed: 0,
+            not_ok: 0,
+            failed: 0,
+        };
+        view.show(done, stage.into());
+        view
     }
 
-    pub fn of_search(_shown: bool) -> Self {
-        Self(bar(0, "  {wide_msg}"))
+    fn add(&mut self, interval: &Interval) {
+        let rate = per_second(interval.ok, interval.duration_s);
+        for (history, figure) in
+            [(&mut self.rates, rate), (&mut self.p99s, interval.latency_ms.p99)]
+        {
+            history.push_front(figure);
+            history.truncate(HISTORY);
+        }
+        for (status, count) in &interval.status {
+            *self.status.entry(*status).or_default() += count;
+        }
+        self.completed += interval.completed;
+        self.not_ok += interval.completed.saturating_sub(interval.ok);
+        self.failed += interval.failed;
+    }
+
+    fn show(&mut self, done: Option<f64>, stage: String) {
+        (self.done, self.stage) = (done, stage);
+        self.draw();
+    }
+
+    fn draw(&self) {
+        self.screen.draw(|width| {
+            let trend = |name: &str, history: &VecDeque<Option<f64>>, show: fn(f64) -> String| {
+                let latest = or_missing(history.front().copied().flatten(), show);
+                let line = sparkline(history, width.saturating_sub(LABELS));
+                format!("  {name:<8} {latest:>10}  {}", paint(Color::Cyan, &line))
+            };
+            let statuses = self.status.iter().map(|(status, count)| {
+                let colour = if *status < 400 { Color::Green } else { Color::Red };
+                format!("  {}: {}", paint(colour, &status.to_string()), grouped(*count as f64))
+            });
+            let errors = match [self.not_ok, self.failed].map(|count| grouped(count as f64)) {
+                _ if self.not_ok + self.failed == 0 => "none".into(),
+                [not_ok, failed] => paint(Color::Red, &format!("{not_ok} not ok, {failed} failed")),
+            };
+            vec![
+                format!("  {}{}", self.done.map(progress_bar).unwrap_or_default(), self.stage),
+                trend("ok/s", &self.rates, grouped),
+                trend("p99", &self.p99s, millis),
+                format!("  statuses{}", statuses.collect::<String>()),
+                format!("  errors    {errors}"),
+            ]
+        });
+    }
+}
+
+/// `console` leaves the colour out under `NO_COLOR`.
+fn paint(colour: Color, text: &str) -> String {
+    Style::new().for_stderr().fg(colour).apply_to(text).to_string()
+}
+
+fn progress_bar(done: f64) -> String {
+    const WIDTH: usize = 18;
+    format!("[{:<WIDTH$}] ", "=".repeat((done.clamp(0.0, 1.0) * WIDTH as f64) as usize))
+}
+
+/// From zero to the highest figure shown. `history` has the newest first.
+fn sparkline(history: &VecDeque<Option<f64>>, width: usize) -> String {
+    const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let shown = history.iter().take(width).rev();
+    let most = shown.clone().flatten().fold(f64::MIN_POSITIVE, |most, figure| most.max(*figure));
+    let level = |figure: f64| LEVELS[(figure / most * (LEVELS.len() - 1) as f64).round() as usize];
+    shown.map(|figure| figure.map_or(' ', level)).collect()
+}
+
+/// The view of a sweep or a search. Its sparklines and counts carry on from run to run.
+pub struct StudyProgress {
+    view: RefCell<View>,
+    runs: usize,
+}
+
+impl StudyProgress {
+    pub fn of_sweep(runs: usize, is_wanted: bool) -> Self {
+        Self { view: View::new(is_wanted, Some(0.0), "waiting for the servers").into(), runs }
+    }
+
+    pub fn of_search(is_wanted: bool) -> Self {
+        Self { view: View::new(is_wanted, None, "starting").into(), runs: 0 }
     }
 
     pub fn show_run(
@@ -39,14 +137,15 @@ impl StudyProgress {
         level: Level,
     ) {
         let left = left.map(|left| format!(", {} left", clock(left))).unwrap_or_default();
-        let runs = self.0.length().unwrap_or_default();
         let place = printable(&place(target, case, level));
-        self.0.set_position(done as u64);
-        self.0.set_message(format!("run {} of {runs}{left}: {place}", done + 1));
+        let stage = format!("run {} of {}{left}: {place}", done + 1, self.runs);
+        self.view.borrow_mut().show(Some(done as f64 / self.runs as f64), stage);
     }
 
-    pub fn show_interval(&self, _interval: &Interval) {
-        self.0.tick();
+    pub fn show_interval(&self, interval: &Interval) {
+        let mut view = self.view.borrow_mut();
+        view.add(interval);
+        view.draw();
     }
 
     pub fn show_step(&self, steps: &[Step], rate: f64) {
@@ -54,39 +153,34 @@ impl StudyProgress {
             format!(" ({} {})", grouped(step.rate), if step.passed { "passed" } else { "failed" })
         });
         let (step, rate, last) = (steps.len() + 1, grouped(rate), last.unwrap_or_default());
-        self.0.set_message(format!("step {step}: trying {rate} a second{last}"));
+        self.view.borrow_mut().show(None, format!("step {step}: trying {rate} a second{last}"));
     }
 }
 
+/// The view of one run.
 pub struct Progress {
-    bar: ProgressBar,
+    view: View,
     plan: PlanSummary,
-    ended: u64,
-    errors: u64,
 }
 
 impl Progress {
-    const STEPS: u64 = 1000;
-
-    pub fn new(plan: PlanSummary) -> Self {
-        let bar = bar(Self::STEPS, "  [{bar:20}] {wide_msg}");
-        bar.set_message(if plan.warmup_s > 0.0 { "warming up" } else { "starting" });
-        Self { bar, plan, ended: 0, errors: 0 }
+    pub fn new(plan: PlanSummary, is_wanted: bool) -> Self {
+        let stage = if plan.warmup_s > 0.0 { "warming up" } else { "starting" };
+        Self { view: View::new(is_wanted, Some(0.0), stage), plan }
     }
 
     pub fn show(&mut self, interval: &Interval) {
-        self.ended += interval.completed + interval.failed;
-        self.errors += interval.completed - interval.ok + interval.failed;
+        self.view.add(interval);
         let elapsed = interval.start_s + interval.duration_s;
-        let by_time = self.plan.duration_s.map_or(0.0, |duration| elapsed / duration);
-        let by_count =
-            self.plan.requests.map_or(0.0, |requests| self.ended as f64 / requests as f64);
-        self.bar.set_position((by_time.max(by_count) * Self::STEPS as f64) as u64);
-        self.bar.set_message(format!(
-            "{elapsed:.0}s  {} req/s  p99 {}  errors {}",
-            significant(interval.completed as f64 / interval.duration_s),
-            or_missing(interval.latency_ms.p99, millis),
-            self.errors
-        ));
+        let ended = (self.view.completed + self.view.failed) as f64;
+        let time = |seconds| clock(Duration::from_secs_f64(seconds));
+        let by_time = (self.plan.duration_s)
+            .map(|limit| (elapsed / limit, format!("{} of {}", time(elapsed), time(limit))));
+        let by_count = self.plan.requests.map(|limit| limit as f64).map(|limit| {
+            (ended / limit, format!("{} of {} requests", grouped(ended), grouped(limit)))
+        });
+        let nearest = by_time.into_iter().chain(by_count).max_by(|a, b| a.0.total_cmp(&b.0));
+        let (done, stage) = nearest.unwrap_or_else(|| (0.0, time(elapsed)));
+        self.view.show(Some(done), stage);
     }
 }

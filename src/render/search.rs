@@ -5,9 +5,14 @@ use super::notes::{lines, warning_line};
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
 use super::{TextOptions, details, server};
-use crate::results::{Limit, RunResult, SearchResult};
+use crate::results::{FileError, Limit, RunResult, SearchResult};
 
-pub fn blocks(search: &SearchResult, options: TextOptions) -> Vec<Block> {
+pub fn blocks(search: &SearchResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
+    let lead = vec![Block::Table(steps(search)), Block::Sentences(findings(search))];
+    Ok([lead, of_answer(search, options)?].concat())
+}
+
+pub fn steps(search: &SearchResult) -> Table {
     let header = ["Step", "Rate", "Conns", "Ok/s", "p50", "p95", "p99", "Errors", "Result"];
     let mut table = Table::new(0, header);
     for ((step, run), number) in search.steps.iter().zip(&search.runs).zip(1u32..) {
@@ -23,21 +28,24 @@ pub fn blocks(search: &SearchResult, options: TextOptions) -> Vec<Block> {
             if step.passed { "pass".into() } else { format!("fail: {}", step.failures.join(", ")) },
         ]);
     }
-    let mut blocks = vec![Block::Table(table), Block::Sentences(findings(search))];
-    if let Some(run) = last_run_at(search, search.max_rate) {
-        blocks.extend((!run.server.is_empty()).then(|| Block::Table(server::of_run(run))));
-        if options.details {
-            blocks.extend(details::tables(run).into_iter().map(Block::Table));
-        }
+    table
+}
+
+/// The tables of the run at the highest rate that passed.
+pub fn of_answer(search: &SearchResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
+    let Some(run) = last_run_at(search, search.max_rate) else { return Ok(Vec::new()) };
+    let mut tables = Vec::from_iter((!run.server.is_empty()).then(|| server::of_run(run)));
+    if options.details {
+        tables.extend(details::tables(run)?);
     }
-    blocks
+    Ok(tables.into_iter().map(Block::Table).collect())
 }
 
 fn last_run_at(search: &SearchResult, rate: Option<f64>) -> Option<&RunResult> {
     search.runs.get(search.steps.iter().rposition(|step| Some(step.rate) == rate)?)
 }
 
-fn findings(search: &SearchResult) -> Vec<String> {
+pub fn findings(search: &SearchResult) -> Vec<String> {
     let (url, required) = (&search.url, search.requirements.join(" and "));
     let failing = or_missing(search.failing_rate, grouped);
     let answer = match search.max_rate.map(grouped) {

@@ -3,7 +3,7 @@
 use super::units::{counted, grouped, in_words, significant};
 use crate::results::{DEFAULT_CASE, Level, Load, Point, TargetSummary, WarningCode};
 
-fn load(load: Load) -> String {
+pub fn load(load: Load) -> String {
     match load {
         Load::Connections(count) => counted(count, "connection"),
         Load::Rate(rate) => format!("a rate of {}", grouped(rate)),
@@ -13,8 +13,13 @@ fn load(load: Load) -> String {
 /// Such as `fpm (hello) at 100 connections`.
 pub fn place(target: &str, case: &str, level: Level) -> String {
     let case = if case == DEFAULT_CASE { String::new() } else { format!(" ({case})") };
+    format!("{target}{case}{}", at_level(level))
+}
+
+/// Such as ` at 100 connections`, or nothing if the level is not known.
+pub fn at_level(level: Level) -> String {
     let at = level.rate.map(Load::Rate).or(level.connections.map(Load::Connections));
-    format!("{target}{case}{}", at.map(|at| format!(" at {}", load(at))).unwrap_or_default())
+    at.map(|at| format!(" at {}", load(at))).unwrap_or_default()
 }
 
 /// `points` are the target's own in this case.

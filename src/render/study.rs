@@ -1,6 +1,7 @@
 //! A study's report: for each case a table and the findings, then the costs.
 
 use super::block::Block;
+use super::chart::study::{Colours, charts};
 use super::sentences::{findings, footnote};
 use super::table::Table;
 use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
@@ -10,13 +11,16 @@ use crate::results::{
     Bound, Cost, DEFAULT_CASE, Estimate, Point, StudyResult, Summary, Verdict, WarningCode,
 };
 
+const BAR_WIDTH: usize = 8;
+
 pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
-    let mut blocks = Vec::new();
+    let (mut blocks, colours) = (Vec::new(), Colours::of(study));
     for points in group_by(&study.points, |point| &point.case) {
         let case = &points[0].case;
         if case != DEFAULT_CASE {
             blocks.push(Block::Heading(format!("Case: {case}")));
         }
+        blocks.push(Block::Charts(charts(study, &points, &colours)));
         let mut marks: Vec<WarningCode> =
             points.iter().flat_map(|point| &point.warnings).map(|warning| warning.code).collect();
         marks.sort();
@@ -57,7 +61,7 @@ fn by_point<'a>(
 }
 
 /// ab rounds to whole milliseconds.
-fn latency(figure: Option<f64>) -> String {
+pub fn latency(figure: Option<f64>) -> String {
     or_missing(figure, |value| if value == 0.0 { "<1ms".into() } else { millis(value) })
 }
 
@@ -81,10 +85,12 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
         cells
     };
     let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", ""];
+    let rates: Vec<f64> = points.iter().map(|point| point.ok_per_sec.mean.unwrap_or(0.0)).collect();
     by_point(header, points.iter().map(|point| (*point, row(point))).collect())
+        .with_bars("Ok/s", BAR_WIDTH, &rates)
 }
 
-fn rate(Estimate { mean, high, .. }: Estimate) -> String {
+pub fn rate(Estimate { mean, high, .. }: Estimate) -> String {
     match (mean, high) {
         (None, _) => "died".into(),
         (Some(mean), Some(high)) if mean > 0.0 => {
@@ -94,7 +100,7 @@ fn rate(Estimate { mean, high, .. }: Estimate) -> String {
     }
 }
 
-fn ratio(point: &Point) -> String {
+pub fn ratio(point: &Point) -> String {
     let times = |value: f64| match value {
         0.0 => "0".into(),
         ..0.01 => "<0.01".into(),
@@ -114,7 +120,7 @@ fn ratio(point: &Point) -> String {
     }
 }
 
-fn verdict(point: &Point) -> String {
+pub fn verdict(point: &Point) -> String {
     match point.verdict {
         Verdict::Baseline => "baseline",
         Verdict::Faster => "faster",
@@ -177,14 +183,6 @@ fn legend(study: &StudyResult) -> Vec<String> {
             format!("Each row is the mean of {from}{runs}. ± and (low-high) are 95% intervals.")
         }
     }];
-    let most_cut_off =
-        study.points.iter().filter_map(|point| point.cut_off_share).fold(0.0, f64::max);
-    if most_cut_off > 0.1 {
-        lines.push(format!(
-            "Up to {:.0}% of a row's requests were still in flight when its runs ended, and ok/s is low by that much: lengthen -d.",
-            most_cut_off * 100.0
-        ));
-    }
     if study.warnings.iter().any(|warning| warning.code == WarningCode::MixedTools) {
         lines.push("Different tools made these runs, so the ratios compare the tools too.".into());
     }

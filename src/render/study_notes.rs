@@ -1,6 +1,6 @@
 //! What is said about a study on stderr.
 
-use super::notes::{check_line, lines, warning_line};
+use super::notes::{FAIL, PASS, check_line, lines, warning_line};
 use super::sentences::place;
 use super::units::counted;
 use crate::analysis::group_by;
@@ -43,7 +43,7 @@ fn requirements(points: &[Point]) -> Vec<String> {
             failed().map(|(point, check)| format!("{} for {}", check_line(check), place_of(point))),
         );
         if failed().next().is_none() {
-            lines.push(format!("pass: {} (in every run)", same[0].1.requirement));
+            lines.push(format!("{PASS} {} (in every run)", same[0].1.requirement));
         }
     }
     lines
@@ -64,9 +64,9 @@ fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<String> {
         )
     });
     let failed =
-        check.regressed.iter().filter_map(slowdown).map(|why| format!("FAIL: {limit} ({why})"));
+        check.regressed.iter().filter_map(slowdown).map(|why| format!("{FAIL} {limit} ({why})"));
     doubtful
         .chain(failed)
-        .chain(check.regressed.is_empty().then(|| format!("pass: {limit}")))
+        .chain(check.regressed.is_empty().then(|| format!("{PASS} {limit}")))
         .collect()
 }

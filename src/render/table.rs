@@ -2,19 +2,39 @@
 
 use tabled::builder::Builder;
 use tabled::settings::object::Columns;
-use tabled::settings::{Alignment, Style};
+use tabled::settings::peaker::Priority;
+use tabled::settings::{Alignment, Padding, Style, Width};
 
 use super::printable;
 
 /// The columns that text should fit.
 pub const WIDTH: usize = 100;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     pub header: Vec<String>,
     pub rows: Vec<Vec<String>>,
     /// How many leading columns hold names. The rest hold figures.
     pub name_columns: usize,
+    pub bars: Option<Bars>,
+}
+
+/// A bar in each row.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bars {
+    /// The column that they follow.
+    pub after: usize,
+    /// The longest in a terminal, if there is room.
+    width: usize,
+    /// Of the longest, from 0 to 1.
+    pub shares: Vec<f64>,
+}
+
+/// What stands between columns.
+#[derive(Clone, Copy)]
+enum Gap {
+    Rule,
+    Spaces(usize),
 }
 
 impl Table {
@@ -23,6 +43,7 @@ impl Table {
             header: header.into_iter().map(Into::into).collect(),
             rows: Vec::new(),
             name_columns,
+            bars: None,
         }
     }
 
@@ -42,14 +63,68 @@ impl Table {
         self
     }
 
-    pub fn to_text(&self) -> String {
-        let rows = std::iter::once(&self.header).chain(&self.rows);
-        let mut table =
-            Builder::from_iter(rows.map(|row| row.iter().map(|cell| printable(cell)))).build();
-        table.with(Style::psql()).modify(Columns::new(self.name_columns..), Alignment::right());
-        if table.total_width() > WIDTH {
-            table.with(Style::psql().remove_vertical());
-        }
-        table.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
+    /// `figures` has one for each row. Columns must not be removed afterwards.
+    pub fn with_bars(self, after: &str, width: usize, figures: &[f64]) -> Self {
+        let most = figures.iter().copied().fold(0.0, f64::max);
+        let shares = figures.iter().map(|figure| figure.max(0.0) / most).collect();
+        let after = self.header.iter().position(|name| name == after);
+        let bars = after.filter(|_| most > 0.0 && figures.len() > 1);
+        Self { bars: bars.map(|after| Bars { after, width, shares }), ..self }
     }
+
+    /// Within [`WIDTH`]: it gives up first the rules, then space and bar, and last whole lines.
+    pub fn to_text(&self) -> String {
+        let bar = self.bars.as_ref().map_or(0, |bars| bars.width);
+        let roomier = [(Gap::Rule, bar), (Gap::Spaces(2), bar), (Gap::Spaces(2), bar / 2)];
+        let mut drawings = roomier.into_iter().map(|(gap, bar)| self.drawn(gap, bar));
+        let drawn = drawings.find(|drawn| drawn.total_width() <= WIDTH);
+        let drawn = drawn.unwrap_or_else(|| self.wrapped(self.drawn(Gap::Spaces(1), bar / 2)));
+        drawn.to_string().lines().map(|line| format!("{}\n", line.trim_end())).collect()
+    }
+
+    fn drawn(&self, gap: Gap, bar_width: usize) -> tabled::Table {
+        let rows = std::iter::once(&self.header).chain(&self.rows);
+        let mut builder =
+            Builder::from_iter(rows.map(|row| row.iter().map(|cell| printable(cell))));
+        if let Some(Bars { after, shares, .. }) = &self.bars {
+            let cells = shares.iter().map(|share| bar(*share, bar_width));
+            builder.insert_column(after + 1, std::iter::once(String::new()).chain(cells));
+        }
+        let mut drawn = builder.build();
+        drawn.modify(Columns::new(self.name_columns..), Alignment::right());
+        match gap {
+            Gap::Rule => drawn.with(Style::psql()),
+            Gap::Spaces(count) => {
+                drawn.with(Style::psql().remove_vertical()).with(Padding::new(1, count - 1, 0, 0))
+            }
+        };
+        drawn
+    }
+
+    /// Names are broken before any figure is.
+    fn wrapped(&self, mut drawn: tabled::Table) -> tabled::Table {
+        const NARROWEST: usize = 8;
+        let width_of = |column: usize| {
+            let cells = self.rows.iter().map(|row| printable(&row[column]));
+            cells.map(|cell| console::measure_text_width(&cell)).max().unwrap_or_default()
+        };
+        let mut names: Vec<_> = (0..self.name_columns).map(|at| (width_of(at), at)).collect();
+        names.sort();
+        for (width, column) in names.into_iter().rev() {
+            let excess = drawn.total_width().saturating_sub(WIDTH);
+            if excess > 0 {
+                let narrower = width.saturating_sub(excess).max(NARROWEST);
+                drawn.modify(Columns::one(column), Width::wrap(narrower));
+            }
+        }
+        drawn.with(Width::wrap(WIDTH).priority(Priority::max(true)));
+        drawn
+    }
+}
+
+/// In eighths of a column. Anything above zero shows.
+fn bar(share: f64, width: usize) -> String {
+    const PARTS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
+    let eighths = ((share * (8 * width) as f64).round() as usize).max((share > 0.0).into());
+    format!("{:<width$}", "█".repeat(eighths / 8) + PARTS[eighths % 8])
 }

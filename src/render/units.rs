@@ -6,6 +6,10 @@ pub fn or_missing<T>(figure: Option<T>, show: impl FnOnce(T) -> String) -> Strin
     figure.map_or_else(|| MISSING.into(), show)
 }
 
+pub fn per_second(count: u64, seconds: f64) -> Option<f64> {
+    (seconds > 0.0).then(|| count as f64 / seconds)
+}
+
 /// Three significant digits, or all the digits before the point.
 pub fn significant(value: f64) -> String {
     let decimals = if value == 0.0 { 0.0 } else { 2.0 - value.abs().log10().floor() };
@@ -57,6 +61,14 @@ pub fn mebibytes(bytes: u64) -> String {
 pub fn clock(time: std::time::Duration) -> String {
     let whole = std::time::Duration::from_secs(time.as_secs_f64().ceil() as u64);
     humantime::format_duration(whole).to_string()
+}
+
+/// A measured time: `8.00s`, or from a minute on to the nearest second.
+pub fn time_span(seconds: f64) -> String {
+    match std::time::Duration::try_from_secs_f64(seconds.round()) {
+        Ok(whole) if seconds >= 60.0 => clock(whole),
+        _ => format!("{}s", significant(seconds)),
+    }
 }
 
 /// `1 run`, `2 runs`.

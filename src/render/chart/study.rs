@@ -1,0 +1,228 @@
+//! The charts of one case of a study: lines against load, or bars if each target has one level.
+
+use std::collections::HashMap;
+
+use super::{Axis, CPU, Chart, Dot, ERROR_SHARE, LATENCY, MEMORY, OK_RATE, Scale, Series};
+use crate::analysis::group_by;
+use crate::render::sentences::{at_level, load};
+use crate::render::study::{latency, rate, ratio};
+use crate::render::units::{grouped, millis, significant};
+use crate::results::{Estimate, Level, Load, Point, Ratio, ServerUsage, StudyResult, Verdict};
+
+/// A target's place in the palette, which is the same in every case.
+pub struct Colours<'a>(HashMap<&'a str, usize>);
+
+impl<'a> Colours<'a> {
+    pub fn of(study: &'a StudyResult) -> Self {
+        let targets = group_by(&study.targets, |summary| &summary.target);
+        Self(targets.iter().map(|same| same[0].target.as_str()).zip(0..).collect())
+    }
+
+    fn series(&self, name: &str, target: &str, dots: Vec<Dot>) -> Series {
+        Series::new(name, self.0.get(target).copied().unwrap_or_default(), dots)
+    }
+}
+
+/// What stands on the x axis.
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    /// Nothing: the load does not vary, or some tool did not record it.
+    Bars,
+    Connections,
+    /// If connections vary at one rate, each count has a line.
+    Rate {
+        by_connections: bool,
+    },
+}
+
+impl Layout {
+    fn of(points: &[&Point]) -> Self {
+        let lines = group_by(points, |point| &point.target).len();
+        let places =
+            group_by(points, |point| (&point.target, point.level.rate.map(f64::to_bits))).len();
+        let layout = match (places > lines, points.len() > places) {
+            (true, by_connections) => Self::Rate { by_connections },
+            (false, true) => Self::Connections,
+            (false, false) => Self::Bars,
+        };
+        if points.iter().all(|point| layout.place(point).is_some()) { layout } else { Self::Bars }
+    }
+
+    /// Above zero, since the axis may be logarithmic.
+    fn place(self, point: &Point) -> Option<(f64, Load)> {
+        let place = match self {
+            Self::Bars => None,
+            Self::Connections => point.level.connections.map(|n| (n as f64, Load::Connections(n))),
+            Self::Rate { .. } => point.level.rate.map(|rate| (rate, Load::Rate(rate))),
+        };
+        place.filter(|(x, _)| *x > 0.0)
+    }
+
+    /// What tells this point's line or bar from the others of its target.
+    fn variant(self, point: &Point) -> String {
+        match self {
+            Self::Bars => at_level(point.level),
+            Self::Rate { by_connections: true } => at_level(Level { rate: None, ..point.level }),
+            _ => String::new(),
+        }
+    }
+}
+
+struct Case<'a> {
+    study: &'a StudyResult,
+    points: &'a [&'a Point],
+    colours: &'a Colours<'a>,
+    layout: Layout,
+}
+
+/// One figure of a point. A point may have several, such as one for each watched process.
+struct Reading<'a> {
+    point: &'a Point,
+    part: Option<&'a str>,
+    dot: Dot,
+}
+
+pub fn charts(study: &StudyResult, points: &[&Point], colours: &Colours) -> Vec<Chart> {
+    let case = Case { study, points, colours, layout: Layout::of(points) };
+    let percentile = |title, figure: fn(&Point) -> Option<f64>| {
+        case.by_point(title, LATENCY, |point| latency_dot(figure(point))).log_if_wide()
+    };
+    let no_errors = points.iter().all(|point| point.errors == Some(0));
+    let mut charts = vec![case.throughput()];
+    charts.extend((case.layout != Layout::Bars).then(|| case.knee()));
+    charts.extend([
+        percentile("Median latency (p50)", |point| point.latency_ms.p50),
+        percentile("Tail latency (p99)", |point| point.latency_ms.p99),
+        (case.by_point("Errors", ERROR_SHARE, |point| Dot::of_share(point.error_share)))
+            .noting(if no_errors { "There were none." } else { "" }),
+    ]);
+    let optional = case.ratios().into_iter().chain(case.usage()).chain([case.cost()]);
+    charts.extend(optional.filter(Chart::has_figures));
+    charts
+}
+
+fn latency_dot(figure: Option<f64>) -> Dot {
+    Dot::new(figure, |value| latency(Some(value)))
+}
+
+fn whisker_note(chart: Chart) -> Chart {
+    let has_any = chart.series.iter().flat_map(|series| &series.dots).any(|dot| dot.high.is_some());
+    chart.noting(if has_any { "Whiskers are 95% intervals." } else { "One run gives no interval." })
+}
+
+impl<'a> Case<'a> {
+    fn series(&self, readings: Vec<Reading>) -> Vec<Series> {
+        let mut series = Vec::new();
+        for own in group_by(readings, |reading| &reading.point.target) {
+            let has_variants = own.iter().any(|other| other.point.level != own[0].point.level);
+            let name = |Reading { point, part, .. }: &Reading| {
+                let part = part.map(|part| format!(" ({part})")).unwrap_or_default();
+                let variant = if has_variants { self.layout.variant(point) } else { String::new() };
+                format!("{}{part}{variant}", point.target)
+            };
+            for (dash, line) in group_by(own, name).into_iter().enumerate() {
+                let (name, target) = (name(&line[0]), &line[0].point.target);
+                let dots = line.into_iter().map(|reading| reading.dot).collect();
+                series.push(Series { dash, ..self.colours.series(&name, target, dots) });
+            }
+        }
+        series.sort_by_key(|series| series.colour);
+        series
+    }
+
+    fn chart(&self, title: &str, y: Axis, readings: Vec<Reading>) -> Chart {
+        let x_title = match self.layout {
+            Layout::Bars => return Chart::bars(title, y, self.series(readings)),
+            Layout::Connections => "Connections",
+            Layout::Rate { .. } => "Requests a second asked for",
+        };
+        let placed = readings.into_iter().filter_map(|reading| {
+            let (x, level) = self.layout.place(reading.point)?;
+            Some(Reading { dot: reading.dot.at(x, load(level)), ..reading })
+        });
+        let x = Axis { title: x_title, scale: Scale::Levels };
+        Chart::lines(title, x, y, self.series(placed.collect()))
+    }
+
+    fn readings(&self, dot: impl Fn(&Point) -> Dot) -> Vec<Reading<'a>> {
+        self.points.iter().map(|point| Reading { point, part: None, dot: dot(point) }).collect()
+    }
+
+    fn by_point(&self, title: &str, y: Axis, dot: impl Fn(&Point) -> Dot) -> Chart {
+        self.chart(title, y, self.readings(dot))
+    }
+
+    fn throughput(&self) -> Chart {
+        whisker_note(self.by_point("Throughput", OK_RATE, |point| {
+            let Estimate { mean, low, high } = point.ok_per_sec;
+            Dot { y: mean, low, high, text: rate(point.ok_per_sec), ..Dot::default() }
+        }))
+    }
+
+    fn knee(&self) -> Chart {
+        let dot = |point: &Point| {
+            let level = self.layout.place(point).map(|(_, level)| level);
+            let is_knee = self.study.targets.iter().any(|summary| {
+                (&summary.target, &summary.case) == (&point.target, &point.case)
+                    && summary.knee.is_some_and(|knee| Some(knee) == level)
+            });
+            let ok = point.ok_per_sec.mean.unwrap_or_default();
+            let at = level.map(|level| format!(" at {}", load(level))).unwrap_or_default();
+            let knee = if is_knee { ": the knee" } else { "" };
+            let place = format!("{} ok/s{at}{knee}", grouped(ok));
+            Dot { marked: is_knee, ..latency_dot(point.latency_ms.p99).at(ok, place) }
+        };
+        let (y, series) = (Axis::linear("p99 latency (ms)"), self.series(self.readings(dot)));
+        Chart::lines("Latency against throughput", OK_RATE, y, series)
+            .log_if_wide()
+            .noting("A ring marks the knee. At the end of a line, it may lie further on.")
+    }
+
+    fn ratios(&self) -> Option<Chart> {
+        let is_baseline = |point: &&&Point| point.verdict == Verdict::Baseline;
+        let baseline = self.points.iter().find(is_baseline)?;
+        self.points.iter().find(|point| !is_baseline(point) && point.ratio.value.is_some())?;
+        let title = format!("Throughput as a ratio to {}", baseline.target);
+        let chart = self.by_point(&title, Axis::linear("Ratio (x)"), |point| {
+            let Ratio { value, low, high, .. } = point.ratio;
+            Dot { low, high, ..Dot::new(value, |_| ratio(point)) }
+        });
+        Some(whisker_note(chart))
+    }
+
+    fn usage(&self) -> [Chart; 3] {
+        let chart = |title, y, dot: fn(&Point, &ServerUsage) -> Dot| {
+            let readings = self.points.iter().flat_map(|point| {
+                point.server.iter().map(move |usage| {
+                    let part = (point.server.len() > 1).then_some(usage.name.as_str());
+                    Reading { point, part, dot: dot(point, usage) }
+                })
+            });
+            self.chart(title, y, readings.collect()).log_if_wide()
+        };
+        let per_connection = |point: &Point, usage: &ServerUsage| {
+            let connections = point.level.connections.filter(|_| point.level.rate.is_none());
+            Dot::of_bytes(
+                usage.peak_memory_bytes.zip(connections).and_then(|(a, b)| a.checked_div(b)),
+            )
+        };
+        [
+            chart("CPU per request", CPU, |_, usage| Dot::new(usage.cpu_ms_per_request, millis)),
+            chart("Peak memory", MEMORY, |_, usage| Dot::of_bytes(usage.peak_memory_bytes)),
+            chart("Memory per concurrent request", MEMORY, per_connection)
+                .noting("Peak memory over connections."),
+        ]
+    }
+
+    fn cost(&self) -> Chart {
+        let summaries = self.study.targets.iter().filter(|summary| {
+            summary.case == self.points[0].case && self.study.prices.contains_key(&summary.target)
+        });
+        let bars = summaries.map(|summary| {
+            let dot = Dot::new(summary.cost_per_million, significant);
+            self.colours.series(&summary.target, &summary.target, vec![dot])
+        });
+        Chart::bars("Cost", Axis::linear("Price of a million requests"), bars.collect())
+            .noting("At the peak rate for 30 days, in the currency of the prices.")
+    }
+}

@@ -1,0 +1,135 @@
+//! One row for each point, with unrounded figures. One that does not exist is an empty cell.
+
+use super::printable;
+use super::study::verdict;
+use crate::results::{
+    Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Step,
+    StudyResult,
+};
+
+/// Each cell with its column's name.
+type Row = Vec<(String, String)>;
+
+/// Any result as CSV: a row for a run, for each point of a study, or for each step of a search.
+pub fn csv(document: &Document) -> String {
+    let rows: Vec<Row> = match document {
+        Document::Run(run) => vec![of_run(run, Row::new())],
+        Document::Study(study) => {
+            let watched = study.points.iter().map(|point| point.server.len()).max().unwrap_or(0);
+            study.points.iter().map(|point| row(point, comparison(point, study), watched)).collect()
+        }
+        Document::Search(search) => search
+            .steps
+            .iter()
+            .zip(&search.runs)
+            .map(|(step, run)| of_run(run, result(step)))
+            .collect(),
+    };
+    let blank = row(&Point::default(), Row::new(), 0);
+    let header = rows.iter().max_by_key(|row| row.len()).unwrap_or(&blank);
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut write = |cells: Vec<&str>| writer.write_record(cells).expect("rows are of one length");
+    write(header.iter().map(|(name, _)| name.as_str()).collect());
+    for row in &rows {
+        let cell = |column| row.get(column).map_or("", |(_, cell): &(_, String)| cell.as_str());
+        write((0..header.len()).map(cell).collect());
+    }
+    let bytes = writer.into_inner().expect("a vector takes every write");
+    String::from_utf8(bytes).expect("every cell is text")
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+fn words(name: &str, text: &str) -> (String, String) {
+    let text = printable(text);
+    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    (name.into(), format!("{guard}{text}"))
+}
+
+fn figure(name: &str, value: Option<impl ToString>) -> (String, String) {
+    (name.into(), value.map(|value| value.to_string()).unwrap_or_default())
+}
+
+fn of_run(run: &RunResult, more: Row) -> Row {
+    let point = Point {
+        target: run.label.clone(),
+        case: DEFAULT_CASE.into(),
+        level: Level { connections: Some(run.plan.connections), rate: run.plan.rate },
+        runs: 1,
+        ok_per_sec: Estimate { mean: run.ok_per_sec, ..Estimate::default() },
+        latency_ms: run.latency_ms,
+        errors: Some(run.requests.errors()),
+        error_share: run.requests.error_share(),
+        server: run.server.clone(),
+        warnings: run.warnings.clone(),
+        ..Point::default()
+    };
+    let mut cells = vec![
+        figure("elapsed_s", Some(run.elapsed_s)),
+        figure("requests_per_sec", run.requests_per_sec),
+        figure("completed_requests", Some(run.requests.completed)),
+        figure("ok_requests", Some(run.requests.ok)),
+    ];
+    cells.extend(more);
+    row(&point, cells, run.server.len())
+}
+
+/// The columns that every result has, then `more`, then those of `watched` processes.
+fn row(point: &Point, more: Row, watched: usize) -> Row {
+    let mut row = vec![
+        words("target", &point.target),
+        words("case", &point.case),
+        figure("connections", point.level.connections),
+        figure("rate_per_sec", point.level.rate),
+        figure("runs", Some(point.runs)),
+        figure("ok_per_sec", point.ok_per_sec.mean),
+        figure("ok_per_sec_low", point.ok_per_sec.low),
+        figure("ok_per_sec_high", point.ok_per_sec.high),
+    ];
+    row.extend(
+        (point.latency_ms.figures().into_iter())
+            .map(|(name, value)| figure(&format!("{}_ms", name.replace('.', "_")), value)),
+    );
+    let codes: Vec<String> =
+        point.warnings.iter().map(|warning| warning.code.to_string()).collect();
+    row.extend([
+        figure("errors", point.errors),
+        figure("errors_percent", point.error_share.map(|share| share * 100.0)),
+        words("warnings", &codes.join(" ")),
+    ]);
+    row.extend(more);
+    row.extend((0..watched).flat_map(|index| usage(index, point.server.get(index))));
+    row
+}
+
+fn comparison(point: &Point, study: &StudyResult) -> Row {
+    let bound = point.ratio.bound.map(|bound| match bound {
+        Bound::AtLeast => "at_least",
+        Bound::AtMost => "at_most",
+        Bound::Unknown => "unknown",
+    });
+    vec![
+        figure("ratio", point.ratio.value),
+        figure("ratio_low", point.ratio.low),
+        figure("ratio_high", point.ratio.high),
+        figure("ratio_bound", bound),
+        words("verdict", &verdict(point)),
+        figure("price_per_month", study.prices.get(&point.target)),
+    ]
+}
+
+fn result(step: &Step) -> Row {
+    vec![figure("passed", Some(step.passed)), words("failures", &step.failures.join("; "))]
+}
+
+fn usage(index: usize, usage: Option<&ServerUsage>) -> [(String, String); 6] {
+    let number = if index == 0 { String::new() } else { (index + 1).to_string() };
+    let name = |column: &str| format!("server{number}_{column}");
+    [
+        words(&name("name"), usage.map_or("", |of| &of.name)),
+        figure(&name("cpu_percent"), usage.and_then(|of| Some(of.cpu_share? * 100.0))),
+        figure(&name("cpu_ms_per_request"), usage.and_then(|of| of.cpu_ms_per_request)),
+        figure(&name("peak_memory_bytes"), usage.and_then(|of| of.peak_memory_bytes)),
+        figure(&name("memory_per_worker_bytes"), usage.and_then(|of| of.memory_per_worker_bytes)),
+        figure(&name("processes"), usage.map(|of| of.processes)),
+    ]
+}

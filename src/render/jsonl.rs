@@ -1,0 +1,66 @@
+//! One line of JSON for each interval, the same while a run goes on and from its file.
+
+use serde::Serialize;
+
+use crate::results::{Document, Interval, Level, RunResult};
+
+/// Which of a result's runs an interval belongs to.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(untagged)]
+pub enum Origin {
+    #[default]
+    OnlyRun,
+    Study {
+        /// An index into `runs`.
+        run: usize,
+        target: String,
+        case: String,
+        #[serde(flatten)]
+        level: Level,
+    },
+    Search {
+        run: usize,
+        rate: f64,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename = "interval")]
+struct Line<'a> {
+    #[serde(flatten)]
+    origin: Option<&'a Origin>,
+    requests_per_sec: Option<f64>,
+    ok_per_sec: Option<f64>,
+    #[serde(flatten)]
+    interval: &'a Interval,
+}
+
+pub fn line(origin: &Origin, interval: &Interval) -> String {
+    let line = Line {
+        origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
+        requests_per_sec: super::units::per_second(interval.completed, interval.duration_s),
+        ok_per_sec: super::units::per_second(interval.ok, interval.duration_s),
+        interval,
+    };
+    serde_json::to_string(&line).expect("every key is a string or a number") + "\n"
+}
+
+/// Any result as a line of JSON for each second of each run.
+pub fn json_lines(document: &Document) -> String {
+    let lines = |origin: Origin, run: &RunResult| -> String {
+        run.intervals.iter().map(|interval| line(&origin, interval)).collect()
+    };
+    match document {
+        Document::Run(run) => lines(Origin::OnlyRun, run),
+        Document::Study(study) => (study.runs.iter().enumerate())
+            .filter_map(|(run, saved)| {
+                let (target, case) = (saved.target.clone(), saved.case.clone());
+                let origin = Origin::Study { run, target, case, level: saved.record.level() };
+                Some(lines(origin, saved.record.whole()?))
+            })
+            .collect(),
+        Document::Search(search) => (search.steps.iter().zip(&search.runs).enumerate())
+            .map(|(run, (step, result))| lines(Origin::Search { run, rate: step.rate }, result))
+            .collect(),
+    }
+}

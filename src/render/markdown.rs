@@ -1,0 +1,96 @@
+//! A report as GitHub's Markdown.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tabled::builder::Builder;
+use tabled::settings::object::Columns;
+use tabled::settings::{Alignment, Style};
+
+use super::block::Block;
+use super::printable;
+use super::report::Report;
+use super::table::Table;
+
+pub fn text(report: &Report) -> String {
+    let warnings = report.warnings.iter().map(|line| format!("> {}\n", line_of(line)));
+    let lead = [
+        format!("## {}\n", escaped(&report.title)),
+        line_of(&report.finding) + "\n",
+        warnings.collect::<Vec<_>>().join(">\n"),
+    ];
+    let parts = lead.into_iter().chain(report.blocks.iter().map(block));
+    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+fn block(block: &Block) -> String {
+    match block {
+        Block::Heading(heading) => format!("### {}\n", escaped(heading)),
+        Block::Table(content) => table(content),
+        Block::Sentences(lines) => {
+            lines.iter().map(|line| line_of(line) + "\n").collect::<Vec<_>>().join("\n")
+        }
+        // Indented, since no text can end that as it can a fence.
+        Block::Commands(lines) => {
+            lines.iter().map(|line| format!("    {}\n", printable(line))).collect()
+        }
+        Block::Charts(_) => String::new(),
+    }
+}
+
+fn table(table: &Table) -> String {
+    let rule = (0..table.header.len())
+        .map(|column| if column < table.name_columns { ":--" } else { "--:" }.to_owned());
+    let rows = std::iter::once(&table.header).chain(&table.rows);
+    let mut builder = Builder::from_iter(rows.map(|row| row.iter().map(|cell| escaped(cell))));
+    builder.insert_record(1, rule);
+    let mut drawn = builder.build();
+    drawn.with(Style::markdown().remove_horizontals());
+    drawn.modify(Columns::new(table.name_columns..), Alignment::right());
+    format!("{drawn}\n")
+}
+
+/// Text that starts no markup. What cannot start any, such as `[1]` or `ok_per_sec`, stays legible.
+fn escaped(text: &str) -> String {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[\\`*|~$#]|\b_+|_+\b|\][(\[:]").expect("the pattern is valid")
+    });
+    let plain = printable(text);
+    let backslashed = MARKUP.replace_all(&plain, |found: &regex::Captures| {
+        found[0]
+            .chars()
+            .map(|c| if c == ']' { c.into() } else { format!("\\{c}") })
+            .collect::<String>()
+    });
+    let text = backslashed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    // A bare URL becomes a link, in which the escapes would show.
+    if text == plain { text } else { text.replace("://", "\\://") }
+}
+
+/// As [`escaped`], at the start of a line, where a list or a rule could begin.
+fn line_of(text: &str) -> String {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(?<number>\d*)(?<mark>[-+=]|[.)]\s)").expect("the pattern is valid")
+    });
+    START.replace(escaped(text).trim_start(), r"$number\$mark").into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_is_escaped_and_the_rest_stays_legible() {
+        for (text, shown) in [
+            ("[1] rate_missed at http://a/b_c", "[1] rate_missed at http://a/b_c"),
+            ("![x](http://a/b)", r"![x]\(http\://a/b)"),
+            ("__a__ *b* `c` a|b", r"\_\_a\_\_ \*b\* \`c\` a\|b"),
+            ("<b>&lt;", "&lt;b&gt;&amp;lt;"),
+            ("    - a", r"\- a"),
+            ("1. a", r"1\. a"),
+            ("127.0.0.1 serves", "127.0.0.1 serves"),
+        ] {
+            assert_eq!(line_of(text), shown);
+        }
+    }
+}

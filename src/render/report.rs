@@ -1,0 +1,79 @@
+//! What a page or a Markdown file says about a result, in the order that it says it.
+
+use super::block::Block;
+use super::notes::{FAIL, PASS};
+use super::table::Table;
+use super::units::{grouped, millis, or_missing, percent};
+use super::{TextOptions, chart, details, headline, method, search, server, study};
+use crate::analysis::group_by;
+use crate::results::{Document, FileError, RunResult, StudyResult};
+
+pub struct Report {
+    pub title: String,
+    /// A sentence or two.
+    pub finding: String,
+    /// The requirements that failed, then all that weakens the finding.
+    pub warnings: Vec<String>,
+    pub blocks: Vec<Block>,
+}
+
+impl Report {
+    pub fn of(document: &Document, options: TextOptions) -> Result<Self, FileError> {
+        let (title, finding, body) = match document {
+            Document::Run(run) => (
+                format!("Load test of {}", run.label),
+                headline::of_run(run),
+                of_run(run, options)?,
+            ),
+            Document::Study(result) => {
+                (study_title(result), headline::of_study(result), study::blocks(result, options))
+            }
+            Document::Search(result) => (
+                format!("Highest rate of {}", result.url),
+                search::findings(result).join(" "),
+                [
+                    vec![
+                        Block::Charts(chart::search::charts(result)),
+                        Block::Table(search::steps(result)),
+                    ],
+                    search::of_answer(result, options)?,
+                ]
+                .concat(),
+            ),
+        };
+        let notes = super::document_notes(document);
+        let (passed, mut warnings): (_, Vec<_>) =
+            notes.lines().map(String::from).partition(|line: &String| line.starts_with(PASS));
+        warnings.sort_by_key(|line| !line.starts_with(FAIL));
+        let blocks =
+            [Block::Sentences(passed)].into_iter().chain(body).chain(method::blocks(document));
+        Ok(Self { title, finding, warnings, blocks: blocks.filter(Block::has_content).collect() })
+    }
+}
+
+fn study_title(study: &StudyResult) -> String {
+    let targets = group_by(&study.targets, |summary| &summary.target);
+    let names: Vec<&str> = targets.iter().map(|same| same[0].target.as_str()).collect();
+    match names[..] {
+        [only] => format!("Load test of {only}"),
+        [_, _] | [_, _, _] => names.join(" against "),
+        _ => format!("Comparison of {} targets", names.len()),
+    }
+}
+
+fn of_run(run: &RunResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
+    let mut summary = Table::new(0, ["Ok/s", "Requests/s", "p50", "p95", "p99", "Max", "Errors"]);
+    let latency = run.latency_ms;
+    summary.push(
+        ([run.ok_per_sec, run.requests_per_sec].map(|rate| or_missing(rate, grouped)).into_iter())
+            .chain(
+                [latency.p50, latency.p95, latency.p99, latency.max]
+                    .map(|ms| or_missing(ms, millis)),
+            )
+            .chain([or_missing(run.requests.error_share(), percent)]),
+    );
+    let mut blocks = vec![Block::Table(summary), Block::Charts(chart::run::charts(run)?)];
+    let tables = if options.details { details::tables(run)? } else { details::essentials(run) };
+    blocks.extend(tables.into_iter().chain([server::of_run(run)]).map(Block::Table));
+    Ok(blocks)
+}
