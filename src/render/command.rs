@@ -3,7 +3,9 @@
 use super::printable;
 use crate::analysis::group_by;
 use crate::plan::{Arrivals, Client, Plan, REDACTED};
-use crate::results::{DEFAULT_CASE, PlanSummary, RunResult, SearchResult, StudyResult, Tool};
+use crate::results::{
+    DEFAULT_CASE, Limit, PlanSummary, RunResult, SearchResult, StudyResult, Tool,
+};
 
 /// Words for a shell.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -118,10 +120,13 @@ pub fn of_search(search: &SearchResult) -> Option<String> {
     let first = search.runs.first()?;
     let connections = first.plan.connections;
     let is_fixed = search.runs.iter().all(|run| run.plan.connections == connections);
+    // The top of a range is known only if the search reached it.
+    let top = search.max_rate.filter(|_| search.limited_by == Some(Limit::Range));
+    let top = top.map(|top| format!("..{top}")).unwrap_or_default();
     let mut line = Line::of("throng search");
     line.threads(&search.runs)
         .flag("-c", is_fixed.then_some(connections))
-        .flag("-R", first.plan.rate)
+        .flag("-R", first.plan.rate.map(|rate| format!("{rate}{top}")))
         .flag("--warmup", [seconds(first.plan.warmup_s)]);
     Some(line.settings(first).subject(first).text())
 }

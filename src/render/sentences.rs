@@ -48,6 +48,13 @@ pub fn findings(summary: &TargetSummary, points: &[&Point]) -> String {
         None if points.iter().all(|point| point.errors == Some(0)) => " No errors.".into(),
         None => String::new(),
     };
+    let has_unserved = |point: &&&Point| {
+        point.warnings.iter().any(|warning| warning.code == WarningCode::UnservedConnections)
+    };
+    if let Some(count) = points.iter().find(has_unserved).and_then(|point| point.level.connections)
+    {
+        text += &format!(" At {}, some got no response.", load(Load::Connections(count)));
+    }
     if let Some(cost) = summary.cost_per_million {
         text += &format!(" A million requests cost {}.", significant(cost));
     }

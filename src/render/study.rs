@@ -183,6 +183,14 @@ fn legend(study: &StudyResult) -> Vec<String> {
             format!("Each row is the mean of {from}{runs}. ± and (low-high) are 95% intervals.")
         }
     }];
+    let most_cut_off =
+        study.points.iter().filter_map(|point| point.cut_off_share).fold(0.0, f64::max);
+    if most_cut_off > 0.1 {
+        lines.push(format!(
+            "Ok/s may be low by up to {:.0}%, since a request takes that share of a run: lengthen -d.",
+            most_cut_off * 100.0
+        ));
+    }
     if study.warnings.iter().any(|warning| warning.code == WarningCode::MixedTools) {
         lines.push("Different tools made these runs, so the ratios compare the tools too.".into());
     }

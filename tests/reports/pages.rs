@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use throng::render::{self, TextOptions};
-use throng::results::Document;
+use throng::results::{Document, Record, StudyResult, StudyRun, Warning, WarningCode};
 
 use crate::support::Folder;
 use crate::{between, chart, report, samples};
@@ -43,6 +43,18 @@ fn single_runs_are_not_called_faster() {
     let folder = Folder::new();
     let page = report("--format html", &samples::study(&folder, &["old", "new"], &[32], 1));
     assert!(finding(&page).ends_with("cannot be told from noise."), "{}", finding(&page));
+}
+
+#[test]
+fn a_finding_says_when_connections_went_unserved() {
+    let mut run = samples::measured();
+    run.warnings =
+        vec![Warning { code: WarningCode::UnservedConnections, message: "1 of 4".into() }];
+    let record = Record::Whole(run.into());
+    let study = StudyResult::of(vec![StudyRun { target: "a".into(), case: "b".into(), record }]);
+    let folder = Folder::new();
+    let page = report("--format html", &folder.write("study.json", study.to_json()));
+    assert!(finding(&page).ends_with("At 4 connections, some got no response."));
 }
 
 #[test]
