@@ -91,6 +91,8 @@ fn renders(document: &Document) -> bool {
     let mut options = TextOptions::default();
     (options.details, options.latency, options.uncorrected) = (true, true, true);
     render::document_notes(document);
+    let _ = (render::html(document, options), render::markdown(document, options));
+    let _ = (render::csv(document), render::json_lines(document));
     render::document(document, options).is_ok()
 }
 

@@ -84,8 +84,8 @@ fn error_responses(run: &RunResult) -> Option<String> {
     };
     let look_at = if run.steps.is_empty() { "check the URL" } else { "see --details, --dry-run" };
     Some(format!(
-        "{count} of {completed} responses were errors, most often{mostly}, and Requests/sec counts them; \
-         compare by ok_per_sec, and {look_at} and the server's log"
+        "{count} of {completed} responses were errors, most often{mostly}; only the rest count as ok, \
+         so {look_at} and the server's log"
     ))
 }
 

@@ -70,7 +70,8 @@ impl Leash {
 }
 
 pub struct Lane<C> {
-    pub client: C,
+    /// Boxed since the opening, so that no second copy of every client exists while lanes are made.
+    pub client: Box<C>,
     pub user: Box<dyn User>,
     pub connection: Rc<Connection>,
     pub leash: Rc<Leash>,

@@ -25,7 +25,7 @@ const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 struct Progress<C> {
     /// Each is taken out while it connects.
-    clients: Vec<Cell<Option<C>>>,
+    clients: Vec<Cell<Option<Box<C>>>>,
     next: Cell<usize>,
     last_opened: Cell<Moment>,
     totals: RefCell<WorkerTotals>,
@@ -35,7 +35,7 @@ struct Progress<C> {
 
 pub struct Opening<C> {
     /// `None` for one whose handshake was given up.
-    pub clients: Vec<Option<C>>,
+    pub clients: Vec<Option<Box<C>>>,
     pub totals: WorkerTotals,
     /// How the first connection fared.
     pub first: Result<(), ConnectError>,
@@ -48,7 +48,7 @@ pub async fn open<C: Client>(
     timeout: Duration,
 ) -> Opening<C> {
     let progress = Rc::new(Progress {
-        clients: clients.into_iter().map(|client| Cell::new(Some(client))).collect(),
+        clients: clients.into_iter().map(|client| Cell::new(Some(Box::new(client)))).collect(),
         next: Cell::new(0),
         last_opened: Cell::new(Moment::now()),
         totals: RefCell::default(),

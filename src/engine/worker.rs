@@ -113,8 +113,8 @@ impl Worker {
         let mut leashes = Vec::with_capacity(lanes);
         crew.reactor.sleep_until(start.load).await;
         for ((number, client), connection) in numbers.zip(clients).zip(&connections) {
-            let client = client.unwrap_or_else(|| new_client(connection));
-            let siblings = client.siblings(streams);
+            let client = client.unwrap_or_else(|| Box::new(new_client(connection)));
+            let siblings = client.siblings(streams).into_iter().map(Box::new);
             for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
                 let lane = Lane {
                     client,

@@ -120,6 +120,8 @@ impl Dialer {
             return Ok(socket);
         }
         socket.set_tcp_nodelay(true)?;
+        #[cfg(target_os = "linux")]
+        let _ = super::kernel::use_every_port(&socket);
         // Loopback has no congestion, and the pacing of BBR, where that is the default, halves the
         // rate of large uploads. Reno is always there, unless an administrator has forbidden it.
         #[cfg(target_os = "linux")]

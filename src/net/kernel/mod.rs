@@ -34,18 +34,23 @@ pub fn unacknowledged(socket: &socket2::Socket) -> io::Result<u64> {
 /// closed connection still holds.
 #[cfg(target_os = "linux")]
 pub fn defer_port_choice(socket: &socket2::Socket) -> io::Result<()> {
-    let on: libc::c_int = 1;
-    let (level, name) = (libc::IPPROTO_IP, libc::IP_BIND_ADDRESS_NO_PORT);
-    // SAFETY: the option's value is one `int`, which the kernel only reads.
-    match unsafe {
-        libc::setsockopt(
-            socket.as_raw_fd(),
-            level,
-            name,
-            (&raw const on).cast(),
-            size_of_val(&on) as _,
-        )
-    } {
+    set_ip_option(socket, libc::IP_BIND_ADDRESS_NO_PORT, 1)
+}
+
+/// Lets `connect` take any free port. Otherwise it searches all the even ones first, which is slow
+/// once they are in use. It fails before Linux 6.3.
+#[cfg(target_os = "linux")]
+pub fn use_every_port(socket: &socket2::Socket) -> io::Result<()> {
+    const IP_LOCAL_PORT_RANGE: libc::c_int = 51;
+    // The highest port is in the upper half. The system's own range still applies.
+    set_ip_option(socket, IP_LOCAL_PORT_RANGE, 0xffff_0000)
+}
+
+#[cfg(target_os = "linux")]
+fn set_ip_option(socket: &socket2::Socket, name: libc::c_int, value: u32) -> io::Result<()> {
+    let (pointer, size) = ((&raw const value).cast(), size_of_val(&value) as libc::socklen_t);
+    // SAFETY: the kernel only reads the value, and no more than its size.
+    match unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IP, name, pointer, size) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
