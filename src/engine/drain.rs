@@ -29,7 +29,8 @@ impl Drop for Drained {
     }
 }
 
-/// Opens the gate once every worker has drained. Requests that hang are not waited for.
+/// Opens the gate once every worker has drained. Requests that hang are given up, so that their
+/// connections ask again and a server that starves them shows in the latency.
 pub async fn drain(crew: &Crew, leashes: &[Rc<Leash>], drained: Drained) {
     let (start, timeline) = (drained.start, drained.timeline.clone());
     let patience = GRACE.max(start.warmed.since(start.load));
@@ -42,6 +43,7 @@ pub async fn drain(crew: &Crew, leashes: &[Rc<Leash>], drained: Drained) {
             (fewest, give_up) = (in_flight, Moment::now() + patience);
         }
     }
+    leashes.iter().filter(|leash| leash.in_flight.get().is_some()).for_each(|leash| leash.pull());
     drop(drained);
     while timeline.measuring() == Moment::NEVER {
         crew.reactor.sleep_until(Moment::now() + POLL).await;

@@ -85,14 +85,26 @@ fn a_request_that_hangs_from_the_warm_up_is_not_hidden() {
             0 => Response::nothing().then_hang(),
             _ => Response::ok().after(ms(5)),
         });
-        let run = path.throng("-c 3 --warmup 200ms -d 2s").arg(server.url()).json();
+        let run = path.throng("-c 3 -R 50 --warmup 200ms -d 2s").arg(server.url()).json();
         run.has(&[("connections.served", 2), ("connections.starved", 1)]);
         run.warns("unserved_connections").within("stalls.longest_held_ms", 1900.0..);
         let server = Server::start(|request| match request.number {
             0 => Response::nothing().then_hang(),
             _ => Response::ok(),
         });
-        let run = path.throng("-c 3 --warmup 200ms -n 20 -T 20s").arg(server.url()).json();
+        let run = path.throng("-c 3 -R 50 --warmup 200ms -n 20 -T 20s").arg(server.url()).json();
         run.has(&[("requests.ok", 20)]).within("elapsed_s", ..10.0);
+    });
+}
+
+#[test]
+fn connections_that_starve_in_the_warm_up_enter_the_latency_after_it() {
+    on_both_drivers(|path| {
+        let server = Server::start(|request| match request.connection {
+            0 => Response::ok().after(ms(5)),
+            _ => Response::nothing().then_hang(),
+        });
+        let run = path.throng("-c 3 --warmup 200ms -d 1s").arg(server.url()).json();
+        run.has(&[("connections.starved", 2)]).within("latency_ms.max", 1500.0..);
     });
 }
