@@ -57,6 +57,7 @@ path = "read?id=1"
 #[test]
 fn a_mistake_names_its_line_before_anything_starts() {
     let folder = Folder::new();
+    folder.write("typo.lua", "\nfunction request( return");
     for (rest, line, message) in [
         ("prize = 3", 5, "unknown key `prize`"),
         (TARGET, 6, "duplicate target a"),
@@ -67,6 +68,7 @@ fn a_mistake_names_its_line_before_anything_starts() {
         ("reset = \"hunter2", 5, "string"),
         ("[[case]]\nname = \"c\"\nscript = \"missing.lua\"", 7, "no file missing.lua"),
         ("[[case]]\nname = \"c\"\npath = \"/a b\"", 7, "space"),
+        ("[[case]]\nname = \"c\"\nscript = \"typo.lua\"", 7, "typo.lua:2: "),
         ("[[case]]\npath = \"/\"", 5, "missing key `name`"),
     ] {
         let file =
@@ -82,7 +84,7 @@ fn a_mistake_names_its_line_before_anything_starts() {
         let file = folder.write("study.toml", format!("\n{setting}\n{TARGET}"));
         throng("sweep --study").arg(file).run().refuses("study.toml:2: ");
     }
-    assert_eq!(folder.names(), ["study.toml"]);
+    assert_eq!(folder.names(), ["study.toml", "typo.lua"]);
 }
 
 #[test]
@@ -167,4 +169,17 @@ fn an_error_in_mid_sweep_says_where_the_runs_are_and_none_is_dropped_in_silence(
     let resumed = command.arg("--resume").json();
     resumed.exits(0).has(&[("points.0.runs", 1), ("points.1.runs", 1)]);
     assert!(!resumed.stderr.contains("note:"), "{resumed}");
+}
+
+#[test]
+fn a_case_can_be_a_script() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    folder.write("s.lua", "\u{feff}#!/usr/bin/env wrk\nrequire 'ffi'\nwrk.path = '/scripted'");
+    let study = format!(
+        "[[target]]\nname = 'a'\nurl = '{}'\n[[case]]\nname = 'c'\nscript = 's.lua'",
+        server.url()
+    );
+    let run = throng("sweep -c 1 -n 4 --warmup 0 --repeats 1 --study");
+    run.arg(folder.write("s.toml", study)).run().exits(0);
+    assert_eq!(server.seen().requests.iter().filter(|sent| sent.path() == "/scripted").count(), 4);
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Case, Study, StudyError, Target, invalid};
+use crate::plan::text_file::read_bytes;
 use crate::plan::units::{parse_count, parse_duration, parse_number};
 use crate::plan::{Header, Plan, PlanError, RequestSpec, Scenario, Script, Workload, parse_method};
 use format::{At, CaseTable, Headers, List, StudyFile, TargetTable};
@@ -212,8 +213,19 @@ impl Reader<'_> {
         std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))
     }
 
+    /// Compiled and not run, so that a typo in the last case does not wait for that case's turn.
+    fn script(&mut self, name: &str) -> Result<PathBuf, String> {
+        let path = self.input(name)?;
+        // A run refuses a file that cannot be read, and takes a larger one.
+        let code = read_bytes(&path, MAX_BYTES).unwrap_or_default();
+        match mlua::Lua::new().load(code).set_name(format!("@{name}")).into_function() {
+            Err(mlua::Error::SyntaxError { message, .. }) => Err(message),
+            _ => Ok(path),
+        }
+    }
+
     fn workload(&mut self, table: &CaseTable) -> Result<Option<Workload>, Mistake> {
-        let script = value("script", &table.script, |name| self.input(name))?;
+        let script = value("script", &table.script, |name| self.script(name))?;
         if let (None, Some(args)) = (&script, &table.script_args) {
             return Err(args.mistake("script_args", "the case has no script: add one"));
         }
