@@ -15,7 +15,8 @@
 //! # }
 //! ```
 //!
-//! [`study`] makes many runs: sweeps, searches and comparisons.
+//! [`study`] makes many runs: sweeps, searches and comparisons. [`cluster`] spreads a run over
+//! several machines.
 //!
 //! A run starts threads of its own and blocks the caller. From async code, call it through
 //! `tokio::task::spawn_blocking`.
@@ -24,6 +25,7 @@
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
+pub mod cluster;
 pub mod demo;
 mod engine;
 pub mod import;

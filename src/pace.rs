@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::plan::{Arrivals, Rate};
+use crate::plan::{Arrivals, Rate, Shard};
 
 /// Poisson arrivals are drawn in blocks of this many, each stretched to its exact mean length. So
 /// any request's time is found without drawing all before it, and the mean rate does not drift.
@@ -13,6 +13,11 @@ pub struct Schedule {
     rate: f64,
     slope: f64,
     poisson: Option<Poisson>,
+    /// Whose requests are numbered, and how many it is dealt at a time.
+    shard: Shard,
+    batch: u64,
+    /// The whole run's count of requests. Its end is every shard's end.
+    total: u64,
 }
 
 impl Schedule {
@@ -26,11 +31,22 @@ impl Schedule {
                 block: None,
                 offsets: Vec::new(),
             }),
+            shard: Shard::WHOLE,
+            batch: 1,
+            total: u64::MAX,
         }
+    }
+
+    /// One shard's part of this schedule: its request k is request k·N + I of the whole, so that
+    /// the shards take turns.
+    pub fn dealt_to(self, shard: Shard, batch: u64, total: Option<u64>) -> Self {
+        let total = total.filter(|_| shard != Shard::WHOLE).unwrap_or(u64::MAX);
+        Self { shard, batch, total, ..self }
     }
 
     /// When request `number`, counted from 0, is due. [`Duration::MAX`] means never.
     pub fn due(&mut self, number: u64) -> Duration {
+        let number = self.shard.number_in_batches(number, self.batch).min(self.total);
         let position =
             self.poisson.as_mut().map_or(number as f64, |poisson| poisson.position(number));
         if position == 0.0 {
@@ -43,7 +59,7 @@ impl Schedule {
 
     /// Requests a second at `time`.
     pub fn rate_at(&self, time: Duration) -> f64 {
-        self.rate + self.slope * time.as_secs_f64()
+        (self.rate + self.slope * time.as_secs_f64()) / self.shard.count() as f64
     }
 
     /// How many requests are due before `time`.
@@ -117,6 +133,21 @@ mod tests {
                 (first_half, whole),
                 "{rate}"
             );
+        }
+    }
+
+    #[test]
+    fn shards_take_turns_on_the_whole_schedule() {
+        for (rate, arrivals) in [("50", Arrivals::Even), ("0..90", Arrivals::Poisson)] {
+            let mut whole = schedule(rate, arrivals, 5);
+            let mut due = 0;
+            for index in 0..3 {
+                let shard = Shard::new(index, 3).unwrap();
+                let mut part = schedule(rate, arrivals, 5).dealt_to(shard, 1, None);
+                assert!((0..100).all(|own| part.due(own) == whole.due(3 * own + index)));
+                due += part.due_before(TEN_SECONDS);
+            }
+            assert_eq!(due, whole.due_before(TEN_SECONDS));
         }
     }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::net::IpAddr;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
@@ -13,8 +13,8 @@ use http::Method;
 use crate::plan::text_file::read_bytes;
 use crate::plan::units::{parse_count, parse_duration};
 use crate::plan::{
-    Arrivals, Client, Endpoint, IoDriver, Plan, Rate, RequestSpec, Requirement, Route, Scenario,
-    Script, TlsOptions, UrlList, Workload, parse_method,
+    Arrivals, Client, Endpoint, IoDriver, Plan, PlanError, Rate, RequestSpec, Requirement, Route,
+    Scenario, Script, Shard, TlsOptions, UrlList, Workload, parse_method, parse_moment,
 };
 
 /// How hard one run pushes. A study takes lists of these in their place.
@@ -51,6 +51,16 @@ pub struct LoadFlags {
     /// A threshold, repeatable: 'p99<50ms', 'errors<1%', 'rps>1000'. If one fails, exit 3
     #[arg(long, value_name = "EXPR", help_heading = "Pass or fail")]
     require: Vec<Requirement>,
+    /// Send share I of N, counted from 0; auto takes it from mpirun, srun or an indexed Job
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Several machines")]
+    shard: Option<Shard>,
+    /// Connect, and begin the load at this moment: seconds since 1970, or 2030-01-31T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = parse_moment, help_heading = "Several machines")]
+    start_at: Option<SystemTime>,
+}
+
+pub fn parse_shard(text: &str) -> Result<Shard, PlanError> {
+    Shard::parse(text, |name| std::env::var(name).ok())
 }
 
 #[derive(Args, Clone)]
@@ -223,7 +233,7 @@ impl LoadFlags {
 
     /// Reads the body's file too. The plan is not validated yet.
     pub fn plan(&self, url: &str, script_args: &[String]) -> Result<Plan> {
-        let Self { shape, request, protocol, route, tls, require } = self.clone();
+        let Self { shape, request, protocol, route, tls, require, shard, start_at } = self.clone();
         if request.script.is_none() && !script_args.is_empty() {
             // Not repeated: this is what a header with a token looks like without its quotes.
             bail!(
@@ -293,6 +303,8 @@ impl LoadFlags {
                 no_resume: tls.no_resume,
             },
             requirements: require,
+            shard,
+            start_at,
             ..defaults
         })
     }

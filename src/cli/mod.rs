@@ -1,9 +1,12 @@
 //! The command line: flags in, files and an exit code out.
 
 mod checkpoint;
+mod cluster;
 mod compare;
 mod demo;
+mod engine_flags;
 mod load_flags;
+mod merge;
 mod observed;
 mod outputs;
 mod parse;
@@ -69,6 +72,13 @@ enum Command {
     Compare(compare::Args),
     /// Print a saved result, or write it in another format
     Report(report::Args),
+    /// Spread one run over several machines, with MPI, Slurm or Kubernetes
+    Cluster(Box<cluster::Args>),
+    /// Join the results of runs with --shard into one
+    Merge(merge::Args),
+    /// One shard of throng cluster
+    #[command(name = crate::cluster::SHARD_COMMAND, hide = true)]
+    ClusterShard(cluster::ShardArgs),
 }
 
 /// How the program ends when nothing stopped it from running.
@@ -88,7 +98,8 @@ impl Exit {
 
 /// The whole program.
 pub fn main() -> ExitCode {
-    let outcome = parse::command_line().and_then(|cli| match cli {
+    let words = cluster::without_separator(std::env::args_os().collect());
+    let outcome = parse::command_line(words).and_then(|cli| match cli {
         None => Ok(Exit::Done),
         Some(Cli { command: None, run }) => run::main(run),
         Some(Cli { command: Some(command), .. }) => match command {
@@ -97,6 +108,9 @@ pub fn main() -> ExitCode {
             Command::Search(args) => search::main(*args),
             Command::Compare(args) => compare::main(args),
             Command::Report(args) => report::main(args),
+            Command::Cluster(args) => cluster::main(*args),
+            Command::Merge(args) => merge::main(args),
+            Command::ClusterShard(args) => cluster::shard_main(args),
         },
     });
     ExitCode::from(match outcome {

@@ -64,17 +64,17 @@ const CLASHING_FLAGS: [(&str, &str); 3] = [
 ];
 
 /// `None` if help was asked for and printed.
-pub fn command_line() -> Result<Option<Cli>> {
+pub fn command_line(words: Vec<std::ffi::OsString>) -> Result<Option<Cli>> {
     let mut command = with_wrk_prefixes(with_wrk_version(Cli::command()));
-    if std::env::args_os().len() == 1 {
+    if words.len() == 1 {
         super::say(&command.render_help().to_string());
         bail!("no URL given: try 'throng demo' or 'throng localhost:8080'");
     }
     // clap would read this as -h, print the help and report success.
-    if std::env::args_os().take_while(|word| word != "--").any(|word| word == "-h2") {
+    if words.iter().take_while(|word| *word != "--").any(|word| word == "-h2") {
         bail!("-h2 is another tool's flag: use --http2");
     }
-    match command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
+    match command.try_get_matches_from(words).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => Ok(Some(cli)),
         Err(error) if error.use_stderr() => Err(anyhow!(one_line(&error))),
         Err(shown) => {

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::Exit;
+use super::engine_flags::{EngineFlags, refuse_sharding};
 use super::load_flags::LoadFlags;
 use super::observed::Observed;
 use super::outputs::OutputFlags;
@@ -15,11 +16,13 @@ use crate::plan::Rate;
 use crate::plan::units::parse_count;
 use crate::render::progress::StudyProgress;
 use crate::results::Document;
-use crate::study::{self, Local, Search};
+use crate::study::{self, Search};
 
 #[derive(clap::Args)]
 #[command(
     args_override_self = true,
+    mut_arg("shard", |arg| arg.hide(true)),
+    mut_arg("start_at", |arg| arg.hide(true)),
     mut_arg("duration", |arg| arg.help("How long each step measures [default: 5s]")),
     mut_arg("warmup", |arg| arg.help("Load before each step [default: a fifth of it, at most 2s]")),
     mut_arg("requests", |arg| arg.hide(true)),
@@ -42,6 +45,8 @@ pub struct Args {
     output: OutputFlags,
     #[command(flatten)]
     subject: SubjectFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
 }
 
 pub fn main(args: Args) -> Result<Exit> {
@@ -51,6 +56,8 @@ pub fn main(args: Args) -> Result<Exit> {
     search.warmup = args.load.shape.warmup;
     search.watch = args.subject.trees;
     args.rate.into_iter().for_each(|rate| search.set_rates(rate));
+    refuse_sharding(&search.base)?;
+    let mut runner = args.engine.runner(&search.base, search.connections.as_slice())?;
     let mut outputs = args.output.open(&args.load.input_files())?;
     outputs.keep_stdout_whole()?;
 
@@ -61,7 +68,7 @@ pub fn main(args: Args) -> Result<Exit> {
         progress.show_interval(interval);
         shared.borrow_mut().interval(interval);
     };
-    let runner = &mut Observed { runner: &mut Local, on_interval };
+    let runner = &mut Observed { runner: &mut *runner, on_interval };
     let result = study::search(&search, runner, &signals.stop, &mut |steps, rate| {
         if steps.is_empty() {
             signals.set_graceful(true);

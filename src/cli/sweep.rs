@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::checkpoint::Checkpoint;
+use super::engine_flags::{EngineFlags, refuse_sharding};
 use super::load_flags::LoadFlags;
 use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
@@ -15,7 +16,7 @@ use crate::plan::units::parse_count;
 use crate::plan::{self, Plan, Rate};
 use crate::render::progress::StudyProgress;
 use crate::results::{Document, StudyRun};
-use crate::study::{self, Local, Study, SweepEvent, Target};
+use crate::study::{self, Local, Runner, Study, SweepEvent, Target};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -43,11 +44,17 @@ pub struct Args {
     label: Option<String>,
     #[command(flatten)]
     flags: SweepFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
 }
 
 /// All of a sweep but its targets.
 #[derive(clap::Args)]
-#[command(mut_arg("warmup", |arg| arg.help("Load before each run [default: a fifth of it, at most 2s]")))]
+#[command(
+    mut_arg("shard", |arg| arg.hide(true)),
+    mut_arg("start_at", |arg| arg.hide(true)),
+    mut_arg("warmup", |arg| arg.help("Load before each run [default: a fifth of it, at most 2s]"))
+)]
 pub struct SweepFlags {
     /// Print the plan and its length, and send nothing
     #[arg(long)]
@@ -86,10 +93,11 @@ pub fn main(args: Args) -> Result<Exit> {
         }
     }
     let mut outputs = args.flags.apply(&mut study, &args.script_args, &inputs)?;
+    let mut runner = args.engine.runner(&study.base, &study.connections)?;
     let checkpoint = Checkpoint::new(&outputs, &study.outline(study.schedule().len())?);
     let is_read = args.resume || !args.flags.dry_run;
     let earlier = if is_read { checkpoint.earlier_runs(args.resume)? } else { Vec::new() };
-    args.flags.run(&study, earlier, checkpoint, &mut outputs)
+    args.flags.run_on(&mut *runner, &study, earlier, checkpoint, &mut outputs)
 }
 
 fn target_named<'a>(study: &'a mut Study, flag: &str, name: &str) -> Result<&'a mut Target> {
@@ -146,6 +154,7 @@ impl SweepFlags {
         if !self.rate.is_empty() {
             study.rates = self.rate.clone();
         }
+        refuse_sharding(&study.base)?;
         study.validate()?;
         let inputs: Vec<&Path> =
             inputs.iter().map(PathBuf::as_path).chain(self.load.input_files()).collect();
@@ -158,6 +167,17 @@ impl SweepFlags {
 
     pub fn run(
         &self,
+        study: &Study,
+        earlier: Vec<StudyRun>,
+        checkpoint: Checkpoint,
+        outputs: &mut Outputs,
+    ) -> Result<Exit> {
+        self.run_on(&mut Local, study, earlier, checkpoint, outputs)
+    }
+
+    fn run_on(
+        &self,
+        runner: &mut dyn Runner,
         study: &Study,
         earlier: Vec<StudyRun>,
         mut checkpoint: Checkpoint,
@@ -176,7 +196,7 @@ impl SweepFlags {
             progress.show_interval(interval);
             shared.borrow_mut().interval(interval);
         };
-        let runner = &mut Observed { runner: &mut Local, on_interval };
+        let runner = &mut Observed { runner, on_interval };
         let result =
             study::sweep(study, earlier, runner, &signals.stop, &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {

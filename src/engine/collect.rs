@@ -8,8 +8,8 @@ use crate::net::Negotiated;
 use crate::plan::{Client, IoDriver, Plan};
 use crate::proto::{ConnectError, Opened};
 use crate::results::{
-    Connections, Distribution, Generator, Http2, Interval, RunResult, Stalls, StepResult, Tally,
-    Tls, WorkerLoad,
+    Connections, Distribution, Generator, Http2, Interval, RunResult, ShardRecord, Stalls,
+    StepResult, Tally, Tls, WorkerLoad,
 };
 use crate::workload::WorkloadError;
 
@@ -89,17 +89,20 @@ pub struct Collector {
     intervals: Vec<Interval>,
     tally: Tally,
     loads: Vec<WorkerLoad>,
+    /// In a shard, what merging will need.
+    shard: Option<ShardRecord>,
     pub totals: WorkerTotals,
 }
 
 impl Collector {
-    pub fn new(workers: usize) -> Self {
+    pub fn new(workers: usize, shard: Option<ShardRecord>) -> Self {
         Self {
             handed_over: vec![Some(0); workers],
             open: VecDeque::new(),
             intervals: Vec::new(),
             tally: Tally::default(),
             loads: vec![WorkerLoad::default(); workers],
+            shard,
             totals: WorkerTotals::default(),
         }
     }
@@ -146,6 +149,9 @@ impl Collector {
         }
         let (tally, length) = self.open.pop_front()?;
         self.tally.merge(&tally);
+        if let Some(shard) = &mut self.shard {
+            shard.interval_latency_ns.push(tally.latency.encode());
+        }
         Some(self.intervals.push_mut(Interval {
             start_s: index as f64,
             duration_s: length.as_secs_f64(),
@@ -167,18 +173,18 @@ impl Collector {
         let due = super::gate::schedule(plan)
             .map_or(0, |mut schedule| schedule.due_before(totals.elapsed));
         requests.unsent =
-            due.min(plan.requests.unwrap_or(u64::MAX)).saturating_sub(requests.started);
+            due.min(plan.own_requests().unwrap_or(u64::MAX)).saturating_sub(requests.started);
 
         let mut result =
             RunResult::from_tally(plan.into(), &self.tally, totals.elapsed.as_secs_f64());
         result.url = plan.target.to_string();
         result.label = plan.label.clone().unwrap_or_else(|| result.url.clone());
         result.connections =
-            Connections { requested: plan.connections as u64, ..totals.connections };
+            Connections { requested: plan.own_connections() as u64, ..totals.connections };
         result.connect_ms = totals.connect.summary();
         result.stalls = totals.stalls;
         result.scheduled_s =
-            (super::gate::schedule(plan).zip(plan.requests)).map(|(mut schedule, count)| {
+            (super::gate::schedule(plan).zip(plan.own_requests())).map(|(mut schedule, count)| {
                 schedule.due(count).min(plan.duration.unwrap_or(Duration::MAX)).as_secs_f64()
             });
         result.tls = totals.negotiated.map(|negotiated| Tls {
@@ -193,15 +199,7 @@ impl Collector {
             .streams
             .filter(|_| plan.client == Client::Http2)
             .map(|streams| Http2 { streams });
-        let cpu_s = self.loads.iter().map(|load| load.cpu_s).sum();
-        let completed = result.requests.completed;
-        result.generator = Generator {
-            version: env!("CARGO_PKG_VERSION").into(),
-            io: Some(io),
-            cpu_s,
-            cpu_us_per_request: (completed > 0).then(|| cpu_s * 1e6 / completed as f64),
-            workers: self.loads,
-        };
+        result.generator = Generator::new(Some(io), self.loads, result.requests.completed);
         for (index, name) in
             plan.scenario().iter().flat_map(|scenario| scenario.step_names()).enumerate()
         {
@@ -209,6 +207,7 @@ impl Collector {
             result.steps.insert(name.into(), StepResult::from_tally(&tally, result.elapsed_s));
         }
         result.intervals = self.intervals;
+        result.shard = self.shard;
         result.histograms.connect_ns = totals.connect.encode();
         result.histograms.handshake_ns = totals.handshake.encode();
         result.histograms.thread_requests_per_sec = totals.requests_per_sec.encode();

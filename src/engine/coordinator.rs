@@ -12,13 +12,15 @@ use super::{Event, RunError, Stop, gate, machine};
 use crate::net::{Addresses, Moment, ReactorSeed, TlsClient};
 use crate::plan::{self, Plan};
 use crate::proto::{Route, check_convertible};
-use crate::results::RunResult;
+use crate::results::{RunResult, ShardRecord, Warning, WarningCode};
 use crate::workload::{self, Workload, WorkloadError};
 
 /// How often the stop handle is looked at.
 const POLL: Duration = Duration::from_millis(20);
 /// A worker that is this late at the end of a run is stuck in a script.
 const STUCK_AFTER: Duration = Duration::from_secs(1);
+/// How long before a set start the observer is told, so that what it prints delays nothing.
+const TIME_TO_ANNOUNCE: Duration = Duration::from_millis(250);
 
 /// A run whose load has ended.
 pub struct Measured {
@@ -44,11 +46,7 @@ pub fn measure(
     observer: &mut dyn FnMut(Event<'_>),
 ) -> Result<Measured, RunError> {
     plan.validate()?;
-    let mut plan = plan.clone();
-    if plan.is_random() {
-        // Small enough to survive programs that read JSON numbers as doubles.
-        plan.seed.get_or_insert_with(|| fastrand::u32(..).into());
-    }
+    let plan = plan.seeded();
     machine::make_room_for(&plan)?;
     let tls = TlsClient::for_plan(&plan).map_err(setup)?;
     let addresses = Addresses::resolve(&plan).map_err(setup)?;
@@ -64,6 +62,7 @@ pub fn measure(
         check_convertible(sample, plan.client).map_err(setup)?;
     }
     let route = Route::new(&plan, addresses, tls, workload.sample());
+    await_start(&plan, time_to_connect(&plan), stop)?;
 
     let (sender, reports) = channel();
     let mut run = Run {
@@ -86,10 +85,12 @@ pub fn measure(
     drop(sender);
 
     run.await_connections(&route.addresses.name)?;
+    await_start(&run.plan, TIME_TO_ANNOUNCE, stop)?;
     observer(Event::Starting);
-    run.begin();
+    let (load_began, late) = run.begin();
     let (mut collector, interrupted) = run.collect(observer);
-    let started_at = SystemTime::now() - Moment::now().since(run.timeline.measuring());
+    let load = run.timeline.start().expect("the run has begun").load;
+    let started_at = load_began + run.timeline.measuring().min(Moment::now()).since(load);
     let error = collector.totals.error.take().map(RunError::from);
 
     let mut result = collector.into_result(&run.plan, io);
@@ -97,7 +98,40 @@ pub fn measure(
     result.interrupted = interrupted;
     result.aborted = error.is_some();
     result.environment = machine::environment();
+    result.warnings.extend(late.and_then(late_warning));
+    if let Some(shard) = &mut result.shard {
+        shard.host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        shard.started_unix_s = plan::unix_seconds(started_at);
+        shard.late_s = late.map(|late| late.as_secs_f64());
+    }
     Ok(Measured { result, error, workload })
+}
+
+/// Sleeps until `ahead` before the plan's start, if it names one.
+fn await_start(plan: &Plan, ahead: Duration, stop: &Stop) -> Result<(), RunError> {
+    let Some(start) = plan.start_at else { return Ok(()) };
+    while let Ok(left) = (start - ahead).duration_since(SystemTime::now()) {
+        if stop.is_requested() {
+            return Err(RunError::Interrupted);
+        }
+        std::thread::sleep(left.min(POLL));
+    }
+    Ok(())
+}
+
+/// How long before the start connections are opened. Any sooner, a server might close them as idle.
+fn time_to_connect(plan: &Plan) -> Duration {
+    Duration::from_secs(10) + Duration::from_millis(plan.connections_to_open() as u64)
+}
+
+fn late_warning(late: Duration) -> Option<Warning> {
+    (late >= Duration::from_millis(1)).then(|| {
+        let message = format!(
+            "the load began {:.3}s late; set the start further ahead (--start-at, or --start-in for a cluster)",
+            late.as_secs_f64()
+        );
+        Warning::new(WarningCode::LateStart, message)
+    })
 }
 
 struct Run<'a> {
@@ -140,15 +174,19 @@ impl Run<'_> {
         })
     }
 
-    fn begin(&self) {
-        let load = Moment::now() + NOTICE;
+    /// Gives the time of day at which the load begins, and how long that is after the plan's start.
+    fn begin(&self) -> (SystemTime, Option<Duration>) {
+        let (soonest, soonest_of_day) = (Moment::now() + NOTICE, SystemTime::now() + NOTICE);
+        let of_day = self.plan.start_at.map_or(soonest_of_day, |at| at.max(soonest_of_day));
+        let load = soonest + of_day.duration_since(soonest_of_day).unwrap_or_default();
         let start = Start { load, warmed: load + self.plan.warmup, length: self.plan.time_limit() };
         self.timeline.begin(start, if gate::drains(&self.plan) { self.threads.len() } else { 0 });
+        (of_day, self.plan.start_at.map(|at| of_day.duration_since(at).unwrap_or_default()))
     }
 
     /// Also says whether the run was interrupted.
     fn collect(&mut self, observer: &mut dyn FnMut(Event<'_>)) -> (Collector, bool) {
-        let mut collector = Collector::new(self.threads.len());
+        let mut collector = Collector::new(self.threads.len(), ShardRecord::of(&self.plan));
         let mut milestones = [Event::Measuring, Event::Measured].into_iter().peekable();
         let mut interrupted = false;
         while !collector.is_complete() {

@@ -64,22 +64,27 @@ struct Pacer {
 /// The schedule of the measured time, if the plan has a rate.
 pub fn schedule(plan: &Plan) -> Option<Schedule> {
     plan.rate.map(|rate| {
-        Schedule::new(rate, plan.time_limit(), plan.arrivals, plan.seed.unwrap_or_default())
+        Schedule::new(rate, plan.time_limit(), plan.arrivals, plan.common_seed).dealt_to(
+            plan.part(),
+            plan.pipeline as u64,
+            plan.requests,
+        )
     })
 }
 
 /// In a closed loop with `-n` and no warm-up, each connection's first requests are set aside for it, so that the
 /// quickest worker cannot take them all. This is the share of connection `number`.
 pub fn set_aside(plan: &Plan, depth: u64, number: usize) -> u64 {
-    let limit = plan.requests.filter(|_| sets_aside(plan)).unwrap_or(0);
+    let limit = plan.own_requests().filter(|_| sets_aside(plan)).unwrap_or(0);
     limit.saturating_sub(number as u64 * depth).min(depth)
 }
 
 /// Whether measuring waits for the warm-up's last replies. The server's work on those would fall in
 /// the measured time and count for nothing, so throughput would read low by latency / duration.
-/// A schedule cannot wait.
+/// A schedule cannot wait, and neither can a run that must measure when other machines do.
 pub fn drains(plan: &Plan) -> bool {
-    plan.rate.is_none() && !plan.warmup.is_zero()
+    let is_alone = plan.shard.is_none() && plan.start_at.is_none();
+    is_alone && plan.rate.is_none() && !plan.warmup.is_zero()
 }
 
 fn sets_aside(plan: &Plan) -> bool {
@@ -95,10 +100,13 @@ impl Gate {
         depth: u64,
     ) -> Self {
         let pacer = plan.rate.zip(schedule(plan)).map(|(rate, measured)| {
-            let seed = !plan.seed.unwrap_or_default();
-            let warmup = Rate::steady(rate.start())
-                .ok()
-                .map(|rate| Schedule::new(rate, None, plan.arrivals, seed));
+            let warmup = Rate::steady(rate.start()).ok().map(|rate| {
+                Schedule::new(rate, None, plan.arrivals, !plan.common_seed).dealt_to(
+                    plan.part(),
+                    plan.pipeline as u64,
+                    None,
+                )
+            });
             Pacer {
                 reactor,
                 line: tokio::sync::Mutex::new(()),
@@ -112,7 +120,7 @@ impl Gate {
         let start = timeline.start().expect("the run has begun");
         if sets_aside(plan) {
             let set_aside =
-                (plan.connections_to_open() as u64 * depth).min(plan.requests.unwrap_or(0));
+                (plan.connections_to_open() as u64 * depth).min(plan.own_requests().unwrap_or(0));
             timeline.tickets.0.fetch_max(set_aside, Relaxed);
         }
         Self {
@@ -120,7 +128,7 @@ impl Gate {
             opened: Notify::new(),
             timeline,
             start,
-            limit: plan.requests,
+            limit: plan.own_requests(),
             depth,
             pacer,
         }

@@ -115,10 +115,11 @@ impl Worker {
         for ((number, client), connection) in numbers.zip(clients).zip(&connections) {
             let client = client.unwrap_or_else(|| Box::new(new_client(connection)));
             let siblings = client.siblings(streams).into_iter().map(Box::new);
+            let number_in_run = plan.part().number(number as u64) as usize;
             for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
                 let lane = Lane {
                     client,
-                    user: crew.source.clone().user(number + stream * plan.connections),
+                    user: crew.source.clone().user(number_in_run + stream * plan.connections),
                     connection: connection.clone(),
                     leash: Rc::default(),
                     crew: crew.clone(),

@@ -6,6 +6,7 @@ mod request;
 mod requirement;
 mod route;
 mod scenario;
+mod shard;
 mod target;
 pub(crate) mod text_file;
 pub mod units;
@@ -14,7 +15,7 @@ mod validate;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,8 @@ pub use requirement::{Comparison, Figure, Requirement};
 pub use route::{Route, TlsOptions};
 pub use scenario::Scenario;
 pub(crate) use scenario::{Body, Escape, Extractor, Piece, Slot, Step, Template};
+pub(crate) use shard::unix_seconds;
+pub use shard::{Shard, parse_moment};
 pub use target::{Endpoint, Target};
 pub use url_list::UrlList;
 
@@ -86,6 +89,12 @@ pub struct Plan {
     pub tls: TlsOptions,
     /// Thresholds that the result is judged by.
     pub requirements: Vec<Requirement>,
+    /// Send only this share of the connections, rate and requests, which stay the whole run's.
+    pub shard: Option<Shard>,
+    /// When the load begins, warm-up included. Connections are opened before then.
+    pub start_at: Option<SystemTime>,
+    /// Behind the random choices that all shards must make alike. A run sets it from `seed`.
+    pub(crate) common_seed: u64,
     /// Play the scenario once, and keep what was sent and received.
     pub(crate) dry_run: bool,
 }
@@ -165,6 +174,9 @@ impl Plan {
             route: Route::default(),
             tls: TlsOptions::default(),
             requirements: Vec::new(),
+            shard: None,
+            start_at: None,
+            common_seed: 0,
             dry_run: false,
         })
     }
@@ -191,6 +203,8 @@ impl Plan {
             rate: None,
             arrivals: Arrivals::Even,
             warmup: Duration::ZERO,
+            shard: None,
+            start_at: None,
             dry_run: true,
             ..self.clone()
         })
@@ -210,8 +224,8 @@ impl Plan {
 
     /// The connections that get opened: one that could never carry a request is left out.
     pub(crate) fn connections_to_open(&self) -> usize {
-        let batches = self.requests.map_or(u64::MAX, |n| n.div_ceil(self.pipeline as u64));
-        batches.min(self.connections as u64) as usize
+        let batches = self.own_requests().map_or(u64::MAX, |n| n.div_ceil(self.pipeline as u64));
+        batches.min(self.own_connections() as u64) as usize
     }
 
     /// The worker threads that get started.

@@ -15,6 +15,7 @@ impl Plan {
     /// Checks the plan against throng's limits. Every run does this before it connects.
     pub fn validate(&self) -> Result<(), PlanError> {
         self.check_limits()?;
+        self.check_sharding()?;
         match self.conflicts().into_iter().find(|(applies, _)| *applies) {
             Some((_, message)) => Err(PlanError::new(message)),
             None => self.request.validate().and_then(|()| self.check_workload()),

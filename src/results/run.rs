@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ByteCounts, Connections, EncodedHistogram, Environment, Errors, Generator, Kind, PlanSummary,
-    Rejection, Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, Stalls, StepResult,
-    Summary, Tally, Warning,
+    ByteCounts, Connections, EncodedHistogram, Environment, Errors, Generator, Kind, Merged,
+    PlanSummary, Rejection, Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, ShardRecord,
+    Stalls, StepResult, Summary, Tally, Warning,
 };
 
 /// Everything that one run measured. A figure that does not exist is null.
@@ -80,6 +80,12 @@ pub struct RunResult {
     pub intervals: Vec<Interval>,
     /// Every sample.
     pub histograms: Histograms,
+    /// Only in the result of one shard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardRecord>,
+    /// Only in a result that was merged from shards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged: Option<Merged>,
 }
 
 impl RunResult {

@@ -60,16 +60,18 @@ pub struct PlanSummary {
     pub bind: Vec<String>,
 }
 
+/// For a shard, its share.
 impl From<&Plan> for PlanSummary {
     fn from(plan: &Plan) -> Self {
         let Plan { request, route, rate, .. } = plan;
+        let shards = plan.part().count() as f64;
         Self {
-            connections: plan.connections as u64,
+            connections: plan.own_connections() as u64,
             threads: plan.workers() as u64,
             duration_s: plan.time_limit().map(|limit| limit.as_secs_f64()),
-            requests: plan.requests,
-            rate: rate.map(|rate| rate.start()),
-            rate_end: rate.filter(|rate| rate.is_ramp()).map(|rate| rate.end()),
+            requests: plan.own_requests(),
+            rate: rate.map(|rate| rate.start() / shards),
+            rate_end: rate.filter(|rate| rate.is_ramp()).map(|rate| rate.end() / shards),
             arrivals: rate.map(|_| plan.arrivals),
             seed: plan.seed,
             warmup_s: plan.warmup.as_secs_f64(),
@@ -112,6 +114,19 @@ pub struct Generator {
     pub cpu_us_per_request: Option<f64>,
     /// Each worker thread.
     pub workers: Vec<WorkerLoad>,
+}
+
+impl Generator {
+    pub(crate) fn new(io: Option<IoDriver>, workers: Vec<WorkerLoad>, completed: u64) -> Self {
+        let cpu_s = workers.iter().map(|load| load.cpu_s).sum();
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            io,
+            cpu_s,
+            cpu_us_per_request: (completed > 0).then(|| cpu_s * 1e6 / completed as f64),
+            workers,
+        }
+    }
 }
 
 /// How busy one worker thread was over the measured time.

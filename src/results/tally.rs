@@ -43,18 +43,30 @@ impl Tally {
 
     /// Adds another tally to this one.
     pub fn merge(&mut self, other: &Self) {
-        self.requests += other.requests;
+        self.add_counts(other.requests, &other.status, &other.not_ok, &other.errors);
         self.bytes += other.bytes;
-        for (status, count) in &other.status {
-            *self.status.entry(*status).or_default() += count;
-        }
-        for (reason, count) in &other.not_ok {
-            *self.not_ok.entry(*reason).or_default() += count;
-        }
-        for (cause, count) in &other.errors.causes {
-            self.errors.add(*cause, *count);
-        }
         self.latency.merge(&other.latency);
         self.service.merge(&other.service);
+    }
+
+    pub(super) fn add_counts(
+        &mut self,
+        requests: Requests,
+        status: &BTreeMap<u16, u64>,
+        not_ok: &BTreeMap<Rejection, u64>,
+        errors: &Errors,
+    ) {
+        self.requests += requests;
+        add_by_key(&mut self.status, status);
+        add_by_key(&mut self.not_ok, not_ok);
+        for (cause, count) in &errors.causes {
+            self.errors.add(*cause, *count);
+        }
+    }
+}
+
+pub(super) fn add_by_key<K: Ord + Copy>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (key, count) in counts {
+        *sums.entry(*key).or_default() += count;
     }
 }

@@ -9,7 +9,7 @@ use http::Method;
 
 use super::envelope::Envelope;
 use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
-use crate::plan::{Plan, UrlList};
+use crate::plan::{Plan, Shard, UrlList};
 
 pub struct Cycle {
     list: Arc<UrlList>,
@@ -19,6 +19,7 @@ pub struct Cycle {
     method: Method,
     body: Option<Bytes>,
     depth: u64,
+    shard: Shard,
     /// Shared by the workers, so that every entry gets its turn before any gets another.
     next: AtomicU64,
 }
@@ -32,6 +33,7 @@ impl Cycle {
             method: plan.request.method(),
             body: plan.request.body.clone(),
             depth: plan.pipeline as u64,
+            shard: plan.part(),
             next: AtomicU64::new(0),
         }
     }
@@ -62,7 +64,8 @@ impl Source for Arc<Cycle> {
 impl User for Arc<Cycle> {
     fn next(&mut self) -> Result<Rc<Batch>, Halt> {
         const USUAL_HEAD: usize = 256;
-        let first = self.next.fetch_add(self.depth, Relaxed);
+        let first =
+            self.shard.number_in_batches(self.next.fetch_add(self.depth, Relaxed), self.depth);
         let mut wire = Vec::with_capacity(USUAL_HEAD);
         let parts = (first..first + self.depth).map(|number| {
             let (path, is_whole) = self.list.entry(number);

@@ -15,7 +15,7 @@ use url::Url;
 
 use super::envelope::Envelope;
 use super::{Source, SourceSeed, User, Workload, WorkloadError};
-use crate::plan::{Plan, Scenario};
+use crate::plan::{Plan, Scenario, Shard};
 use crate::results::PlayedRequest;
 use rehearsal::Rehearsal;
 use user::VirtualUser;
@@ -29,6 +29,9 @@ pub struct Play {
     /// The server as cookies and redirects see it: by its `Host` header.
     site: Url,
     seed: u64,
+    /// For the order of rows, which every shard must see alike.
+    common_seed: u64,
+    shard: Shard,
     /// By data file, the next row for an iteration.
     next_rows: Vec<AtomicU64>,
     /// In a dry run, what has been played.
@@ -46,6 +49,8 @@ impl Play {
             base: plan.target.base_path().into(),
             site,
             seed: plan.seed.unwrap_or_default(),
+            common_seed: plan.common_seed,
+            shard: plan.part(),
             next_rows: scenario.data.iter().map(|_| AtomicU64::new(0)).collect(),
             rehearsal: plan.dry_run.then(Mutex::default),
             scenario,

@@ -123,9 +123,11 @@ impl Values {
         *self.rows[index].get_or_insert_with(|| {
             (match (data.per_iteration, data.random) {
                 (false, false) => self.user % count,
-                (false, true) => shuffled(self.user, count, play.seed ^ index as u64),
-                (true, false) => play.next_rows[index].fetch_add(1, Relaxed) % count,
-                (true, true) => self.random.u64(..count),
+                (false, true) => shuffled(self.user, count, play.common_seed ^ index as u64),
+                (true, false) => play.shard.row(play.next_rows[index].fetch_add(1, Relaxed), count),
+                (true, true) => {
+                    play.shard.row(self.random.u64(..play.shard.share(count).max(1)), count)
+                }
             }) as usize
         })
     }

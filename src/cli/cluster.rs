@@ -1,0 +1,124 @@
+//! `throng cluster`: one run across machines, and the hidden command that each of them runs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+
+use super::engine_flags::EngineFlags;
+use super::load_flags::{LevelFlags, LoadFlags, parse_shard};
+use super::outputs::OutputFlags;
+use super::run::SubjectFlags;
+use super::signals::Signals;
+use super::{Exit, say};
+use crate::cluster::{Engine, shard};
+use crate::plan::Shard;
+use crate::results::Document;
+use crate::study::Runner;
+use crate::watch::{Tree, Watch};
+use crate::{Plan, RunError};
+
+#[derive(clap::Args)]
+#[command(
+    args_override_self = true,
+    override_usage = "throng cluster --engine NAME --shards N [OPTIONS] -- RUN_ARGS",
+    mut_arg("shard", |arg| arg.hide(true)),
+    mut_arg("start_at", |arg| arg.hide(true))
+)]
+pub struct Args {
+    /// The server to load, as the shards reach it
+    url: Option<String>,
+    /// Passed to the script's init()
+    script_args: Vec<String>,
+    #[command(flatten)]
+    engine: EngineFlags,
+    /// Print the command or the manifest, and start nothing
+    #[arg(long, help_heading = "Cluster")]
+    dry_run: bool,
+    #[command(flatten)]
+    level: LevelFlags,
+    #[command(flatten)]
+    load: LoadFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+    #[command(flatten)]
+    subject: SubjectFlags,
+}
+
+/// The `--` before a cluster's RUN_ARGS is only for the eye: a flag means the same on either side.
+pub fn without_separator(mut words: Vec<OsString>) -> Vec<OsString> {
+    if words.get(1).is_some_and(|word| word == "cluster")
+        && let Some(place) = words.iter().position(|word| word == "--")
+    {
+        words.remove(place);
+    }
+    words
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let mut cluster = (args.engine.cluster()?)
+        .ok_or_else(|| anyhow!("name what starts the shards: add --engine mpi --shards 4, say"))?;
+    let url = (args.url.map_or_else(|| args.load.listed_server(), |url| Ok(Some(url)))?)
+        .ok_or_else(|| anyhow!("no URL given: add one, such as -- http://app:8080/"))?;
+    let mut plan = Plan { label: args.subject.label, ..args.load.plan(&url, &args.script_args)? };
+    args.level.apply(&mut plan);
+    cluster.validate(&plan)?;
+    args.subject.trees.iter().try_for_each(Tree::check)?;
+    let mut inputs: Vec<&Path> = args.load.input_files();
+    inputs.extend(plan.scenario().iter().flat_map(|scenario| scenario.files()));
+    inputs.extend(cluster.files.iter().map(PathBuf::as_path));
+    let mut outputs = args.output.open_for_run(&inputs)?;
+    if args.dry_run {
+        outputs.print(&cluster.describe(&plan)?)?;
+        say(match cluster.engine {
+            Engine::Kubernetes { .. } => {
+                "The plan and its files go in the Secrets that it mounts.\n"
+            }
+            _ => "The plan and its files go to its stdin.\n",
+        });
+        return Ok(Exit::Done);
+    }
+
+    let signals = Signals::install()?;
+    signals.set_graceful(true);
+    let mut watch = Watch::new(&args.subject.trees);
+    let outcome = cluster.run(&plan, &signals.stop, &mut |event| watch.observe(event));
+    if let (Err(RunError::Interrupted), Some(exit)) = (&outcome, signals.exit()) {
+        say("interrupted: the shards were stopped, and there is no result\n");
+        return Ok(exit);
+    }
+    let mut result = outcome?;
+    watch.finish(&mut result);
+    let passed = result.passed();
+    result.intervals.iter().for_each(|interval| outputs.interval(interval));
+    outputs.write(&Document::Run(result.into()))?;
+    Ok(signals.exit().unwrap_or(Exit::judging(passed)))
+}
+
+#[derive(clap::Args)]
+pub struct ShardArgs {
+    #[arg(value_parser = parse_shard)]
+    shard: Shard,
+    /// The folder in which the order is mounted [default: read it from stdin]
+    #[arg(long, value_name = "FOLDER")]
+    order: Option<PathBuf>,
+    /// The order has been unpacked into the current folder
+    #[arg(long)]
+    unpacked: bool,
+}
+
+pub fn shard_main(args: ShardArgs) -> Result<Exit> {
+    if !args.unpacked {
+        return Err(shard::unpack(args.shard, args.order.as_deref()).into());
+    }
+    let signals = Signals::install()?;
+    signals.set_graceful(true);
+    match shard::run(args.shard, &signals.stop) {
+        Ok(()) => Ok(Exit::Done),
+        Err(RunError::Interrupted) => {
+            say("stopped before the end of the run\n");
+            Ok(signals.exit().unwrap_or(Exit::Done))
+        }
+        Err(error) => Err(error.into()),
+    }
+}

@@ -1,0 +1,67 @@
+//! `throng merge SHARD...`: the shards of one run, as one result.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use indexmap::IndexSet;
+
+use super::Exit;
+use super::outputs::OutputFlags;
+use crate::analysis;
+use crate::plan::Requirement;
+use crate::results::{self, Document, FileError, RunResult, parallel};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true)]
+pub struct Args {
+    /// The JSON results of runs with --shard
+    #[arg(value_name = "SHARD", required = true)]
+    files: Vec<PathBuf>,
+    /// Merge even if shards are missing or ended early, and mark the result
+    #[arg(long)]
+    partial: bool,
+    /// A threshold for the whole run, repeatable: 'p99<50ms'. If one fails, exit 3
+    #[arg(long, value_name = "EXPR")]
+    require: Vec<Requirement>,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let mut outputs =
+        args.output.open_for_run(&Vec::from_iter(args.files.iter().map(PathBuf::as_path)))?;
+    let mut shards = Vec::with_capacity(args.files.len());
+    for outcome in parallel::map(&args.files, |path| read(path)) {
+        match outcome {
+            Ok(shard) => shards.push(shard),
+            // This is what a killed shard leaves, and it counts as missing.
+            Err(error)
+                if args.partial && matches!(error.downcast_ref(), Some(FileError::CutShort)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let mut result = results::merge(&shards, args.partial)?;
+
+    // What the shards were held to one by one, the whole run is held to as well.
+    let earlier = shards.iter().flat_map(|(_, run)| &run.requirements);
+    let texts: IndexSet<String> = (earlier.map(|check| check.requirement.clone()))
+        .chain(args.require.iter().map(ToString::to_string))
+        .collect();
+    let requirements: Vec<Requirement> = (texts.iter().map(|text| text.parse()))
+        .collect::<Result<_, _>>()
+        .context("a shard's --require")?;
+    result.requirements = analysis::check(&requirements, &result);
+
+    let passed = result.passed();
+    result.intervals.iter().for_each(|interval| outputs.interval(interval));
+    outputs.write(&Document::Run(result.into()))?;
+    Ok(Exit::judging(passed))
+}
+
+fn read(path: &Path) -> Result<(String, RunResult)> {
+    let name = path.display().to_string();
+    let text = std::fs::read_to_string(path)
+        .map_err(|error| anyhow!("cannot read {name}: {error}; give each shard's -o FILE.json"))?;
+    let run = RunResult::from_json(&text).context(name.clone())?;
+    Ok((name, run))
+}

@@ -1,0 +1,118 @@
+//! The files and environment values that a plan needs, on their way to a shard's own folder.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::setup;
+use crate::engine::RunError;
+use crate::plan::text_file::{read_bytes, read_text};
+
+/// Every shard holds the bundle in memory, and so does the engine.
+const LARGEST: u64 = 256 << 20;
+/// Where files go that need no particular name.
+const CARRIED: &str = ".carried";
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Bundle {
+    /// In base64, by their paths in the shard's folder.
+    files: BTreeMap<PathBuf, String>,
+    pub environment: Vec<(String, OsString)>,
+    #[serde(skip)]
+    size: u64,
+}
+
+/// The places where a scenario names a file.
+#[derive(Deserialize)]
+struct FileNames {
+    #[serde(default)]
+    data: BTreeMap<String, Named>,
+    #[serde(default)]
+    step: Vec<Named>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    #[serde(alias = "body_file")]
+    file: Option<Spanned<String>>,
+}
+
+impl Bundle {
+    /// Gives the path that it will have.
+    pub fn add_bytes(&mut self, bytes: &[u8]) -> Result<PathBuf, RunError> {
+        self.insert(format!("{CARRIED}/{}", self.files.len()).into(), bytes)
+    }
+
+    /// Gives the path that it will have: the same, if that lies within the current folder.
+    pub fn add_file(&mut self, path: &Path) -> Result<PathBuf, RunError> {
+        let place = match stays_within(path) {
+            true => path.into(),
+            false => Path::new(CARRIED)
+                .join(self.files.len().to_string())
+                .join(path.file_name().unwrap_or_default()),
+        };
+        self.insert(place, &read_bytes(path, LARGEST)?)
+    }
+
+    /// A file that a script opens by its path, which therefore must not change.
+    pub fn add_in_place(&mut self, path: &Path) -> Result<(), RunError> {
+        if !stays_within(path) {
+            let path = path.display();
+            return Err(setup(format!("--bring {path}: give a path within the current folder")));
+        }
+        self.add_file(path).map(drop)
+    }
+
+    /// Its files may be anywhere, so the copy names them by where they will be.
+    pub fn add_scenario(&mut self, path: &Path) -> Result<PathBuf, RunError> {
+        let mut text = read_text(path, LARGEST)?;
+        let FileNames { data, step } = toml::from_str(&text).map_err(|_| {
+            setup(format!("{} has changed since it was read: start again", path.display()))
+        })?;
+        let mut names: Vec<_> = data.into_values().chain(step).filter_map(|it| it.file).collect();
+        names.sort_by_key(|name| name.span().start);
+        for name in names.iter().rev() {
+            let file = path.with_file_name(name.get_ref().replace('\\', "/"));
+            let place = self.add_bytes(&read_bytes(&file, LARGEST)?)?;
+            let beside = place.file_name().unwrap_or_default().display();
+            text.replace_range(name.span(), &format!("'{beside}'"));
+        }
+        let placeholder = Regex::new(r"\{\{\s*env\.([^\s|}]+)").expect("the pattern is valid");
+        for (_, [name]) in placeholder.captures_iter(&text).map(|found| found.extract()) {
+            self.environment.extend(std::env::var_os(name).map(|value| (name.into(), value)));
+        }
+        self.add_bytes(text.as_bytes())
+    }
+
+    fn insert(&mut self, place: PathBuf, bytes: &[u8]) -> Result<PathBuf, RunError> {
+        self.size += bytes.len() as u64;
+        if self.size > LARGEST {
+            return Err(setup(
+                "the run's files are over 256 MiB: put them on each machine, and use --shard and throng merge",
+            ));
+        }
+        if place.to_str().is_none() {
+            return Err(setup(format!("{}: its name is not UTF-8; rename it", place.display())));
+        }
+        self.files.insert(place.clone(), BASE64_STANDARD.encode(bytes));
+        Ok(place)
+    }
+
+    pub fn write_into(&self, folder: &Path) -> std::io::Result<()> {
+        for (place, content) in self.files.iter().filter(|(place, _)| stays_within(place)) {
+            let path = folder.join(place);
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            std::fs::write(path, BASE64_STANDARD.decode(content).map_err(std::io::Error::other)?)?;
+        }
+        Ok(())
+    }
+}
+
+fn stays_within(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}

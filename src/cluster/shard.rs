@@ -1,0 +1,179 @@
+//! A shard's side of a cluster run. It unpacks its order into a private folder, and then starts
+//! itself again there: that is the only safe way for a process to get new environment values.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+
+use super::order::{Order, Terms, VERSION};
+use super::wire::{self, Instruction, Report};
+use super::{SHARD_COMMAND, input, setup};
+use crate::engine::{Event, RunError, Stop};
+use crate::plan::{Plan, Shard, Workload};
+use crate::results::RunResult;
+
+const FOLDER_PREFIX: &str = "throng-shard-";
+const TERMS_FILE: &str = ".terms";
+/// A clock that is provably off by more would make shards look simultaneous that were not.
+const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
+
+/// Takes the order from the files in `mounted`, or from stdin. It returns only if it fails.
+pub fn unpack(shard: Shard, mounted: Option<&Path>) -> RunError {
+    let restart = || {
+        let Order { terms, bundle, .. } = read_order(mounted)?;
+        let unwritable = |error| setup(format!("cannot write its files: {error}; set TMPDIR"));
+        let folder = (tempfile::Builder::new().prefix(FOLDER_PREFIX))
+            .permissions(PermissionsExt::from_mode(0o700))
+            .tempdir()
+            .map_err(unwritable)?;
+        bundle.write_into(folder.path()).map_err(unwritable)?;
+        std::fs::write(folder.path().join(TERMS_FILE), wire::pack(&terms)).map_err(unwritable)?;
+        let error = Command::new(std::env::current_exe().map_err(setup)?)
+            .args([SHARD_COMMAND, &shard.to_string(), "--unpacked"])
+            .current_dir(folder.path())
+            .envs(bundle.environment)
+            .env("THRONG_SHARD", shard.to_string())
+            .exec();
+        Err::<std::convert::Infallible, _>(setup(format!("cannot start again: {error}")))
+    };
+    let Err(error) = restart();
+    report_failure(&error, &mut io::stdout());
+    error
+}
+
+fn read_order(mounted: Option<&Path>) -> Result<Order, RunError> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: String,
+    }
+    let packed = match mounted {
+        Some(folder) => read_parts(folder),
+        None => input::order().map(|line| wire::from_base64(&line).unwrap_or_default()),
+    };
+    let packed = packed.map_err(|error| setup(format!("cannot read its order: {error}")))?;
+    let damaged = || setup("its order is missing or damaged: start shards with throng cluster");
+    let Versioned { version } = wire::unpack(&packed).ok_or_else(damaged)?;
+    if version != VERSION {
+        return Err(setup(format!("it runs throng {VERSION}: install {version} there")));
+    }
+    wire::unpack(&packed).ok_or_else(damaged)
+}
+
+fn read_parts(folder: &Path) -> io::Result<Vec<u8>> {
+    let mut packed = Vec::new();
+    for path in (0..).map(|part| folder.join(wire::part_name(part))).take_while(|it| it.exists()) {
+        File::open(path)?.read_to_end(&mut packed)?;
+    }
+    Ok(packed)
+}
+
+/// The unpacked order, which is removed with its secrets as soon as it can be.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn current() -> Result<(Self, Terms), RunError> {
+        let path = std::env::current_dir().map_err(setup)?;
+        let is_ours =
+            path.file_name().unwrap_or_default().to_string_lossy().starts_with(FOLDER_PREFIX);
+        let terms = std::fs::read(TERMS_FILE).ok().filter(|_| is_ours);
+        let terms = terms.and_then(|packed| wire::unpack(&packed));
+        let terms = terms.ok_or_else(|| setup("there is no order here: use throng cluster"))?;
+        let _ = std::fs::remove_file(TERMS_FILE);
+        Ok((Self(path), terms))
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+/// Runs the order in the current folder, and reports on stdout. A shard that `signalled` stops
+/// reports no result: only `throng cluster` may end a run early, and then it ends all shards.
+pub fn run(shard: Shard, signalled: &Stop) -> Result<(), RunError> {
+    let mut reports = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(setup)?);
+    // What a script prints must not fall into a report.
+    rustix::stdio::dup2_stdout(io::stderr()).map_err(setup)?;
+    let outcome = measure(shard, signalled, &mut reports);
+    outcome
+        .and_then(|result| Report::Done(result.into()).send(&mut reports).map_err(setup))
+        .inspect_err(|error| report_failure(error, &mut reports))
+}
+
+fn report_failure(error: &RunError, reports: &mut impl io::Write) {
+    if !matches!(error, RunError::Interrupted) {
+        let unreachable = matches!(error, RunError::Unreachable(_));
+        // If nobody listens any more, the exit code still tells.
+        let _ = Report::Failed { unreachable, message: error.to_string() }.send(reports);
+    }
+}
+
+fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, RunError> {
+    let (folder, terms) = Folder::current()?;
+    let mut plan = Plan { shard: Some(shard), ..terms.into_plan()? };
+    let instructed = Stop::default();
+    if plan.start_at.is_none() {
+        Report::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;
+        plan.start_at = Some(await_start(stop, &instructed)?);
+    }
+    let mut folder = Some(folder);
+    let finished = crate::run_with(&plan, stop, |event| {
+        // A script may open a file at any time.
+        if matches!(event, Event::Starting) && !matches!(plan.workload, Workload::Script(_)) {
+            folder = None;
+        }
+    })?;
+    if finished.result.interrupted && !instructed.is_requested() {
+        return Err(RunError::Interrupted);
+    }
+    finished.conclude()
+}
+
+/// Goes on listening afterwards. Anything but a start, and the end of stdin, requests both stops.
+fn await_start(stop: &Stop, instructed: &Stop) -> Result<SystemTime, RunError> {
+    let (sender, starts) = channel();
+    let stops = [instructed.clone(), stop.clone()];
+    std::thread::spawn(move || {
+        let mut lines = input::instructions().map_while(Result::ok);
+        while let Some(Instruction::Start { at, sent }) =
+            lines.next().and_then(|line| wire::from_line(&line))
+        {
+            let _ = sender.send((at, sent));
+        }
+        stops.iter().for_each(Stop::request);
+    });
+    loop {
+        match starts.recv_timeout(Duration::from_millis(20)) {
+            Ok((at, sent)) => return check_clock(sent, "behind").map(|()| at),
+            Err(RecvTimeoutError::Timeout) if !stop.is_requested() => {}
+            Err(_) => return Err(RunError::Interrupted),
+        }
+    }
+}
+
+/// A message cannot arrive before it was `sent`, unless a shard's clock is off in `direction`.
+pub(super) fn check_clock(sent: SystemTime, direction: &str) -> Result<(), RunError> {
+    match sent.duration_since(SystemTime::now()) {
+        Ok(skew) if skew > CLOCK_TOLERANCE => Err(setup(format!(
+            "its clock is at least {:.1}s {direction} that of the machine that runs throng cluster: set both with NTP",
+            skew.as_secs_f64()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+#[test]
+fn a_message_from_the_future_shows_a_clock_that_is_off() {
+    let (now, five) = (SystemTime::now(), Duration::from_secs(5));
+    assert!(check_clock(now - five, "behind").is_ok());
+    assert!(check_clock(now + five, "behind").unwrap_err().to_string().contains("s behind"));
+}

@@ -1,0 +1,226 @@
+//! One machine's share of a plan. The plan stays whole, and each shard derives its part by dealing
+//! things out in turn, so that the parts add up exactly.
+
+use std::fmt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::{Plan, PlanError};
+
+/// The variables in which Open MPI, Slurm and Kubernetes give a process its rank, and the count.
+/// The innermost launcher comes first: `mpirun` may run inside either of the others.
+const RANK_VARIABLES: [(&str, Option<&str>); 3] = [
+    ("OMPI_COMM_WORLD_RANK", Some("OMPI_COMM_WORLD_SIZE")),
+    ("SLURM_PROCID", Some("SLURM_NTASKS")),
+    ("JOB_COMPLETION_INDEX", None),
+];
+
+/// Shard `index` of `count`, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+impl Shard {
+    /// The most shards of one run.
+    pub const MAX_COUNT: u64 = 100_000;
+    /// The share of a run that is not split.
+    pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// Checks that `index` is one of `count`.
+    pub fn new(index: u64, count: u64) -> Result<Self, PlanError> {
+        if !(1..=Self::MAX_COUNT).contains(&count) {
+            return Err(PlanError::new(format!("give 1 to {} shards", Self::MAX_COUNT)));
+        }
+        if index >= count {
+            let last = count - 1;
+            return Err(PlanError::new(format!(
+                "shards count from 0: give 0 to {last} of {count}"
+            )));
+        }
+        Ok(Self { index, count })
+    }
+
+    /// Reads `I/N`, or `auto` or `auto/N` with the environment's variables from `variable`.
+    pub fn parse(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, PlanError> {
+        let number = |text: &str| {
+            text.trim().parse().map_err(|_| PlanError::new("give I/N, such as 0/4, or auto"))
+        };
+        let (index, count) = text.split_once('/').map_or((text, None), |(i, n)| (i, Some(n)));
+        if index != "auto" {
+            return Self::new(number(index)?, number(count.unwrap_or_default())?);
+        }
+        let (rank, size) = (RANK_VARIABLES.into_iter())
+            .find_map(|(rank, size)| Some((variable(rank)?, size.and_then(&variable))))
+            .ok_or_else(|| {
+                PlanError::new(
+                    "no rank is set: run it under mpirun, srun or an indexed Job, or give I/N",
+                )
+            })?;
+        let count = match (count.map(number).transpose()?, size.as_deref().map(number).transpose()?)
+        {
+            (Some(given), Some(size)) if given != size => {
+                return Err(PlanError::new(format!(
+                    "{size} processes were started: start {given}"
+                )));
+            }
+            (given, size) => given.or(size).ok_or_else(|| {
+                PlanError::new("a Job does not tell its size: give it as auto/N, such as auto/4")
+            })?,
+        };
+        Self::new(number(&rank)?, count)
+    }
+
+    /// Which shard this is, from 0.
+    pub fn index(self) -> u64 {
+        self.index
+    }
+
+    /// How many shards the run has.
+    pub fn count(self) -> u64 {
+        self.count
+    }
+
+    /// How many of `total` things it gets.
+    pub(crate) fn share(self, total: u64) -> u64 {
+        total.saturating_sub(self.index).div_ceil(self.count)
+    }
+
+    /// The number in the whole run of its own thing `own`.
+    #[inline]
+    pub(crate) fn number(self, own: u64) -> u64 {
+        own * self.count + self.index
+    }
+
+    /// [`share`](Self::share), for things that are dealt out `batch` at a time.
+    pub(crate) fn share_in_batches(self, total: u64, batch: u64) -> u64 {
+        let whole = total / batch;
+        self.share(whole) * batch + if whole % self.count == self.index { total % batch } else { 0 }
+    }
+
+    /// [`number`](Self::number), for things that are dealt out `batch` at a time.
+    #[inline]
+    pub(crate) fn number_in_batches(self, own: u64, batch: u64) -> u64 {
+        if self.count == 1 {
+            return own;
+        }
+        let first = (own / batch).saturating_mul(self.count * batch);
+        first.saturating_add(self.index * batch + own % batch)
+    }
+
+    /// The row for its turn `turn`. It goes round its own rows, however far ahead of the others
+    /// it is. With fewer rows than shards, a row has to be shared.
+    #[inline]
+    pub(crate) fn row(self, turn: u64, rows: u64) -> u64 {
+        match if self.count == 1 { rows } else { self.share(rows) } {
+            0 => self.index % rows,
+            own => self.number(turn % own),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// Reads a moment: seconds since 1970, or RFC 3339 in UTC.
+pub fn parse_moment(text: &str) -> Result<SystemTime, PlanError> {
+    let since_epoch =
+        text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    (since_epoch.and_then(|since| UNIX_EPOCH.checked_add(since)))
+        .or_else(|| humantime::parse_rfc3339(text).ok())
+        .ok_or_else(|| {
+            PlanError::new("give seconds since 1970, or a UTC time such as 2030-01-31T12:00:00Z")
+        })
+}
+
+/// A moment as seconds since 1970.
+pub(crate) fn unix_seconds(moment: SystemTime) -> f64 {
+    moment.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
+
+impl Plan {
+    /// This machine's part, which is everything unless the run is split.
+    pub(crate) fn part(&self) -> Shard {
+        self.shard.unwrap_or(Shard::WHOLE)
+    }
+
+    pub(crate) fn own_connections(&self) -> usize {
+        self.part().share(self.connections as u64) as usize
+    }
+
+    pub(crate) fn own_requests(&self) -> Option<u64> {
+        self.requests.map(|total| self.part().share_in_batches(total, self.pipeline as u64))
+    }
+
+    /// The seed that every shard knows without asking another.
+    fn agreed_seed(&self) -> Option<u64> {
+        let start = self.start_at.filter(|_| self.shard.is_some());
+        self.seed.or(start.map(|start| (unix_seconds(start) * 1e3) as u64))
+    }
+
+    /// Settles the seeds, if the run makes random choices.
+    pub(crate) fn seeded(&self) -> Self {
+        let agreed = self.agreed_seed();
+        // Small enough to survive programs that read JSON numbers as doubles.
+        let own = agreed.unwrap_or_else(|| fastrand::u32(..).into());
+        Self {
+            seed: if self.is_random() { Some(own) } else { self.seed },
+            common_seed: if self.shard.is_some() { agreed.unwrap_or(0) } else { own },
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn check_sharding(&self) -> Result<(), PlanError> {
+        const FURTHEST: Duration = Duration::from_secs(24 * 3600);
+        let count = self.part().count;
+        let least_requests = (count - 1) * self.pipeline as u64 + 1;
+        let now = SystemTime::now();
+        let is_far = |start| start > now + FURTHEST || start < now - FURTHEST;
+        Err(PlanError::new(if (self.connections as u64) < count {
+            format!("-c counts the connections of all {count} shards: give at least -c {count}")
+        } else if self.requests.is_some_and(|requests| requests < least_requests) {
+            format!(
+                "-n counts the requests of all {count} shards: give at least -n {least_requests}"
+            )
+        } else if self.start_at.is_some_and(is_far) {
+            "--start-at is over a day from now: give a time such as $(($(date +%s) + 10))".into()
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn all(count: u64) -> impl Iterator<Item = Shard> {
+        (0..count).map(move |index| Shard { index, count })
+    }
+
+    #[test]
+    fn the_shards_get_every_number_once() {
+        for (count, batch) in [(1, 1), (1, 4), (3, 1), (4, 8), (7, 3)] {
+            for total in 0..100 {
+                let own = |shard: Shard| {
+                    (0..shard.share_in_batches(total, batch))
+                        .map(move |own| shard.number_in_batches(own, batch))
+                };
+                let mut numbers: Vec<u64> = all(count).flat_map(own).collect();
+                numbers.sort();
+                assert_eq!(numbers, Vec::from_iter(0..total), "{count} shards, batches of {batch}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_shard_keeps_to_its_own_rows() {
+        let rows = |shard: Shard, count| Vec::from_iter((0..4).map(|turn| shard.row(turn, count)));
+        let of_seven: Vec<_> = all(3).map(|shard| rows(shard, 7)).collect();
+        assert_eq!(of_seven, [[0, 3, 6, 0], [1, 4, 1, 4], [2, 5, 2, 5]]);
+        assert_eq!(rows(Shard { index: 3, count: 4 }, 2), [1; 4]);
+    }
+}

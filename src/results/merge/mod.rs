@@ -1,0 +1,148 @@
+//! The shards of one run, as one result. Counts and histograms add up; no figure is averaged.
+
+mod figures;
+mod intervals;
+mod warnings;
+
+use super::shards::name_shards;
+use super::{
+    Distribution, EncodedHistogram, FileError, Merged, MergedShard, RunResult, ShardRecord,
+};
+
+/// Results that do not make one run. Each message is one line that names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MergeError {
+    /// There is nothing to merge.
+    #[error("there is no shard to merge: give the results of runs with --shard")]
+    Empty,
+    /// A result is that of a whole run.
+    #[error("{0} is not a shard: give the results of runs with --shard, or use throng compare")]
+    NotAShard(String),
+    /// Two results differ in their fingerprint.
+    #[error(
+        "{0} and {1} are shards of different runs: their URL, flags, --start-at or shard count differ; merge each run by itself"
+    )]
+    DifferentRuns(String, String),
+    /// Two results are the same shard.
+    #[error("shard {0} is given twice, in {1} and {2}: give each shard once")]
+    Twice(u64, String, String),
+    /// Some shards have no result.
+    #[error(
+        "the run has {count} shards, and is missing {}: give every shard, or add --partial",
+        name_shards(missing)
+    )]
+    Missing {
+        /// Their indexes.
+        missing: Vec<u64>,
+        /// How many shards the run had.
+        count: u64,
+    },
+    /// A signal or a script's error ended a shard.
+    #[error("shard {0}, in {1}, ended early: repeat the run, or add --partial")]
+    EndedEarly(u64, String),
+    /// A result is damaged.
+    #[error("{0}: {1}")]
+    Damaged(String, FileError),
+}
+
+/// One shard, in its place in the run.
+struct Part<'a> {
+    name: &'a str,
+    run: &'a RunResult,
+    shard: &'a ShardRecord,
+    /// When it began measuring, after the first shard did.
+    start_s: f64,
+}
+
+impl Part<'_> {
+    fn end_s(&self) -> f64 {
+        self.start_s + self.run.elapsed_s
+    }
+
+    fn ended_early(&self) -> bool {
+        self.run.interrupted || self.run.aborted
+    }
+
+    fn add_samples(
+        &self,
+        sum: &mut Distribution,
+        encoded: &Option<EncodedHistogram>,
+    ) -> Result<(), MergeError> {
+        if encoded.is_some() {
+            let damaged = |error| MergeError::Damaged(self.name.into(), error);
+            sum.merge(&Distribution::decode(encoded).map_err(damaged)?);
+        }
+        Ok(())
+    }
+}
+
+/// Merges the shards of one run, each with the name that an error gives it, such as its file's.
+///
+/// Rates are taken over the time from the first shard's start to the last one's end. With
+/// `partial`, shards may be missing or have ended early, and the result says so. The result
+/// has no verdicts on requirements.
+pub fn merge(shards: &[(String, RunResult)], partial: bool) -> Result<RunResult, MergeError> {
+    let parts = place(shards)?;
+    let count = parts[0].shard.count;
+    let is_here = |index: &u64| parts.binary_search_by_key(index, |part| part.shard.index).is_ok();
+    let missing: Vec<u64> = (0..count).filter(|index| !is_here(index)).collect();
+    let ended_early = parts.iter().find(|part| part.ended_early());
+    match ended_early {
+        _ if partial => {}
+        _ if !missing.is_empty() => return Err(MergeError::Missing { missing, count }),
+        Some(part) => return Err(MergeError::EndedEarly(part.shard.index, part.name.into())),
+        None => {}
+    }
+
+    let mut result = figures::add_up(&parts)?;
+    result.intervals = intervals::add_up(&parts)?;
+    result.warnings = warnings::gather(&parts, &missing, result.elapsed_s);
+    result.merged = Some(Merged {
+        count,
+        partial: !missing.is_empty() || ended_early.is_some(),
+        missing,
+        shards: parts.iter().map(summarise).collect(),
+    });
+    Ok(result)
+}
+
+/// At least one part, in the order of their indexes.
+fn place(shards: &[(String, RunResult)]) -> Result<Vec<Part<'_>>, MergeError> {
+    let mut parts = Vec::with_capacity(shards.len());
+    for (name, run) in shards {
+        let is_valid = |shard: &&ShardRecord| {
+            crate::plan::Shard::new(shard.index, shard.count).is_ok()
+                && shard.interval_latency_ns.len() == run.intervals.len()
+        };
+        let shard = run.shard.as_ref().filter(is_valid);
+        let shard = shard.ok_or_else(|| MergeError::NotAShard(name.clone()))?;
+        parts.push(Part { name, run, shard, start_s: shard.started_unix_s });
+    }
+    let first = parts.first().ok_or(MergeError::Empty)?;
+    let run_of = |part: &Part| (part.shard.fingerprint.clone(), part.shard.count);
+    if let Some(other) = parts.iter().find(|part| run_of(part) != run_of(first)) {
+        return Err(MergeError::DifferentRuns(first.name.into(), other.name.into()));
+    }
+    parts.sort_by_key(|part| part.shard.index);
+    if let Some([a, b]) = parts.array_windows().find(|[a, b]| a.shard.index == b.shard.index) {
+        return Err(MergeError::Twice(a.shard.index, a.name.into(), b.name.into()));
+    }
+    let earliest = parts.iter().map(|part| part.start_s).fold(f64::INFINITY, f64::min);
+    parts.iter_mut().for_each(|part| part.start_s -= earliest);
+    Ok(parts)
+}
+
+fn summarise(Part { run, shard, start_s, .. }: &Part) -> MergedShard {
+    MergedShard {
+        index: shard.index,
+        host: shard.host.clone(),
+        start_s: *start_s,
+        elapsed_s: run.elapsed_s,
+        late_s: shard.late_s,
+        completed: run.requests.completed,
+        ok: run.requests.ok,
+        p99_ms: run.latency_ms.p99,
+        warnings: run.warnings.clone(),
+    }
+}

@@ -1,0 +1,73 @@
+//! A Job on a real control plane. One test, since starting that takes most of the time.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::control_plane::ControlPlane;
+use crate::*;
+
+#[test]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and kubectl"]
+fn a_job_runs_fails_or_is_interrupted_and_leaves_nothing() {
+    let plane = ControlPlane::start();
+    let cluster =
+        throng("cluster --engine kubernetes --image throng:test --shards 2 --start-in 4s");
+    let cluster = plane.configured(cluster);
+    for case in [runs, fails_with_a_killed_shard, fails_without_its_image, is_interrupted] {
+        case(&plane, cluster.clone(), &Server::always(Response::ok()));
+        assert_eq!(plane.list("jobs,secrets"), Vec::<serde_json::Value>::new());
+    }
+    wait_until("every pod is deleted", || {
+        plane.list("pods").iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_string())
+    });
+    let refused = cluster.args(["--namespace", "missing", "localhost"]).run();
+    refused.refuses("kubectl create failed").says("\"missing\" not found");
+}
+
+fn runs(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let folder = Folder::new();
+    // Too large for one Secret.
+    folder.write("large.bin", noise(1_200_000));
+    let cluster =
+        cluster.args(["--json", "--bring", "large.bin"]).under(&["env", "-C", &folder.path("")]);
+    let running = carried_scenario(&folder, cluster, server).spawn();
+    let pods = plane.await_pods(2);
+    assert!(!json!(plane.list("jobs,pods")).to_string().contains(SECRET));
+    let processes = Vec::from_iter(pods.iter().map(|pod| plane.run_pod(pod)));
+    let owners = plane
+        .list("secrets")
+        .into_iter()
+        .map(|it| it["metadata"]["ownerReferences"][0]["kind"].clone());
+    assert_eq!(Vec::from_iter(owners), ["Job", "Job"]);
+    pods.iter().zip(processes).for_each(|(pod, process)| plane.end_pod(pod, process));
+    assert_scenario_arrived(&running.wait(), server);
+}
+
+fn fails_with_a_killed_shard(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let folder = Folder::new();
+    let running =
+        cluster.args(["-d20s", "-R20", "-s", &pid_script(&folder), &server.url()]).spawn();
+    let pods = plane.await_pods(2);
+    let mut process = plane.run_pod(&pods[1]);
+    server.await_requests(2);
+    process.kill().unwrap();
+    plane.end_pod(&pods[1], process);
+    let run = running.wait();
+    run.exits(1).says("error: shard 1 failed").says("exit code 137").says("shard 1: last words");
+    assert_eq!(run.stdout, "");
+}
+
+fn fails_without_its_image(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let running = cluster.arg(server.url()).spawn();
+    let waiting =
+        json!({ "waiting": { "reason": "ImagePullBackOff", "message": "no such image" } });
+    plane.set_state(&plane.await_pods(2)[0], "Pending", waiting);
+    running.wait().refuses("shard 0 failed").says("ImagePullBackOff: no such image");
+}
+
+fn is_interrupted(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let running = cluster.arg(server.url()).spawn();
+    plane.await_pods(2);
+    running.signal(Signal::INT);
+    running.wait().exits(130).says("the shards were stopped");
+}
