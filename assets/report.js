@@ -88,10 +88,12 @@ function scaleOf(axis, values, colours) {
 function annotations(isBars, colours) {
   function whisker(pen, scale, element, { low, high }) {
     const place = (along, across) => (isBars ? [along, element.y + across] : [element.x + across, along]);
-    const ends = [low, high].map((value) => scale.getPixelForValue(Math.min(Math.max(value, scale.min), scale.max)));
+    const within = (value) => Math.min(Math.max(value, scale.min), scale.max);
+    const ends = [low, high].map((value) => scale.getPixelForValue(within(value)));
     pen.moveTo(...place(ends[0], 0));
     pen.lineTo(...place(ends[1], 0));
-    for (const end of ends) {
+    // A cap where the axis cuts a whisker off would claim a narrower interval.
+    for (const end of ends.filter((_, side) => within([low, high][side]) === [low, high][side])) {
       pen.moveTo(...place(end, -4));
       pen.lineTo(...place(end, 4));
     }

@@ -1,6 +1,6 @@
 //! The finding that a report leads with.
 
-use super::sentences::{at_level, findings};
+use super::sentences::{at_level, findings, place};
 use super::study::ratio;
 use super::units::{counted, grouped, millis, percent, time_span};
 use crate::analysis::group_by;
@@ -22,8 +22,12 @@ pub fn of_run(run: &RunResult) -> String {
             outcomes.collect::<String>()
         );
     }
-    let latency = (run.latency_ms.p50.zip(run.latency_ms.p99))
-        .map(|(p50, p99)| format!(", half within {} and 99% within {}", millis(p50), millis(p99)));
+    // Quick error responses pull the percentiles down, so those must not pass for the ok requests'.
+    let half =
+        if requests.not_ok() > 0 { "with half of all responses, errors included," } else { "half" };
+    let latency = (run.latency_ms.p50.zip(run.latency_ms.p99)).map(|(p50, p99)| {
+        format!(", {half} within {} and 99% within {}", millis(p50), millis(p99))
+    });
     let errors = match requests.error_share().filter(|share| *share > 0.0) {
         Some(share) => format!("{} of requests failed or were not ok.", percent(share)),
         None => "No errors.".into(),
@@ -54,10 +58,27 @@ fn ranked<'a>(summaries: impl IntoIterator<Item = &'a TargetSummary>) -> Vec<&'a
 }
 
 pub fn of_study(study: &StudyResult) -> String {
-    let all = ranked(&study.targets);
+    // A target whose runs all died has no peak, which is not a peak of 0.
+    let (measured, dead): (Vec<_>, Vec<_>) =
+        study.targets.iter().partition(|summary| summary.peak_ok_per_sec.is_some());
+    let dead: Vec<String> = dead
+        .iter()
+        .map(|summary| place(&summary.target, &summary.case, Level::default()))
+        .collect();
+    let finding = of_ranked(study, ranked(measured));
+    match dead.is_empty() {
+        true => finding,
+        false => format!("{finding} Every run of {} died.", dead.join(", ")),
+    }
+}
+
+fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
     let cases = group_by(all.iter().copied(), |summary| &summary.case);
     match all[..] {
-        [only] => findings(only, &study.points.iter().collect::<Vec<_>>()),
+        [only] => {
+            let is_own = |point: &&Point| point.target == only.target && point.case == only.case;
+            findings(only, &study.points.iter().filter(is_own).collect::<Vec<_>>())
+        }
         [] => "No run gave figures.".into(),
         [best, ..] if peak(best) <= 0.0 => "No request got an ok response.".into(),
         [best, .., worst] if all.iter().all(|other| other.target == best.target) => format!(

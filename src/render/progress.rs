@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use console::{Color, Style};
@@ -32,19 +33,22 @@ struct View {
 
 impl View {
     fn new(is_wanted: bool, done: Option<f64>, stage: &str) -> Self {
-        let mut view = Self {
+        Self {
             screen: Screen::new(is_wanted),
             done,
-            stage: String::new(),
+            stage: stage.into(),
             rates: VecDeque::new(),
             p99s: VecDeque::new(),
             status: BTreeMap::new(),
             completed: 0,
             not_ok: 0,
             failed: 0,
-        };
-        view.show(done, stage.into());
-        view
+        }
+    }
+
+    fn drawn(self) -> Self {
+        self.draw();
+        self
     }
 
     fn add(&mut self, interval: &Interval) {
@@ -121,11 +125,14 @@ pub struct StudyProgress {
 
 impl StudyProgress {
     pub fn of_sweep(runs: usize, is_wanted: bool) -> Self {
-        Self { view: View::new(is_wanted, Some(0.0), "waiting for the servers").into(), runs }
+        Self {
+            view: View::new(is_wanted, Some(0.0), "waiting for the servers").drawn().into(),
+            runs,
+        }
     }
 
     pub fn of_search(is_wanted: bool) -> Self {
-        Self { view: View::new(is_wanted, None, "starting").into(), runs: 0 }
+        Self { view: View::new(is_wanted, None, "starting").drawn().into(), runs: 0 }
     }
 
     pub fn show_run(
@@ -166,7 +173,9 @@ pub struct Progress {
 impl Progress {
     pub fn new(plan: PlanSummary, is_wanted: bool) -> Self {
         let stage = if plan.warmup_s > 0.0 { "warming up" } else { "starting" };
-        Self { view: View::new(is_wanted, Some(0.0), stage), plan }
+        let view = View::new(is_wanted, Some(0.0), stage);
+        // Through a pipe such as `| tee`, the banner comes late and would land on a first frame.
+        Self { view: if std::io::stdout().is_terminal() { view.drawn() } else { view }, plan }
     }
 
     pub fn show(&mut self, interval: &Interval) {

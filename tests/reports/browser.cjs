@@ -26,6 +26,21 @@ function inspect() {
   return faults;
 }
 
+// Runs in the page. A whisker that is stretched past its axis must lose one stroke: its cap.
+function keepsCapPastAxis() {
+  const chart = Chart.getChart(document.querySelector("canvas"));
+  const dot = chart.data.datasets[0].dots.find((dot) => dot.high !== undefined);
+  if (!dot) return false;
+  const strokesWith = (high) => {
+    let strokes = 0;
+    chart.ctx.lineTo = () => strokes++;
+    dot.high = high;
+    chart.draw();
+    return strokes;
+  };
+  return strokesWith(dot.y) - strokesWith(1e15) !== 1;
+}
+
 async function visit(browser, file) {
   const [page, url, faults] = [await browser.newPage(), pathToFileURL(file).href, []];
   page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
@@ -43,6 +58,7 @@ async function visit(browser, file) {
   }
   await page.locator("canvas").first().hover();
   await page.waitForFunction(() => /\d/.test(Chart.getChart(document.querySelector("canvas")).tooltip.body?.[0].lines[0] ?? ""));
+  if (await page.evaluate(keepsCapPastAxis)) faults.push("a whisker that is cut off has a cap");
   const charts = await page.locator("canvas").count();
   await page.close();
   return { charts, faults };

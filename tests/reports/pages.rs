@@ -84,3 +84,23 @@ fn a_study_of_a_thousand_runs_makes_a_page_under_5_mb() {
     assert!(page.len() < 5_000_000, "{}", page.len());
     assert_eq!(dots(&chart(&page, "Throughput"), 3).len(), 250);
 }
+
+#[test]
+fn a_finding_says_when_its_percentiles_count_error_responses() {
+    let folder = Folder::new();
+    let mixed = report("--format html", &samples::scenario_run(&folder, "mixed"));
+    assert!(finding(&mixed).contains("all responses, errors included"), "{}", finding(&mixed));
+    let clean = report("--format html", &folder.write("ok.json", samples::measured().to_json()));
+    assert!(finding(&clean).contains("connections, half within"), "{}", finding(&clean));
+}
+
+#[test]
+fn a_target_whose_runs_all_died_is_not_given_a_rate_of_zero() {
+    let folder = Folder::new();
+    let file = samples::study(&folder, &["old", "new"], &[32], 2);
+    let mut study: Value = serde_json::from_str(&report("--json", &file)).unwrap();
+    study["targets"][1]["peak_ok_per_sec"] = Value::Null;
+    let page = report("--format html", &folder.write("died.json", study.to_string()));
+    let lead = finding(&page);
+    assert!(lead.starts_with("old serves 804 ") && lead.ends_with("run of new died."), "{lead}");
+}

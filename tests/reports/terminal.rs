@@ -94,3 +94,12 @@ fn no_color_gives_the_live_view_without_colour() {
     let live = Pane::start("NO_COLOR=1", &format!("-d 50s {}", server.url())).showing("200: ");
     assert!(!live.contains('\x1b'), "{live}");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_banner_that_comes_late_through_a_pipe_keeps_no_piece_of_the_view() {
+    let server = Server::always(Response::ok().after(ms(5)));
+    let arguments = format!("-d 2s -c 1 {} | (sleep 0.3; cat)", server.url());
+    let left = Pane::start("", &arguments).showing("ended 0");
+    assert!(left.lines().any(|line| line.trim() == "1 threads and 1 connections"), "{left}");
+}
