@@ -76,6 +76,7 @@ macro_rules! on_driver {
 impl Socket {
     /// Gives `consume` all that has arrived, or drops up to `unwanted` bytes unseen.
     ///
+    /// Unless `unwanted` is `u64::MAX`, the peer owes that many.
     /// The bytes are lent from the driver, so `consume` must not use any socket.
     #[inline]
     pub fn poll_receive(

@@ -34,7 +34,7 @@ pub fn unacknowledged(socket: &socket2::Socket) -> io::Result<u64> {
 /// closed connection still holds.
 #[cfg(target_os = "linux")]
 pub fn defer_port_choice(socket: &socket2::Socket) -> io::Result<()> {
-    set_ip_option(socket, libc::IP_BIND_ADDRESS_NO_PORT, 1)
+    set_option(socket, libc::IPPROTO_IP, libc::IP_BIND_ADDRESS_NO_PORT, 1)
 }
 
 /// Lets `connect` take any free port. Otherwise it searches all the even ones first, which is slow
@@ -43,14 +43,25 @@ pub fn defer_port_choice(socket: &socket2::Socket) -> io::Result<()> {
 pub fn use_every_port(socket: &socket2::Socket) -> io::Result<()> {
     const IP_LOCAL_PORT_RANGE: libc::c_int = 51;
     // The highest port is in the upper half. The system's own range still applies.
-    set_ip_option(socket, IP_LOCAL_PORT_RANGE, 0xffff_0000)
+    set_option(socket, libc::IPPROTO_IP, IP_LOCAL_PORT_RANGE, 0xffff_0000)
+}
+
+/// The socket counts as readable only once this many bytes are there, or it has ended.
+#[cfg(target_os = "linux")]
+pub fn set_low_water(socket: &socket2::Socket, bytes: u32) -> io::Result<()> {
+    set_option(socket, libc::SOL_SOCKET, libc::SO_RCVLOWAT, bytes)
 }
 
 #[cfg(target_os = "linux")]
-fn set_ip_option(socket: &socket2::Socket, name: libc::c_int, value: u32) -> io::Result<()> {
+fn set_option(
+    socket: &socket2::Socket,
+    level: libc::c_int,
+    name: libc::c_int,
+    value: u32,
+) -> io::Result<()> {
     let (pointer, size) = ((&raw const value).cast(), size_of_val(&value) as libc::socklen_t);
     // SAFETY: the kernel only reads the value, and no more than its size.
-    match unsafe { libc::setsockopt(socket.as_raw_fd(), libc::IPPROTO_IP, name, pointer, size) } {
+    match unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, pointer, size) } {
         0 => Ok(()),
         _ => Err(io::Error::last_os_error()),
     }
