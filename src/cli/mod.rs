@@ -6,6 +6,7 @@ mod compare;
 mod demo;
 mod engine_flags;
 mod load_flags;
+mod manual;
 mod merge;
 mod observed;
 mod outputs;
@@ -76,6 +77,10 @@ enum Command {
     Cluster(Box<cluster::Args>),
     /// Join the results of runs with --shard into one
     Merge(merge::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     /// One shard of throng cluster
     #[command(name = crate::cluster::SHARD_COMMAND, hide = true)]
     ClusterShard(cluster::ShardArgs),
@@ -110,6 +115,8 @@ pub fn main() -> ExitCode {
             Command::Report(args) => report::main(args),
             Command::Cluster(args) => cluster::main(*args),
             Command::Merge(args) => merge::main(args),
+            Command::Completions { shell } => manual::completions(shell),
+            Command::Man => manual::man_page(),
             Command::ClusterShard(args) => cluster::shard_main(args),
         },
     });

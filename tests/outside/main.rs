@@ -7,6 +7,7 @@ mod support;
 
 mod machine;
 mod nginx;
+mod pairs;
 mod proxy;
 mod soak;
 mod valgrind;

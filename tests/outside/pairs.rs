@@ -32,7 +32,8 @@ fn each_pair_works_or_is_refused_up_front() {
     );
     let servers = ["", "ssl", "http2", "ssl http2"].map(|listen| Nginx::start(listen, &directives));
 
-    let script = folder.write("a.lua", "function request() return wrk.format(nil, wrk.path .. '/a') end");
+    let script =
+        folder.write("a.lua", "function request() return wrk.format(nil, wrk.path .. '/a') end");
     let mut features = vec![
         ("script", format!("-s {script}")),
         ("scenario", format!("--scenario {}", folder.write("a.toml", "[[step]]\npath = '/a'"))),
@@ -51,7 +52,9 @@ fn each_pair_works_or_is_refused_up_front() {
         ("jsonl", "--format jsonl".into()),
     ];
     let formats = ["json", "md", "csv", "html", "hgrm"];
-    features.extend(formats.map(|format| (format, format!("-o {}", folder.path(&format!("out.{format}"))))));
+    features.extend(
+        formats.map(|format| (format, format!("-o {}", folder.path(&format!("out.{format}"))))),
+    );
 
     // By the path that each pair is given: how many requests nginx must have seen.
     let mut expected = Vec::new();
@@ -77,13 +80,15 @@ fn each_pair_works_or_is_refused_up_front() {
             }
             let count = if has("shard") { REQUESTS / 2 } else { REQUESTS };
             // A sweep also asks whether the server is at rest.
-            expected.push((path, if has("sweep") { count + 2..=usize::MAX } else { count..=count }));
+            expected
+                .push((path, if has("sweep") { count + 2..=usize::MAX } else { count..=count }));
         }
     }
     let log: Vec<_> = servers.into_iter().flat_map(Nginx::finish).collect();
     assert!(log.iter().all(|entry| entry["status"] == 200));
     for (path, count) in expected {
-        let seen = log.iter().filter(|entry| entry["request"].as_str().unwrap().contains(&path)).count();
+        let seen =
+            log.iter().filter(|entry| entry["request"].as_str().unwrap().contains(&path)).count();
         assert!(count.contains(&seen), "nginx saw {seen} requests for {path}");
     }
 }

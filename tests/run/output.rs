@@ -142,3 +142,14 @@ fn the_demo_server_can_be_loaded() {
     assert!(url.starts_with("http://127.0.0.1:"), "{url}");
     on_every_path(|path| _ = path.throng("-n 100").arg(&url).json().all_ok(100));
 }
+
+#[test]
+fn completions_and_the_man_page_know_the_flags_and_commands() {
+    throng("completions bash").run().exits(0).prints("--body-file").prints("sweep");
+    throng("man")
+        .run()
+        .exits(0)
+        .prints(".TH throng 1")
+        .prints(".SH THRONG SWEEP")
+        .prints("--repeats");
+}
