@@ -62,6 +62,8 @@ pub fn main(args: Args) -> Result<Exit> {
     outputs.keep_stdout_whole()?;
 
     let signals = Signals::install()?;
+    // An engine has things to remove from its first probe on.
+    signals.set_graceful(args.engine.cluster()?.is_some());
     let progress = StudyProgress::of_search(outputs.allows_live_view());
     let shared = RefCell::new(&mut outputs);
     let on_interval = &mut |interval: &_| {

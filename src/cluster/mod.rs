@@ -68,6 +68,8 @@ pub struct Cluster {
     pub files: Vec<PathBuf>,
     /// After each run, takes each line that the shards printed, or after a failure the last ones.
     pub on_output: fn(&str),
+    /// How much longer than usual a shard may take to be scheduled.
+    pub(crate) extra_wait: Duration,
 }
 
 impl Cluster {
@@ -81,6 +83,7 @@ impl Cluster {
             start_in: None,
             files: Vec::new(),
             on_output: |_| {},
+            extra_wait: Duration::ZERO,
         }
     }
 
@@ -139,9 +142,11 @@ impl Runner for Cluster {
 
     /// From one shard, since this machine may have no route to the server.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
-        let start_in = Some(Duration::ZERO);
-        let mut one = Self { shards: 1, start_in, files: Vec::new(), ..self.clone() };
-        one.run(plan, stop, &mut |_| {})
+        // It starts at once, but its pod may be the one that waits for an image or a node.
+        let (start_in, extra_wait) = (Some(Duration::ZERO), self.lead(plan));
+        let mut one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
+        // A length gives its Job a deadline, so that one which never starts is removed too.
+        one.run(&Plan { duration: Some(2 * plan.timeout), ..plan.clone() }, stop, &mut |_| {})
     }
 }
 

@@ -1,6 +1,8 @@
 //! A shard's side of a cluster run. It unpacks its order into a private folder, and then starts
 //! itself again there: that is the only safe way for a process to get new environment values.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
@@ -125,6 +127,7 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
         Report::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;
         plan.start_at = Some(await_start(stop, &instructed)?);
     }
+    let brought = file_names();
     let mut folder = Some(folder);
     let finished = crate::run_with(&plan, stop, |event| {
         // A script may open a file at any time.
@@ -135,7 +138,19 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
     if finished.result.interrupted && !instructed.is_requested() {
         return Err(RunError::Interrupted);
     }
-    finished.conclude()
+    let result = finished.conclude();
+    for name in file_names().difference(&brought) {
+        eprintln!(
+            "the script's file {} is not carried back: print it, or give it an absolute path",
+            name.display()
+        );
+    }
+    result
+}
+
+/// Of the current folder.
+fn file_names() -> BTreeSet<OsString> {
+    std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
 }
 
 /// Goes on listening afterwards. Anything but a start, and the end of stdin, requests both stops.

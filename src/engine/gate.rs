@@ -81,10 +81,9 @@ pub fn set_aside(plan: &Plan, depth: u64, number: usize) -> u64 {
 
 /// Whether measuring waits for the warm-up's last replies. The server's work on those would fall in
 /// the measured time and count for nothing, so throughput would read low by latency / duration.
-/// A schedule cannot wait, and neither can a run that must measure when other machines do.
+/// A schedule cannot wait.
 pub fn drains(plan: &Plan) -> bool {
-    let is_alone = plan.shard.is_none() && plan.start_at.is_none();
-    is_alone && plan.rate.is_none() && !plan.warmup.is_zero()
+    plan.rate.is_none() && !plan.warmup.is_zero()
 }
 
 fn sets_aside(plan: &Plan) -> bool {

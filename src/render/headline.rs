@@ -104,9 +104,18 @@ fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
             against_baseline(study, &all).unwrap_or_default()
         ),
         _ => {
-            let winners = cases.iter().map(|case| case[0]).filter(|best| peak(best) > 0.0);
+            let winners = cases.iter().filter_map(|case| match case[..] {
+                [best, next, ..] if peak(best) > peak(next) => Some(best),
+                _ => None,
+            });
             let mut wins = group_by(winners, |summary| &summary.target);
             wins.sort_by_key(|won| std::cmp::Reverse(won.len()));
+            if wins.is_empty() {
+                return format!(
+                    "No target had a higher peak than the rest in any of {} cases.",
+                    cases.len()
+                );
+            }
             let by_wins: Vec<_> = wins.iter().map(|won| won[0]).chain(all).collect();
             format!(
                 "{} had the highest peak in {} of {} cases.{}",

@@ -63,6 +63,10 @@ fn escaped(text: &str) -> String {
             .collect::<String>()
     });
     let text = backslashed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    // On GitHub, @name notifies someone, with a backslash too. An invisible joiner stops that.
+    static MENTION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\B@\b").expect("the pattern is valid"));
+    let text = MENTION.replace_all(&text, "@&#8288;").into_owned();
     // A bare URL becomes a link, in which the escapes would show.
     if text == plain { text } else { text.replace("://", "\\://") }
 }
@@ -93,4 +97,9 @@ mod tests {
             assert_eq!(line_of(text), shown);
         }
     }
+}
+
+#[test]
+fn a_label_mentions_nobody() {
+    assert_eq!(escaped("@ann, ann@example.test"), "@&#8288;ann, ann@example.test");
 }

@@ -43,6 +43,9 @@ pub fn run(
     let run = Run::new(cluster, plan, order)?;
     let uid = run.create(&run.job.manifest())?;
     let outcome = run.hand_over(&uid).and_then(|()| run.follow(stop, progress));
+    if stop.is_requested() {
+        (cluster.on_output)(&format!("removing the Job; if that is cut short: {}", run.removal()));
+    }
     run.remove();
     outcome
 }
@@ -77,7 +80,9 @@ impl<'a> Run<'a> {
             shards: cluster.shards,
             cpus: threads_per_shard(cluster, plan),
             parts,
-            deadline: plan.time_limit().map(|limit| lead + plan.warmup + limit + 2 * OVERDUE),
+            deadline: plan
+                .time_limit()
+                .map(|limit| lead + cluster.extra_wait + plan.warmup + limit + 2 * OVERDUE),
         };
         let namespace = namespace.as_deref();
         Ok(Self { cluster, namespace, job, packed_order, created, start: created + lead })
@@ -172,7 +177,7 @@ impl<'a> Run<'a> {
             (is_cause, (pod.shard, format!("pod {}: {why}", pod.name)))
         });
         let now = SystemTime::now();
-        let should_run = now > self.start + OVERDUE;
+        let should_run = now > self.start + self.cluster.extra_wait + OVERDUE;
         let should_end = self.job.deadline.is_some_and(|deadline| now > self.created + deadline);
         let lost = (0..).zip(states).find_map(|(shard, state)| {
             let why = match state {
@@ -216,9 +221,15 @@ impl<'a> Run<'a> {
         let mut arguments = vec!["delete", "--ignore-not-found", "--wait=false", &job];
         arguments.extend(secrets.iter().map(String::as_str));
         if let Err(error) = self.kubectl(&arguments, "") {
-            (self.cluster.on_output)(&format!(
-                "{error}; remove the rest with: kubectl delete {job}"
-            ));
+            let removal = self.removal();
+            (self.cluster.on_output)(&format!("{error}; the Job may still be running: {removal}"));
         }
+    }
+
+    /// The command for a person. The Job owns its Secrets.
+    fn removal(&self) -> String {
+        let namespace =
+            self.namespace.map(|name| format!(" --namespace={name}")).unwrap_or_default();
+        format!("kubectl delete job/{}{namespace}", self.job.name)
     }
 }

@@ -56,7 +56,7 @@ fn apart(parts: &[Part], elapsed_s: f64) -> Option<Warning> {
     (last.start_s > TOLERATED * elapsed_s).then(|| {
         let together = match together_s > 0.0 {
             true => format!("all ran together for only {together_s:.3}s"),
-            false => "they never all ran together".into(),
+            false => "they never all ran together (a file may be left from an earlier run)".into(),
         };
         let message = format!(
             "shard {} began {:.3}s after the first, and {together}, so rates are taken over the {elapsed_s:.3}s \
