@@ -8,7 +8,6 @@ use clap::{Args, ValueEnum};
 
 use crate::cluster::{Cluster, Engine};
 use crate::plan::units::{parse_count, parse_duration};
-use crate::render::printable;
 use crate::study::{Local, Runner};
 use crate::{Event, Plan, RunError, RunResult, Stop};
 
@@ -80,7 +79,7 @@ impl EngineFlags {
             program: self.remote_path.clone(),
             start_in: self.start_in,
             files: self.bring.clone(),
-            on_output: |line| super::say(&format!("  | {}\n", printable(line))),
+            on_output: super::quote,
             ..Cluster::new(engine, shards)
         }))
     }

@@ -127,7 +127,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             say(&format!("error: {}\n", printable(&format!("{error:#}"))));
             if let Some(StudyError::Target { output, .. }) = error.downcast_ref() {
-                output.iter().for_each(|line| say(&format!("  | {}\n", printable(line))));
+                output.iter().for_each(|line| quote(line));
             }
             1
         }
@@ -137,4 +137,9 @@ pub fn main() -> ExitCode {
 /// Writes to stderr. If that is closed, there is nowhere left to complain.
 fn say(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// Passes on a line that another program printed.
+fn quote(line: &str) {
+    say(&format!("  | {}\n", printable(line)));
 }

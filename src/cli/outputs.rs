@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use crate::render::jsonl::{self, Origin};
 use crate::render::{self, TextOptions};
-use crate::results::{Document, Interval, Level, Outline};
+use crate::results::{Document, Interval, Level, Outline, pretty_json};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -192,7 +192,7 @@ impl Outputs {
     /// Prints what a sweep would do, and touches no file.
     pub fn print_outline(&mut self, outline: &Outline) -> Result<()> {
         self.print(&match self.format {
-            Format::Json => serde_json::to_string_pretty(outline)? + "\n",
+            Format::Json => pretty_json(outline),
             _ => render::dry_run::text(outline),
         })
     }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexMap;
 
 use super::checkpoint::Checkpoint;
 use super::engine_flags::{EngineFlags, refuse_sharding};
@@ -14,6 +15,7 @@ use super::signals::Signals;
 use super::{Exit, values};
 use crate::plan::units::parse_count;
 use crate::plan::{self, Plan, Rate};
+use crate::render::printable;
 use crate::render::progress::StudyProgress;
 use crate::results::{Document, StudyRun};
 use crate::study::{self, Local, Runner, Study, SweepEvent, Target};
@@ -197,6 +199,8 @@ impl SweepFlags {
             shared.borrow_mut().interval(interval);
         };
         let runner = &mut Observed { runner, on_interval };
+        // The first death tells the cause, and later ones follow from it.
+        let mut last_words = IndexMap::new();
         let result =
             study::sweep(study, earlier, runner, &signals.stop, &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {
@@ -208,9 +212,16 @@ impl SweepFlags {
                     );
                     progress.show_run(done, left, &slot.target.name, &slot.case.name, slot.level());
                 }
+                SweepEvent::Died { target, output } => {
+                    last_words.entry(target.to_owned()).or_insert_with(|| output.to_vec());
+                }
                 SweepEvent::Added(so_far) => checkpoint.save(so_far),
             });
         drop(progress);
+        for (target, output) in last_words.iter().filter(|(_, output)| !output.is_empty()) {
+            super::say(&format!("target {} died. Its last output:\n", printable(target)));
+            output.iter().for_each(|line| super::quote(line));
+        }
         let result = result?;
         let (passed, is_finished) = (result.passed(), !result.interrupted);
         if result.runs.is_empty() {

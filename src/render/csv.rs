@@ -64,6 +64,7 @@ fn of_run(run: &RunResult, more: Row) -> Row {
         ..Point::default()
     };
     let mut cells = vec![
+        figure("rate_end_per_sec", run.plan.rate_end),
         figure("elapsed_s", Some(run.elapsed_s)),
         figure("requests_per_sec", run.requests_per_sec),
         figure("completed_requests", Some(run.requests.completed)),
@@ -107,6 +108,8 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         Bound::AtMost => "at_most",
         Bound::Unknown => "unknown",
     });
+    let summary =
+        (study.targets.iter()).find(|of| of.target == point.target && of.case == point.case);
     vec![
         figure("ratio", point.ratio.value),
         figure("ratio_low", point.ratio.low),
@@ -114,6 +117,7 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         figure("ratio_bound", bound),
         words("verdict", &verdict(point)),
         figure("price_per_month", study.prices.get(&point.target)),
+        figure("cost_per_million_at_peak", summary.and_then(|summary| summary.cost_per_million)),
     ]
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::results::{Document, Interval, Level, RunResult};
+use crate::results::{Document, Interval, Level, RunResult, json_line};
 
 /// Which of a result's runs an interval belongs to.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -42,7 +42,7 @@ pub fn line(origin: &Origin, interval: &Interval) -> String {
         ok_per_sec: super::units::per_second(interval.ok, interval.duration_s),
         interval,
     };
-    serde_json::to_string(&line).expect("every key is a string or a number") + "\n"
+    json_line(&line)
 }
 
 /// Any result as a line of JSON for each second of each run.

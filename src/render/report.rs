@@ -19,7 +19,7 @@ pub struct Report {
 
 impl Report {
     pub fn of(document: &Document, options: TextOptions) -> Result<Self, FileError> {
-        let (title, finding, body) = match document {
+        let (title, finding, mut body) = match document {
             Document::Run(run) => (
                 format!("Load test of {}", run.label),
                 headline::of_run(run),
@@ -41,6 +41,8 @@ impl Report {
                 .concat(),
             ),
         };
+        // That of a study with one target is also its sentence below the table.
+        body.retain(|block| !matches!(block, Block::Sentences(lines) if *lines == [&*finding]));
         let notes = super::document_notes(document);
         let (passed, mut warnings): (_, Vec<_>) =
             notes.lines().map(String::from).partition(|line: &String| line.starts_with(PASS));

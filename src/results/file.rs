@@ -1,5 +1,8 @@
 //! The saved form of a result.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -89,7 +92,7 @@ impl Document {
         match self {
             Self::Run(run) => run.to_json(),
             Self::Study(study) => study.to_json(),
-            Self::Search(search) => pretty(search),
+            Self::Search(search) => pretty_json(search),
         }
     }
 }
@@ -102,14 +105,14 @@ impl RunResult {
 
     /// The run as JSON, ending in a newline.
     pub fn to_json(&self) -> String {
-        pretty(self)
+        pretty_json(self)
     }
 }
 
 impl StudyResult {
     /// The study as JSON, ending in a newline.
     pub fn to_json(&self) -> String {
-        pretty(self)
+        pretty_json(self)
     }
 }
 
@@ -126,6 +129,22 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, FileError> {
     Ok(serde_json::from_str(text)?)
 }
 
-fn pretty(result: &impl Serialize) -> String {
-    serde_json::to_string_pretty(result).expect("every key is a string or a number") + "\n"
+pub(crate) fn pretty_json(result: &impl Serialize) -> String {
+    finish_json(serde_json::to_string_pretty(result))
+}
+
+pub(crate) fn json_line(value: &impl Serialize) -> String {
+    finish_json(serde_json::to_string(value))
+}
+
+/// JSON allows the C1 controls as they are, and some terminals obey them.
+fn finish_json(json: serde_json::Result<String>) -> String {
+    static CONTROL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[\u{80}-\u{9f}]").expect("the pattern is valid"));
+    let json = json.expect("every key is a string or a number") + "\n";
+    if json.is_ascii() {
+        return json;
+    }
+    let escape = |found: &Captures| format!("\\u00{:02x}", found[0].as_bytes()[1]);
+    CONTROL.replace_all(&json, escape).into()
 }

@@ -142,7 +142,10 @@ impl Job {
 
     /// So that a server which logs each request cannot fill the disk over a long study.
     pub fn forget_output(&self) {
-        let _ = self.log.set_len(0);
+        const MOST: u64 = 1 << 20;
+        if self.log.metadata().is_ok_and(|file| file.len() > MOST) {
+            let _ = self.log.set_len(0);
+        }
     }
 }
 

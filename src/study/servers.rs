@@ -72,9 +72,10 @@ impl<'a> Servers<'a> {
         Ok(())
     }
 
-    /// So that the next `start` starts it afresh.
-    pub fn stop(&mut self, target: &Target) {
-        self.running.remove(target.name.as_str());
+    /// So that the next `start` starts it afresh. Gives the last lines that it printed.
+    pub fn stop(&mut self, target: &Target) -> Vec<String> {
+        let jobs = self.running.remove(target.name.as_str()).into_iter().flat_map(|(_, jobs)| jobs);
+        jobs.flat_map(|mut job| job.output()).collect()
     }
 
     pub fn reset(

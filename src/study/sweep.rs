@@ -25,6 +25,13 @@ pub enum SweepEvent<'a> {
         /// The time until the sweep's end, once it can be told.
         left: Option<Duration>,
     },
+    /// A target has died, or could not be started again.
+    Died {
+        /// Its name.
+        target: &'a str,
+        /// The last lines that its commands printed. They may hold secrets, and are not saved.
+        output: &'a [String],
+    },
     /// A run has been added. The result holds only the runs so far: save it to resume from it.
     Added(&'a StudyResult),
 }
@@ -95,7 +102,7 @@ impl<'a> Sweep<'a> {
             let each = began.elapsed().checked_div(made).or(self.study.run_length());
             let left = each.map(|each| each * to_make);
             observer(SweepEvent::Starting { slot: *slot, done: result.runs.len(), left });
-            let record = self.record(slot)?;
+            let record = self.record(slot, observer)?;
             let (target, case) = (slot.target.name.clone(), slot.case.name.clone());
             result.runs.push(StudyRun { target, case, record });
             result.interrupted = to_make > 1;
@@ -122,14 +129,20 @@ impl<'a> Sweep<'a> {
         Ok(self.bench.measure(&plan, &self.servers.trees(slot.target))?)
     }
 
-    fn record(&mut self, slot: &Slot<'a>) -> Result<Record, StudyError> {
+    fn record(
+        &mut self,
+        slot: &Slot<'a>,
+        observer: &mut dyn FnMut(SweepEvent<'_>),
+    ) -> Result<Record, StudyError> {
         let name = slot.target.name.as_str();
+        let mut last_output = Vec::new();
         let record = match self.run(slot) {
             Ok(run) => Record::Whole(Box::new(run)),
             Err(StudyError::Run(RunError::Unreachable(why))) => {
                 dead_run(slot, WarningCode::TargetDied, why)
             }
-            Err(StudyError::Target { reason, .. }) if self.have_run.contains(name) => {
+            Err(StudyError::Target { reason, output, .. }) if self.have_run.contains(name) => {
+                last_output = output;
                 dead_run(slot, WarningCode::TargetDied, reason)
             }
             Err(StudyError::Run(RunError::Setup(why))) if self.have_run.contains(name) => {
@@ -140,7 +153,8 @@ impl<'a> Sweep<'a> {
         self.have_run.insert(name);
         let died = record.warnings().iter().any(|warning| warning.code == WarningCode::TargetDied);
         if died {
-            self.servers.stop(slot.target);
+            last_output.extend(self.servers.stop(slot.target));
+            observer(SweepEvent::Died { target: name, output: &last_output });
         }
         Ok(record)
     }

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const REQUESTS: usize = 6;
+const REQUESTS: usize = 8;
 
 /// The pairs that cannot work. Any other refusal is a fault.
 const REFUSED: [(&str, &str); 12] = [

@@ -43,6 +43,9 @@ fn every_format_has_the_figures_of_a_study() {
         }
     }
 
+    let cost = rows[7]["cost_per_million_at_peak"].parse().ok();
+    assert_eq!(cost, Some(json["targets"][1]["cost_per_million"].as_f64().unwrap()));
+
     let words = |line: &str| -> Vec<String> {
         let words = line.split([' ', '|']).filter(|word| word.contains(char::is_alphanumeric));
         words.map(Into::into).collect()
@@ -54,6 +57,13 @@ fn every_format_has_the_figures_of_a_study() {
     assert_eq!(words(&cells)[..3], ["new", "32", "1,616"]);
     assert_eq!(last_row(&report("", &file)), words(&cells));
     assert_eq!(last_row(&report("--format md", &file)), words(&cells));
+}
+
+#[test]
+fn the_finding_of_one_target_is_said_once() {
+    let folder = Folder::new();
+    let file = samples::study(&folder, &["only"], &[4, 8], 2);
+    assert_eq!(report("--format md", &file).matches("only peaks at").count(), 1);
 }
 
 #[test]

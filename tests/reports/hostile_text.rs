@@ -5,7 +5,7 @@ use crate::support::{Folder, Response, Server};
 use crate::{between, chart, csv_rows, report, throng};
 use throng::results::{Warning, WarningCode};
 
-const SHOWN: &str = r"=1+1|</script><img src=x onerror=alert(1)>\u{1b}[31m";
+const SHOWN: &str = r"=1+1|</script><img src=x onerror=alert(1)>\u{1b}[31m\u{9b}0m";
 
 /// A run and a study that hold the text wherever they can.
 pub fn files(folder: &Folder) -> [String; 2] {
@@ -25,9 +25,12 @@ fn markup_formulas_and_escapes_stay_text_in_every_format() {
     let folder = Folder::new();
     let [run, study] = files(&folder);
     for file in [&run, &study] {
-        let [text, page, markdown, csv, lines] = ["text", "html", "md", "csv", "jsonl"]
-            .map(|format| report(&format!("--details --format {format}"), file));
-        assert!([&text, &page, &markdown, &csv, &lines].iter().all(|all| !all.contains('\x1b')));
+        let [text, page, markdown, csv, lines, json] =
+            ["text", "html", "md", "csv", "jsonl", "json"]
+                .map(|format| report(&format!("--details --format {format}"), file));
+        let outputs = [&text, &page, &markdown, &csv, &lines, &json];
+        assert!(outputs.iter().all(|all| !all.contains(['\x1b', '\u{9b}'])));
+        assert!(json.contains(r"\u001b[31m\u009b0m"));
         assert!(!page.contains("<img") && page.contains("&lt;/script&gt;&lt;img"));
         assert_eq!(page.matches("<script").count(), page.matches("</script>").count());
         assert_eq!(csv_rows(&csv)[0]["target"], format!("'{SHOWN}"));

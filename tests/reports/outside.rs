@@ -49,8 +49,9 @@ fn githubs_markdown_parser_finds_tables_and_no_markup_in_names() {
         let markdown = folder.write("report.md", report("--format md", &file));
         let parser = program("cmark-gfm").args(["--unsafe", "-e", "table", "-e", "autolink"]);
         let page = parser.arg(markdown).run();
-        page.exits(0)
-            .prints(r">=1+1|&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;\u{1b}[31m</td>");
+        page.exits(0).prints(
+            r">=1+1|&lt;/script&gt;&lt;img src=x onerror=alert(1)&gt;\u{1b}[31m\u{9b}0m</td>",
+        );
         assert!(!page.stdout.contains("<img") && !page.stdout.contains("</script>"));
     }
 }

@@ -10,7 +10,7 @@ use throng::results::{
 use crate::support::{Folder, Response, Server, ms};
 use crate::throng;
 
-pub const HOSTILE: &str = "=1+1|</script><img src=x onerror=alert(1)>\x1b[31m";
+pub const HOSTILE: &str = "=1+1|</script><img src=x onerror=alert(1)>\x1b[31m\u{9b}0m";
 
 pub fn measured() -> RunResult {
     static RUN: LazyLock<RunResult> = LazyLock::new(|| {

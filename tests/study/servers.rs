@@ -80,6 +80,20 @@ fn a_start_that_fails_shows_its_last_output() {
 }
 
 #[test]
+fn a_server_that_dies_later_shows_its_last_output_and_saves_none() {
+    let setup = Setup::new();
+    let start = "sh serve.sh & until [ -e crash ]; do sleep 0.01; done; rm crash; echo out of memory; kill $!";
+    let file = setup.folder.path("out.json");
+    let mut running = setup.sweep("-d 200ms --repeats 200", &[start]).args(["-o", &file]).spawn();
+    running.await_ready(|| std::fs::exists(&file).unwrap());
+    setup.folder.write("crash", "");
+    wait_until("the death is saved", || setup.folder.read("out.json").contains("target_died"));
+    running.signal(Signal::INT);
+    running.wait().says("target a died. Its last output:").says("  | out of memory");
+    assert!(!setup.folder.read("out.json").contains("out of memory"));
+}
+
+#[test]
 fn a_stranger_on_the_port_is_not_measured_in_the_servers_place() {
     let (stranger, folder) = (Server::always(Response::ok()), Folder::new());
     let study = format!("[[target]]\nname = 'a'\nurl = '{}'\nstart = 'true'", stranger.url());
