@@ -15,8 +15,8 @@ pub struct Pooled {
     pub kept_alive: Option<bool>,
 }
 
-/// `runs` is not empty.
-pub fn pool(runs: &[&StudyRun]) -> Result<Pooled, FileError> {
+/// `runs` is not empty. `if_dead` are the verdicts on a run that gave no figures.
+pub fn pool(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Pooled, FileError> {
     let records: Vec<&Record> = runs.iter().map(|run| &run.record).collect();
     let whole: Vec<&RunResult> = records.iter().filter_map(|record| record.whole()).collect();
     let rates: Vec<f64> = records.iter().filter_map(|record| record.ok_per_sec()).collect();
@@ -38,7 +38,7 @@ pub fn pool(runs: &[&StudyRun]) -> Result<Pooled, FileError> {
             .map(|repeats| usage(repeats))
             .collect(),
         warnings: warnings(&records),
-        requirements: requirements(&whole),
+        requirements: requirements(&records, if_dead),
         ..Point::default()
     };
     let kept_alive = records.iter().filter_map(|record| record.kept_alive()).min();
@@ -113,8 +113,13 @@ fn warnings(records: &[&Record]) -> Vec<Warning> {
     warnings
 }
 
-fn requirements(runs: &[&RunResult]) -> Vec<RequirementCheck> {
-    group_by(runs.iter().flat_map(|run| &run.requirements), |check| &check.requirement)
+fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<RequirementCheck> {
+    let checks = records.iter().flat_map(|record| match record.whole() {
+        Some(run) => &run.requirements[..],
+        None if record.ok_per_sec().is_none() => if_dead,
+        None => &[],
+    });
+    group_by(checks, |check| &check.requirement)
         .iter()
         .map(|checks| (*checks.iter().find(|check| !check.passed).unwrap_or(&checks[0])).clone())
         .collect()

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::point::{Pooled, compare, pool};
 use super::{group_by, targets};
 use crate::results::{
-    FileError, Level, Point, StudyResult, StudyRun, Verdict, Warning, WarningCode,
+    FileError, Level, Point, RequirementCheck, StudyResult, StudyRun, Verdict, Warning, WarningCode,
 };
 
 /// Works out the points, summaries, costs and warnings of a study from its runs and prices.
@@ -16,9 +16,10 @@ pub fn conclude(study: &mut StudyResult) -> Result<(), FileError> {
     let mut points = Vec::new();
     let mut summaries = Vec::new();
     let order: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let if_dead = unmet(&study.runs);
     for runs in group_by(&study.runs, |run| &run.case) {
         let mut series = (group_by(runs, |run| &run.target).iter())
-            .map(|runs| series(runs))
+            .map(|runs| series(runs, &if_dead))
             .collect::<Result<Vec<_>, _>>()?;
         series.sort_by_key(|series| order[series[0].point.target.as_str()]);
         compare_to_baseline(&mut series, names[0]);
@@ -39,6 +40,14 @@ pub fn conclude(study: &mut StudyResult) -> Result<(), FileError> {
     Ok(())
 }
 
+/// Each requirement that any run was held to, as failed for want of a figure.
+fn unmet(runs: &[StudyRun]) -> Vec<RequirementCheck> {
+    let checks = runs.iter().filter_map(|run| run.record.whole()).flat_map(|run| &run.requirements);
+    (group_by(checks, |check| &check.requirement).iter())
+        .map(|same| RequirementCheck { measured: None, passed: false, ..same[0].clone() })
+        .collect()
+}
+
 fn rising(a: &Level, b: &Level) -> Ordering {
     (a.rate, a.connections).partial_cmp(&(b.rate, b.connections)).unwrap_or(Ordering::Equal)
 }
@@ -48,9 +57,10 @@ fn key(level: Level) -> (Option<u64>, Option<u64>) {
 }
 
 /// One target's points in one case, by rising load.
-fn series(runs: &[&StudyRun]) -> Result<Vec<Pooled>, FileError> {
+fn series(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Vec<Pooled>, FileError> {
     let levels = group_by(runs.iter().copied(), |run| key(run.record.level()));
-    let mut series = levels.iter().map(|runs| pool(runs)).collect::<Result<Vec<_>, _>>()?;
+    let mut series =
+        levels.iter().map(|runs| pool(runs, if_dead)).collect::<Result<Vec<_>, _>>()?;
     series.sort_by(|a, b| rising(&a.point.level, &b.point.level));
     Ok(series)
 }

@@ -14,7 +14,6 @@ use super::{Exit, say};
 use crate::cluster::{Engine, shard};
 use crate::plan::Shard;
 use crate::results::Document;
-use crate::study::Runner;
 use crate::watch::{Tree, Watch};
 use crate::{Plan, RunError};
 
@@ -56,7 +55,7 @@ pub fn without_separator(mut words: Vec<OsString>) -> Vec<OsString> {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let mut cluster = (args.engine.cluster()?)
+    let cluster = (args.engine.cluster()?)
         .ok_or_else(|| anyhow!("name what starts the shards: add --engine mpi --shards 4, say"))?;
     let url = (args.url.map_or_else(|| args.load.listed_server(), |url| Ok(Some(url)))?)
         .ok_or_else(|| anyhow!("no URL given: add one, such as -- http://app:8080/"))?;
@@ -64,8 +63,7 @@ pub fn main(args: Args) -> Result<Exit> {
     args.level.apply(&mut plan);
     cluster.validate(&plan)?;
     args.subject.trees.iter().try_for_each(Tree::check)?;
-    let mut inputs: Vec<&Path> = args.load.input_files();
-    inputs.extend(plan.scenario().iter().flat_map(|scenario| scenario.files()));
+    let mut inputs: Vec<&Path> = args.load.input_files(&plan);
     inputs.extend(cluster.files.iter().map(PathBuf::as_path));
     let mut outputs = args.output.open_for_run(&inputs)?;
     if args.dry_run {
@@ -82,7 +80,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let signals = Signals::install()?;
     signals.set_graceful(true);
     let mut watch = Watch::new(&args.subject.trees);
-    let outcome = cluster.run(&plan, &signals.stop, &mut |event| watch.observe(event));
+    let outcome = cluster.run_once(&plan, &signals.stop, &mut |event| watch.observe(event));
     if let (Err(RunError::Interrupted), Some(exit)) = (&outcome, signals.exit()) {
         say("interrupted: the shards were stopped, and there is no result\n");
         return Ok(exit);

@@ -1,17 +1,16 @@
 //! `throng compare`: saved results, side by side.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result};
 
 use super::outputs::OutputFlags;
+use super::report::LARGEST_RESULT;
 use super::{Exit, values};
 use crate::import;
+use crate::plan::text_file::read_bytes;
 use crate::results::Document;
 use crate::study::{self, Saved};
-
-const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,14 +40,7 @@ pub fn main(args: Args) -> Result<Exit> {
 fn read(argument: &str) -> Result<Saved> {
     let (name, path) =
         if Path::new(argument).exists() { (None, argument) } else { values::named(argument) };
-    let mut bytes = Vec::new();
-    let length = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
-        ..=MAX_BYTES => Ok(file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64),
-        length => Ok(length),
-    });
-    if length.map_err(|error| anyhow!("cannot read {path}: {error}; check the path"))? > MAX_BYTES {
-        bail!("{path} is over 1 GiB: give a summary, not a log of requests");
-    }
+    let bytes = read_bytes(Path::new(path), LARGEST_RESULT)?;
     let found = import::read(&String::from_utf8_lossy(&bytes)).with_context(|| path.to_owned())?;
     Ok(Saved { name: name.map(Into::into), path: PathBuf::from(path), found })
 }

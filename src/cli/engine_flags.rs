@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
+use crate::Plan;
 use crate::cluster::{Cluster, Engine};
 use crate::plan::units::{parse_count, parse_duration};
 use crate::study::{Local, Runner};
-use crate::{Event, Plan, RunError, RunResult, Stop};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Cluster")]
@@ -91,30 +91,7 @@ impl EngineFlags {
         let fewest = connections.iter().copied().min().unwrap_or(cluster.shards as usize);
         let Plan { requests, pipeline, .. } = *base;
         cluster.validate(&Plan { connections: fewest.max(1), requests, pipeline, ..plain })?;
-        Ok(Box::new(Spread(cluster)))
-    }
-}
-
-/// A cluster that makes the runs of a study.
-struct Spread(Cluster);
-
-impl Runner for Spread {
-    fn run(
-        &mut self,
-        plan: &Plan,
-        stop: &Stop,
-        observer: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
-        // A search chooses -c itself, and may choose too few for each shard to get one.
-        let connections = plan.connections.max(self.0.shards as usize);
-        let mut result = self.0.run(&Plan { connections, ..plan.clone() }, stop, observer)?;
-        // --resume holds a saved run against its plan, in which -t is that of one shard.
-        result.plan.threads = plan.workers() as u64;
-        Ok(result)
-    }
-
-    fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
-        self.0.probe(plan, stop)
+        Ok(Box::new(cluster))
     }
 }
 

@@ -215,20 +215,13 @@ impl LoadFlags {
     }
 
     /// Files that a result must not replace.
-    pub fn input_files(&self) -> Vec<&Path> {
+    pub fn input_files<'a>(&'a self, plan: &'a Plan) -> Vec<&'a Path> {
         let Self { request, tls, .. } = self;
-        [
-            &request.body_file,
-            &request.script,
-            &request.scenario,
-            &request.urls,
-            &tls.cacert,
-            &tls.cert,
-            &tls.key,
-        ]
-        .into_iter()
-        .filter_map(Option::as_deref)
-        .collect()
+        [&request.body_file, &request.script, &request.urls, &tls.cacert, &tls.cert, &tls.key]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .chain(plan.scenario().into_iter().flat_map(Scenario::files))
+            .collect()
     }
 
     /// Reads the body's file too. The plan is not validated yet.

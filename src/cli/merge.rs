@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use indexmap::IndexSet;
 
 use super::Exit;
 use super::outputs::OutputFlags;
+use super::report::LARGEST_RESULT;
 use crate::analysis;
 use crate::plan::Requirement;
+use crate::plan::text_file::read_text;
 use crate::results::{self, Document, FileError, RunResult, parallel};
 
 #[derive(clap::Args)]
@@ -60,8 +62,7 @@ pub fn main(args: Args) -> Result<Exit> {
 
 fn read(path: &Path) -> Result<(String, RunResult)> {
     let name = path.display().to_string();
-    let text = std::fs::read_to_string(path)
-        .map_err(|error| anyhow!("cannot read {name}: {error}; give each shard's -o FILE.json"))?;
+    let text = read_text(path, LARGEST_RESULT)?;
     let run = RunResult::from_json(&text).context(name.clone())?;
     Ok((name, run))
 }

@@ -32,7 +32,7 @@ pub struct OutputFlags {
     /// What to print
     #[arg(long, value_name = "NAME", default_value = "text")]
     format: Format,
-    /// Also write this file, repeatable. Its extension picks the format: html, md, csv, json, jsonl, hgrm, txt
+    /// Also write this file, repeatable. Its extension names the format, as in report.html
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
 }
@@ -58,9 +58,12 @@ impl Format {
     fn of_file(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy();
         Self::from_str(&extension, true).map_err(|_| {
+            let names = Self::value_variants().iter().filter_map(Self::to_possible_value);
+            let names: Vec<String> = names.map(|name| format!(".{}", name.get_name())).collect();
             anyhow!(
-                "-o {}: its extension names no format; end it in .html, .md, .csv, .json, .jsonl, .hgrm or .txt",
-                path.display()
+                "-o {}: its extension names no format; end it in one of {}",
+                path.display(),
+                names.join(", ").replace(".text", ".txt")
             )
         })
     }

@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use super::Exit;
 use super::outputs::OutputFlags;
 use crate::analysis;
 use crate::import::Found;
+use crate::plan::text_file::read_text;
 use crate::results::{Document, FileError};
 use crate::study::{self, Saved};
+
+/// Above what a run of the longest `-d` writes.
+pub const LARGEST_RESULT: u64 = 4 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,8 +60,6 @@ fn side_by_side(paths: &[&Path]) -> Result<Document> {
 }
 
 pub fn read(path: &Path) -> Result<Document> {
-    let text = std::fs::read_to_string(path).map_err(|error| {
-        anyhow!("cannot read {}: {error}; give a file saved with -o FILE.json", path.display())
-    })?;
+    let text = read_text(path, LARGEST_RESULT)?;
     Document::from_json(&text).with_context(|| path.display().to_string())
 }

@@ -1,7 +1,5 @@
 //! `throng URL`: one run.
 
-use std::path::Path;
-
 use anyhow::{Result, bail};
 
 use super::Exit;
@@ -73,9 +71,7 @@ impl RunFlags {
         self.level.apply(&mut plan);
         plan.validate()?;
         self.subject.trees.iter().try_for_each(Tree::check)?;
-        let mut inputs: Vec<&Path> = self.load.input_files();
-        inputs.extend(plan.scenario().iter().flat_map(|scenario| scenario.files()));
-        let mut outputs = self.output.open_for_run(&inputs)?;
+        let mut outputs = self.output.open_for_run(&self.load.input_files(&plan))?;
         if self.dry_run {
             return rehearse(&plan, &mut outputs);
         }

@@ -58,7 +58,7 @@ pub fn main(args: Args) -> Result<Exit> {
     args.rate.into_iter().for_each(|rate| search.set_rates(rate));
     refuse_sharding(&search.base)?;
     let mut runner = args.engine.runner(&search.base, search.connections.as_slice())?;
-    let mut outputs = args.output.open(&args.load.input_files())?;
+    let mut outputs = args.output.open(&args.load.input_files(&search.base))?;
     outputs.keep_stdout_whole()?;
 
     let signals = Signals::install()?;
@@ -81,6 +81,9 @@ pub fn main(args: Args) -> Result<Exit> {
     drop(progress);
     let result = result?;
     let passed = result.confirmed;
+    if result.steps.is_empty() {
+        outputs.spare_files();
+    }
     outputs.write(&Document::Search(result.into()))?;
     Ok(signals.exit().unwrap_or(Exit::judging(passed)))
 }

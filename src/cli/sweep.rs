@@ -159,7 +159,7 @@ impl SweepFlags {
         refuse_sharding(&study.base)?;
         study.validate()?;
         let inputs: Vec<&Path> =
-            inputs.iter().map(PathBuf::as_path).chain(self.load.input_files()).collect();
+            inputs.iter().map(PathBuf::as_path).chain(self.load.input_files(&study.base)).collect();
         self.output.open(&inputs)
     }
 

@@ -5,12 +5,12 @@ use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
 use super::setup;
 use crate::engine::RunError;
+use crate::plan::Scenario;
 use crate::plan::text_file::{read_bytes, read_text};
 
 /// Every shard holds the bundle in memory, and so does the engine.
@@ -69,7 +69,8 @@ impl Bundle {
     }
 
     /// Its files may be anywhere, so the copy names them by where they will be.
-    pub fn add_scenario(&mut self, path: &Path) -> Result<PathBuf, RunError> {
+    pub fn add_scenario(&mut self, scenario: &Scenario) -> Result<PathBuf, RunError> {
+        let path = &scenario.path;
         let mut text = read_text(path, LARGEST)?;
         let FileNames { data, step } = toml::from_str(&text).map_err(|_| {
             setup(format!("{} has changed since it was read: start again", path.display()))
@@ -82,10 +83,7 @@ impl Bundle {
             let beside = place.file_name().unwrap_or_default().display();
             text.replace_range(name.span(), &format!("'{beside}'"));
         }
-        let placeholder = Regex::new(r"\{\{\s*env\.([^\s|}]+)").expect("the pattern is valid");
-        for (_, [name]) in placeholder.captures_iter(&text).map(|found| found.extract()) {
-            self.environment.extend(std::env::var_os(name).map(|value| (name.into(), value)));
-        }
+        self.environment.extend(scenario.environment.clone());
         self.add_bytes(text.as_bytes())
     }
 
@@ -115,4 +113,14 @@ impl Bundle {
 
 fn stays_within(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+#[test]
+fn only_the_environment_that_a_scenario_uses_travels() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let text = "# {{ env.PATH }}\n[[step]]\npath = '/{{ env.CARGO_PKG_NAME }}'";
+    std::fs::write(&file, text).unwrap();
+    let mut bundle = Bundle::default();
+    bundle.add_scenario(&Scenario::load(file.path()).unwrap()).unwrap();
+    assert_eq!(bundle.environment, [("CARGO_PKG_NAME".into(), "throng".into())]);
 }

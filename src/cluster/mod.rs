@@ -112,11 +112,9 @@ impl Cluster {
         let usual = if matches!(self.engine, Engine::Kubernetes { .. }) { 30 } else { 2 };
         self.start_in.unwrap_or(Duration::from_secs(usual) + Duration::from_micros(500 * per_shard))
     }
-}
-
-impl Runner for Cluster {
-    fn run(
-        &mut self,
+    /// Runs the plan on the shards, and merges their results.
+    pub fn run_once(
+        &self,
         plan: &Plan,
         stop: &Stop,
         observer: &mut dyn FnMut(Event<'_>),
@@ -139,14 +137,30 @@ impl Runner for Cluster {
         result.requirements = crate::analysis::check(&plan.requirements, &result);
         Ok(result)
     }
+}
+
+impl Runner for Cluster {
+    fn run(
+        &mut self,
+        plan: &Plan,
+        stop: &Stop,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<RunResult, RunError> {
+        // A search chooses -c itself, and may choose too few for each shard to get one.
+        let connections = plan.connections.max(self.shards as usize);
+        let mut result = self.run_once(&Plan { connections, ..plan.clone() }, stop, observer)?;
+        // --resume holds a saved run against its plan, in which -t is that of one shard.
+        result.plan.threads = plan.workers() as u64;
+        Ok(result)
+    }
 
     /// From one shard, since this machine may have no route to the server.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         // It starts at once, but its pod may be the one that waits for an image or a node.
         let (start_in, extra_wait) = (Some(Duration::ZERO), self.lead(plan));
-        let mut one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
+        let one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
         // A length gives its Job a deadline, so that one which never starts is removed too.
-        one.run(&Plan { duration: Some(2 * plan.timeout), ..plan.clone() }, stop, &mut |_| {})
+        one.run_once(&Plan { duration: Some(2 * plan.timeout), ..plan.clone() }, stop, &mut |_| {})
     }
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use crate::net::Negotiated;
-use crate::plan::{Client, IoDriver, Plan};
+use crate::plan::{IoDriver, Plan};
 use crate::proto::{ConnectError, Opened};
 use crate::results::{
     Connections, Distribution, Generator, Http2, Interval, RunResult, ShardRecord, Stalls,
@@ -195,10 +195,8 @@ impl Collector {
             resumed: totals.resumed,
             handshake_ms: totals.handshake.summary(),
         });
-        result.http2 = totals
-            .streams
-            .filter(|_| plan.client == Client::Http2)
-            .map(|streams| Http2 { streams });
+        result.http2 =
+            totals.streams.filter(|_| plan.client.has_streams()).map(|streams| Http2 { streams });
         result.generator = Generator::new(Some(io), self.loads, result.requests.completed);
         for (index, name) in
             plan.scenario().iter().flat_map(|scenario| scenario.step_names()).enumerate()

@@ -9,7 +9,7 @@ use rustix::net::{RecvFlags, recv};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
-use super::socket::{Intake, Link, Received, send};
+use super::socket::{Intake, Link, LowWater, Received, send};
 
 /// The one buffer that all of a worker's sockets read into, so that an idle one holds none.
 pub struct Scratch(RefCell<Box<[u8]>>);
@@ -28,13 +28,21 @@ pub struct Socket {
     scratch: Rc<Scratch>,
     link: Link,
     last_intake: Intake,
+    low_water: LowWater,
     sent: u64,
 }
 
 impl Socket {
     pub fn new(socket: socket2::Socket, link: Link, scratch: Rc<Scratch>) -> io::Result<Self> {
         let fd = super::kernel::register(socket, Interest::READABLE | Interest::WRITABLE)?;
-        Ok(Self { fd, scratch, link, last_intake: Intake::Copy(0), sent: 0 })
+        Ok(Self {
+            fd,
+            scratch,
+            link,
+            last_intake: Intake::Copy(0),
+            low_water: LowWater::default(),
+            sent: 0,
+        })
     }
 
     pub fn poll_receive(
@@ -44,9 +52,13 @@ impl Socket {
         consume: &mut impl FnMut(&[u8]),
     ) -> Poll<io::Result<Received>> {
         loop {
-            let mut readiness = ready!(self.fd.poll_read_ready(cx))?;
-            let mut scratch = self.scratch.0.borrow_mut();
             let intake = self.last_intake.next(self.link, unwanted);
+            let Poll::Ready(mut readiness) = self.fd.poll_read_ready(cx)? else {
+                // Lowering it to what has already come makes the socket ready (`tcp_set_rcvlowat`).
+                self.low_water.fit(self.fd.get_ref(), intake, unwanted);
+                return Poll::Pending;
+            };
+            let mut scratch = self.scratch.0.borrow_mut();
             let (room, flags) = match intake {
                 Intake::Copy(most) => (most.min(LARGEST_COPY), RecvFlags::empty()),
                 Intake::Discard(most) => (most.min(scratch.len()), DISCARD),

@@ -57,6 +57,28 @@ impl Intake {
     }
 }
 
+/// A socket's `SO_RCVLOWAT`. Waking for each segment of a large body costs more than dropping it.
+pub struct LowWater(u32);
+
+impl Default for LowWater {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+impl LowWater {
+    /// Call it before waiting. The `unwanted` bytes are sure to come, so it delays nothing.
+    #[inline]
+    pub fn fit(&mut self, socket: &socket2::Socket, intake: Intake, unwanted: u64) {
+        const MOST: u64 = 512 * 1024;
+        let is_owed = matches!(intake, Intake::Discard(_)) && unwanted != u64::MAX;
+        let bytes = if is_owed { unwanted.clamp(1, MOST) as u32 } else { 1 };
+        if bytes != std::mem::replace(&mut self.0, bytes) {
+            super::kernel::set_low_water(socket, bytes).expect("every socket has a low-water mark");
+        }
+    }
+}
+
 pub enum Socket {
     Portable(portable::Socket),
     #[cfg(target_os = "linux")]

@@ -12,7 +12,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, NamedGroup};
 
 use super::tls_verify::Verifier;
-use crate::plan::{Client, Plan};
+use crate::plan::Plan;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -64,7 +64,7 @@ impl TlsClient {
                 })?
             }
         };
-        let protocol: &[u8] = if plan.client == Client::Http2 { b"h2" } else { b"http/1.1" };
+        let protocol = plan.client.alpn().as_bytes();
         config.alpn_protocols = vec![protocol.to_vec()];
         config.resumption = Resumption::disabled();
         Ok(Some(Self { config: Arc::new(config), name, resumes: !options.no_resume }))

@@ -9,7 +9,7 @@ mod scenario;
 mod shard;
 mod target;
 pub(crate) mod text_file;
-pub mod units;
+pub(crate) mod units;
 mod url_list;
 mod validate;
 
@@ -21,14 +21,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use rate::{Arrivals, Rate};
-pub use redact::{REDACTED, redact_header, redact_query};
-pub use request::{Header, RequestSpec, parse_method};
+pub(crate) use redact::{REDACTED, redact_header, redact_query};
+pub(crate) use request::parse_method;
+pub use request::{Header, RequestSpec};
 pub use requirement::{Comparison, Figure, Requirement};
 pub use route::{Route, TlsOptions};
 pub use scenario::Scenario;
 pub(crate) use scenario::{Body, Escape, Extractor, Piece, Slot, Step, Template};
-pub(crate) use shard::unix_seconds;
-pub use shard::{Shard, parse_moment};
+pub use shard::Shard;
+pub(crate) use shard::{parse_moment, unix_seconds};
 pub use target::{Endpoint, Target};
 pub use url_list::UrlList;
 
@@ -126,6 +127,7 @@ pub struct Script {
 /// The protocol and the client that speaks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Client {
     /// HTTP/1.1 from prebuilt bytes.
     #[default]
@@ -134,6 +136,42 @@ pub enum Client {
     Hyper,
     /// HTTP/2.
     Http2,
+}
+
+/// What other code needs to know of a client. Each `match` is whole, so a new one cannot be missed.
+impl Client {
+    /// The protocol's name in a TLS handshake.
+    pub(crate) fn alpn(self) -> &'static str {
+        match self {
+            Self::Tuned | Self::Hyper => "http/1.1",
+            Self::Http2 => "h2",
+        }
+    }
+
+    /// Whether it writes requests as they are given, so that several can go together.
+    pub(crate) fn pipelines(self) -> bool {
+        match self {
+            Self::Tuned => true,
+            Self::Hyper | Self::Http2 => false,
+        }
+    }
+
+    /// Whether requests share a connection as streams.
+    pub(crate) fn has_streams(self) -> bool {
+        match self {
+            Self::Tuned | Self::Hyper => false,
+            Self::Http2 => true,
+        }
+    }
+
+    /// The flags that choose it.
+    pub(crate) fn flags(self) -> &'static [&'static str] {
+        match self {
+            Self::Tuned => &[],
+            Self::Hyper => &["--client", "hyper"],
+            Self::Http2 => &["--http2"],
+        }
+    }
 }
 
 /// How sockets are driven.
@@ -237,7 +275,7 @@ impl Plan {
     pub(crate) fn proxy_forwards(&self) -> bool {
         self.route.proxy.is_some()
             && !self.target.is_tls()
-            && self.client != Client::Http2
+            && !self.client.has_streams()
             && !matches!(self.workload, Workload::Script(_))
     }
 }

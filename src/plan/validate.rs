@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Arrivals, Client, Plan, PlanError, Workload};
+use super::{Arrivals, Plan, PlanError, Workload};
 
 const MAX_CONCURRENCY: usize = 10_000_000;
 const MAX_THREADS: usize = 1024;
@@ -93,11 +93,11 @@ impl Plan {
         let unix = route.unix_socket.is_some();
         vec![
             (
-                pipelined && self.client == Client::Hyper,
+                pipelined && !self.client.pipelines() && !self.client.has_streams(),
                 "hyper's client cannot pipeline: drop --client hyper or --pipeline",
             ),
             (
-                pipelined && self.client == Client::Http2,
+                pipelined && self.client.has_streams(),
                 "--pipeline is for HTTP/1.1: with --http2, use --streams",
             ),
             (
@@ -121,7 +121,7 @@ impl Plan {
                 "the URL is the base of other paths here: move its query to them",
             ),
             (
-                self.streams > 1 && self.client != Client::Http2,
+                self.streams > 1 && !self.client.has_streams(),
                 "--streams is for HTTP/2: add --http2, or use --pipeline",
             ),
             (

@@ -13,7 +13,7 @@ use super::h1::Decoder;
 use crate::net::{
     Addresses, Dialer, Meter, Moment, Negotiated, Pages, Reactor, Received, Stream, TlsClient,
 };
-use crate::plan::{Client, Plan};
+use crate::plan::Plan;
 use crate::results::Cause;
 use crate::workload::{Batch, Reply};
 
@@ -64,8 +64,7 @@ impl Route {
             let auth = proxy.basic_auth().map(|value| format!("Proxy-Authorization: {value}\r\n"));
             format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n", auth.unwrap_or_default())
         });
-        let sent_as_is =
-            |batch: &&Batch| batch.lasting && plan.client == Client::Tuned && tls.is_none();
+        let sent_as_is = |batch: &&Batch| batch.lasting && plan.client.pipelines() && tls.is_none();
         let pages =
             sample.filter(sent_as_is).and_then(|batch| Pages::holding(&batch.wire)).map(Arc::new);
         Self { addresses, tls, tunnel, pages, short_lived: plan.request.closes() }

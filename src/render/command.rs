@@ -2,7 +2,7 @@
 
 use super::printable;
 use crate::analysis::group_by;
-use crate::plan::{Arrivals, Client, Plan, REDACTED};
+use crate::plan::{Arrivals, Plan, REDACTED};
 use crate::results::{
     DEFAULT_CASE, Limit, PlanSummary, RunResult, SearchResult, StudyResult, Tool,
 };
@@ -20,6 +20,10 @@ impl Line {
         let word = printable(word);
         self.0.push(shlex::try_quote(&word).expect("printable text has no NUL").into());
         self
+    }
+
+    fn words(&mut self, words: &[&str]) -> &mut Self {
+        words.iter().fold(self, |line, word| line.word(word))
     }
 
     /// The flag once for each value, so not at all for `None`.
@@ -70,9 +74,8 @@ impl Line {
         self.switch("--no-keepalive", !plan.keepalive)
             .flag("--pipeline", (plan.pipeline > 1).then_some(plan.pipeline))
             .switch("--batch_latency", plan.batch_latency)
-            .switch("--http2", plan.client == Client::Http2)
+            .words(plan.client.flags())
             .flag("--streams", (plan.streams > 1).then_some(plan.streams))
-            .flag("--client", (plan.client == Client::Hyper).then_some("hyper"))
             .flag("--unix-socket", &plan.unix_socket)
             .flag("--connect-to", &plan.connect_to)
             .flag("--proxy", &plan.proxy)

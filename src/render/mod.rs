@@ -72,8 +72,12 @@ pub fn markdown(document: &Document, options: TextOptions) -> Result<String, Fil
 
 /// What is said about any result on stderr: its warnings, and the verdicts on its requirements.
 pub fn document_notes(document: &Document) -> String {
+    notes::lines(&notes_on(document))
+}
+
+fn notes_on(document: &Document) -> Vec<notes::Note> {
     match document {
-        Document::Run(run) => notes(run),
+        Document::Run(run) => notes::of_run(run),
         Document::Study(result) => study_notes::notes(result),
         Document::Search(result) => search::notes(result),
     }

@@ -4,35 +4,58 @@ use super::printable;
 use super::units::significant;
 use crate::results::{RequirementCheck, RunResult, Warning};
 
-/// How the line of a requirement starts.
-pub const PASS: &str = "pass:";
-pub const FAIL: &str = "FAIL:";
+/// One line.
+pub(super) enum Note {
+    Failed(String),
+    /// It weakens the figures.
+    Doubt(String),
+    Passed(String),
+}
+
+impl Note {
+    pub fn of_warning(place: &str, warning: &Warning) -> Self {
+        Self::Doubt(format!("warning[{}]: {place}{}", warning.code, warning.message))
+    }
+
+    pub fn of_check(check: &RequirementCheck, place: &str) -> Self {
+        let measured = match (check.measured, check.unit.as_str()) {
+            (None, _) => "the run has no such figure".into(),
+            (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
+        };
+        let kind = if check.passed { Self::Passed } else { Self::Failed };
+        kind(format!("{} ({measured}){place}", check.requirement))
+    }
+
+    pub fn text(&self) -> String {
+        printable(&match self {
+            Self::Failed(text) => format!("FAIL: {text}"),
+            Self::Doubt(text) => text.clone(),
+            Self::Passed(text) => format!("pass: {text}"),
+        })
+    }
+}
+
+pub(super) fn lines(notes: &[Note]) -> String {
+    notes.iter().map(|note| note.text() + "\n").collect()
+}
 
 /// One line for each warning and each requirement. A healthy run without requirements has none.
 pub fn notes(run: &RunResult) -> String {
+    lines(&of_run(run))
+}
+
+pub(super) fn of_run(run: &RunResult) -> Vec<Note> {
     let ended_early =
         [(run.interrupted, "interrupted"), (run.aborted, "aborted by a script error")];
     let ended_early = (ended_early.into_iter().filter(|(applies, _)| *applies)).map(|(_, how)| {
-        format!("{how}: the figures cover the {}s that ran", significant(run.elapsed_s))
+        Note::Doubt(format!(
+            "{how}: the figures cover the {}s that ran",
+            significant(run.elapsed_s)
+        ))
     });
-    let warnings = run.warnings.iter().map(|warning| warning_line("", warning));
-    lines(ended_early.chain(warnings).chain(run.requirements.iter().map(check_line)))
-}
-
-pub(super) fn lines(lines: impl Iterator<Item = String>) -> String {
-    lines.map(|line| printable(&line) + "\n").collect()
-}
-
-pub(super) fn warning_line(place: &str, warning: &Warning) -> String {
-    format!("warning[{}]: {place}{}", warning.code, warning.message)
-}
-
-pub(super) fn check_line(check: &RequirementCheck) -> String {
-    let measured = match (check.measured, check.unit.as_str()) {
-        (None, _) => "the run has no such figure".into(),
-        (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
-    };
-    format!("{} {} ({measured})", if check.passed { PASS } else { FAIL }, check.requirement)
+    let warnings = run.warnings.iter().map(|warning| Note::of_warning("", warning));
+    let checks = run.requirements.iter().map(|check| Note::of_check(check, ""));
+    ended_early.chain(warnings).chain(checks).collect()
 }
 
 /// With enough digits that a near miss does not look like the threshold itself.

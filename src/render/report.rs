@@ -1,7 +1,7 @@
 //! What a page or a Markdown file says about a result, in the order that it says it.
 
 use super::block::Block;
-use super::notes::{FAIL, PASS};
+use super::notes::Note;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
 use super::{TextOptions, chart, details, headline, method, search, server, study};
@@ -43,10 +43,10 @@ impl Report {
         };
         // That of a study with one target is also its sentence below the table.
         body.retain(|block| !matches!(block, Block::Sentences(lines) if *lines == [&*finding]));
-        let notes = super::document_notes(document);
-        let (passed, mut warnings): (_, Vec<_>) =
-            notes.lines().map(String::from).partition(|line: &String| line.starts_with(PASS));
-        warnings.sort_by_key(|line| !line.starts_with(FAIL));
+        let (passed, mut warnings): (Vec<_>, Vec<_>) =
+            super::notes_on(document).into_iter().partition(|note| matches!(note, Note::Passed(_)));
+        warnings.sort_by_key(|note| !matches!(note, Note::Failed(_)));
+        let [passed, warnings] = [passed, warnings].map(|all| all.iter().map(Note::text).collect());
         let blocks =
             [Block::Sentences(passed)].into_iter().chain(body).chain(method::blocks(document));
         Ok(Self { title, finding, warnings, blocks: blocks.filter(Block::has_content).collect() })

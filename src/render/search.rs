@@ -1,7 +1,7 @@
 //! A search's report: its steps and its answer.
 
 use super::block::Block;
-use super::notes::{lines, warning_line};
+use super::notes::Note;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
 use super::{TextOptions, details, server};
@@ -75,10 +75,10 @@ pub fn findings(search: &SearchResult) -> Vec<String> {
 }
 
 /// Failed steps are how a search works, so only the warnings of the answer's own run are given.
-pub fn notes(search: &SearchResult) -> String {
+pub fn notes(search: &SearchResult) -> Vec<Note> {
     let run = last_run_at(search, search.max_rate.or(search.failing_rate));
     let warnings =
-        run.into_iter().flat_map(|run| &run.warnings).map(|warning| warning_line("", warning));
-    let interrupted = search.interrupted.then(|| "interrupted: the search is not finished".into());
-    lines(interrupted.into_iter().chain(warnings))
+        run.into_iter().flat_map(|run| &run.warnings).map(|warning| Note::of_warning("", warning));
+    let interrupted = Note::Doubt("interrupted: the search is not finished".into());
+    search.interrupted.then_some(interrupted).into_iter().chain(warnings).collect()
 }

@@ -1,6 +1,6 @@
 //! What is said about a study on stderr.
 
-use super::notes::{FAIL, PASS, check_line, lines, warning_line};
+use super::notes::Note;
 use super::sentences::place;
 use super::units::counted;
 use crate::analysis::group_by;
@@ -11,11 +11,14 @@ fn place_of(point: &Point) -> String {
 }
 
 /// A target's warning of one kind is given once, for the first point that has it.
-pub fn notes(study: &StudyResult) -> String {
+pub fn notes(study: &StudyResult) -> Vec<Note> {
     let unfinished = study.planned_runs.filter(|_| study.interrupted).map(|planned| {
-        format!("interrupted: the figures cover {} of {planned} runs", study.runs.len())
+        Note::Doubt(format!(
+            "interrupted: the figures cover {} of {planned} runs",
+            study.runs.len()
+        ))
     });
-    let general = study.warnings.iter().map(|warning| warning_line("", warning));
+    let general = study.warnings.iter().map(|warning| Note::of_warning("", warning));
     let marked = (study.points.iter())
         .flat_map(|point| point.warnings.iter().map(move |warning| (point, warning)))
         .filter(|(_, warning)| study.warnings.iter().all(|general| general.code != warning.code));
@@ -26,30 +29,31 @@ pub fn notes(study: &StudyResult) -> String {
             0 => String::new(),
             more => format!(" and {}", counted(more, "more row")),
         };
-        warning_line(&format!("{}{more}: ", place_of(point)), warning)
+        Note::of_warning(&format!("{}{more}: ", place_of(point)), warning)
     });
     let regression = study.regression.iter().flat_map(|check| regression(check, &study.points));
     let notes = unfinished.into_iter().chain(general).chain(marked);
-    lines(notes.chain(requirements(&study.points)).chain(regression))
+    notes.chain(requirements(&study.points)).chain(regression).collect()
 }
 
-fn requirements(points: &[Point]) -> Vec<String> {
+fn requirements(points: &[Point]) -> Vec<Note> {
     let checks =
         points.iter().flat_map(|point| point.requirements.iter().map(move |check| (point, check)));
     let mut lines = Vec::new();
     for same in group_by(checks, |(_, check)| &check.requirement) {
         let failed = || same.iter().filter(|(_, check)| !check.passed);
         lines.extend(
-            failed().map(|(point, check)| format!("{} for {}", check_line(check), place_of(point))),
+            failed()
+                .map(|(point, check)| Note::of_check(check, &format!(" for {}", place_of(point)))),
         );
         if failed().next().is_none() {
-            lines.push(format!("{PASS} {} (in every run)", same[0].1.requirement));
+            lines.push(Note::Passed(format!("{} (in every run)", same[0].1.requirement)));
         }
     }
     lines
 }
 
-fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<String> {
+fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<Note> {
     let limit = format!("--max-regression {}%", (check.limit * 1e6).round() / 1e4);
     let slowdown = |index: &usize| {
         let point = points.get(*index)?;
@@ -59,14 +63,17 @@ fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<String> {
         })
     };
     let doubtful = check.doubtful.iter().filter_map(slowdown).map(|slowdown| {
-        format!(
+        Note::Doubt(format!(
             "note: {slowdown}, but these runs cannot tell that from noise; give each side more runs"
-        )
+        ))
     });
-    let failed =
-        check.regressed.iter().filter_map(slowdown).map(|why| format!("{FAIL} {limit} ({why})"));
+    let failed = check
+        .regressed
+        .iter()
+        .filter_map(slowdown)
+        .map(|why| Note::Failed(format!("{limit} ({why})")));
     doubtful
         .chain(failed)
-        .chain(check.regressed.is_empty().then(|| format!("{PASS} {limit}")))
+        .chain(check.regressed.is_empty().then(|| Note::Passed(limit.clone())))
         .collect()
 }

@@ -122,7 +122,15 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, FileError> {
         schema_version: u64,
     }
     let text = text.trim_start_matches('\u{feff}');
-    let Versioned { schema_version } = serde_json::from_str(text)?;
+    let Versioned { schema_version } = serde_json::from_str(text).map_err(|error| {
+        // serde_json calls a number that ends after its sign, point or exponent invalid.
+        let with_digit = || serde_json::from_str::<Versioned>(&format!("{text}0"));
+        if error.is_syntax() {
+            with_digit().err().filter(|it| it.is_eof()).unwrap_or(error)
+        } else {
+            error
+        }
+    })?;
     if schema_version > SCHEMA_VERSION.into() {
         return Err(FileError::Newer(schema_version));
     }
@@ -147,4 +155,13 @@ fn finish_json(json: serde_json::Result<String>) -> String {
     }
     let escape = |found: &Captures| format!("\\u00{:02x}", found[0].as_bytes()[1]);
     CONTROL.replace_all(&json, escape).into()
+}
+
+#[test]
+fn a_file_that_ends_anywhere_is_cut_short() {
+    let text = r#"{"a": [-1.5e-7, "b\u00e9", true, null], "schema_version": 1}"#;
+    for length in 0..text.len() {
+        let outcome = Document::from_json(&text[..length]);
+        assert!(matches!(outcome, Err(FileError::CutShort)), "{length}: {outcome:?}");
+    }
 }

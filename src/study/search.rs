@@ -84,6 +84,9 @@ impl Search {
         const HEADROOM: f64 = 4.0;
         let busy = rate * usual_ms.unwrap_or(0.0) / 1000.0;
         let enough = (HEADROOM * busy).ceil().clamp(16.0, 10_000.0) as usize;
+        // A step that could not open its connections would end the search without a result.
+        let files = rlimit::Resource::NOFILE.get_hard().unwrap_or(u64::MAX);
+        let enough = enough.min((files / 4 * 3) as usize);
         let mut plan = Plan {
             rate: Some(Rate::steady(rate)?),
             connections: self.connections.unwrap_or(enough),

@@ -49,6 +49,12 @@ pub fn sweep(
     study.validate()?;
     let slots = study.remaining(&earlier)?;
     let mut result = StudyResult::of(earlier);
+    // The requirements may have changed since those runs were made.
+    for saved in &mut result.runs {
+        if let Record::Whole(run) = &mut saved.record {
+            run.requirements = analysis::check(&study.base.requirements, run);
+        }
+    }
     result.planned_runs = Some(result.runs.len() + slots.len());
     result.prices = study.prices();
     result.interrupted = !slots.is_empty();

@@ -101,3 +101,27 @@ fn what_cannot_be_searched_is_refused_before_any_request() {
     }
     assert_eq!(server.seen().connections, 0);
 }
+
+#[test]
+fn a_search_that_made_no_step_replaces_no_file() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let file = folder.write("s.json", "earlier");
+    let running = throng("search -d 50s --require p99<1s -o").args([&file, &server.url()]).spawn();
+    server.await_requests(5);
+    running.signal(rustix::process::Signal::INT);
+    running.wait().exits(130);
+    assert_eq!(folder.read("s.json"), "earlier");
+}
+
+#[test]
+fn the_connections_that_it_picks_fit_the_limit_on_open_files() {
+    let server = Server::always(Response::ok());
+    let search = format!(
+        "ulimit -n 128; exec '{}' search -m POST -d 300ms -R 500..501 --require 'p50<5s' --json {}",
+        env!("CARGO_BIN_EXE_throng"),
+        server.url()
+    );
+    let found = crate::support::program("sh").args(["-c", &search]).run();
+    let json: serde_json::Value = serde_json::from_str(&found.stdout).expect(&found.stderr);
+    assert_eq!(json["runs"][0]["plan"]["connections"], 96);
+}

@@ -85,6 +85,37 @@ fn a_target_that_dies_does_not_end_the_study() {
 }
 
 #[test]
+fn a_run_that_died_fails_every_requirement() {
+    let (steady, mut dying) = (pool(4, ms(5)), pool(4, ms(5)));
+    let command = sweep("-c 1,2 -d 400ms --repeats 1 --require p50<9s", &[&steady, &dying]);
+    let running = std::thread::spawn(|| saved_json(command));
+    dying.await_requests(5);
+    dying.stop();
+    let study = running.join().unwrap();
+    study.exits(3).says("FAIL: p50<9s (the run has no such figure) for b at 2 connections");
+}
+
+#[test]
+fn no_command_replaces_a_scenarios_data_with_its_report() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let data = folder.write("users.csv", "name\nann\n");
+    let steps = "[data.users]\nfile = 'users.csv'\n[[step]]\npath = '/{{ users.name }}'";
+    let scenario = folder.write("s.toml", steps);
+    let study = folder.write(
+        "study.toml",
+        format!(
+            "[[target]]\nname = 'a'\nurl = '{}'\n[[case]]\nname = 'c'\nscenario = 's.toml'",
+            server.url()
+        ),
+    );
+    throng("sweep --study").args([&study, "-o", &data]).run().refuses("also an input");
+    for command in ["", "sweep", "search --require p99<1s", "cluster --engine mpi --shards 2"] {
+        let flags = ["--scenario", &scenario, "-o", &data, &server.url()];
+        throng(command).args(flags).run().refuses("also an input");
+    }
+}
+
+#[test]
 fn a_killed_sweep_resumes_and_is_never_overwritten() {
     let (server, folder) = (pool(4, ms(5)), Folder::new());
     let file = folder.path("study.json");
@@ -102,6 +133,7 @@ fn a_killed_sweep_resumes_and_is_never_overwritten() {
     resumed.exits(0).is("interrupted", false).has(&[("points.0.runs", 3), ("points.1.runs", 3)]);
     assert_eq!(resumed.get("runs.0"), saved.get("runs.0"));
     assert_eq!(folder.read("study.json"), resumed.stdout);
+    command("-d 300ms --resume --require p50<1ms").run().exits(3).says("FAIL: p50<1ms");
 }
 
 #[test]

@@ -47,12 +47,10 @@ pub fn use_every_port(socket: &socket2::Socket) -> io::Result<()> {
 }
 
 /// The socket counts as readable only once this many bytes are there, or it has ended.
-#[cfg(target_os = "linux")]
 pub fn set_low_water(socket: &socket2::Socket, bytes: u32) -> io::Result<()> {
     set_option(socket, libc::SOL_SOCKET, libc::SO_RCVLOWAT, bytes)
 }
 
-#[cfg(target_os = "linux")]
 fn set_option(
     socket: &socket2::Socket,
     level: libc::c_int,

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::task::{Context, Poll, Waker};
 
-use crate::net::kernel::{Buffer, Ring, set_low_water};
-use crate::net::socket::{Intake, Link};
+use crate::net::kernel::{Buffer, Ring};
+use crate::net::socket::{Intake, Link, LowWater};
 
 /// The operations that a slot can have in the kernel, at most one of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,8 +55,7 @@ pub struct Slot {
     /// Receive one operation at a time, which a discard needs.
     pub stepwise: bool,
     pub last_intake: Intake,
-    /// The socket's `SO_RCVLOWAT`.
-    low_water: u32,
+    pub low_water: LowWater,
     /// The kernel said that more is there to read.
     pub unread: bool,
     /// What arrived, in this order: `rare.spilled`, `first`, `rare.later`.
@@ -96,7 +95,7 @@ impl Slot {
             receiving: Receiving::No,
             stepwise,
             last_intake: Intake::Copy(0),
-            low_water: 1,
+            low_water: LowWater::default(),
             unread: false,
             first: None,
             discarded: 0,
@@ -160,18 +159,6 @@ impl Slot {
             Intake::Discard(most) => ring.discard(fd, token, most, self.unread),
             Intake::Copy(most) if self.stepwise => ring.receive(fd, token, most, self.unread),
             Intake::Copy(_) => ring.receive_many(fd, token),
-        }
-    }
-
-    /// Waking for each segment of a large body costs more than dropping it. `owed` is how much of
-    /// one is sure to come, so waiting for that much delays nothing.
-    #[inline]
-    pub fn await_at_least(&mut self, owed: u64) {
-        const MOST: u64 = 512 * 1024;
-        let bytes = owed.clamp(1, MOST) as u32;
-        if bytes != self.low_water {
-            set_low_water(&self.socket, bytes).expect("every socket has a low-water mark");
-            self.low_water = bytes;
         }
     }
 

@@ -60,8 +60,7 @@ impl Socket {
         }
         if slot.receiving == Receiving::No {
             slot.last_intake = intake;
-            let is_owed = matches!(intake, Intake::Discard(_)) && unwanted != u64::MAX;
-            slot.await_at_least(if is_owed { unwanted } else { 0 });
+            slot.low_water.fit(&slot.socket, intake, unwanted);
             slot.start_receiving(ring, self.index);
         }
         slot.wait(cx)

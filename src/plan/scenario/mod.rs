@@ -5,6 +5,8 @@ mod data;
 mod file;
 mod template;
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -27,6 +29,8 @@ pub struct Scenario {
     pub(crate) steps: Vec<Step>,
     /// The data and body files.
     other_files: Vec<PathBuf>,
+    /// The environment variables that it names.
+    pub(crate) environment: BTreeMap<String, OsString>,
 }
 
 impl Scenario {

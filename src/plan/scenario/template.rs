@@ -237,11 +237,6 @@ pub const BUILT_IN: [&str; 7] =
 fn slot(name: &str, names: Resolver) -> Result<Slot, String> {
     let arguments =
         |function: &str| name.strip_prefix(function)?.trim().strip_prefix('(')?.strip_suffix(')');
-    if let Some(variable) = name.strip_prefix("env.") {
-        let value = std::env::var_os(variable)
-            .ok_or_else(|| format!("environment variable {variable} is not set: export it"))?;
-        return Ok(Slot::Environment(value.into_encoded_bytes()));
-    }
     if let Some(length) = arguments("random_text") {
         let length = length.trim().parse().ok().filter(|length| *length <= LONGEST_RANDOM_TEXT);
         return length

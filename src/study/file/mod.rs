@@ -5,12 +5,11 @@ mod syntax;
 
 use std::collections::HashSet;
 use std::fmt::Display;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Case, Study, StudyError, Target, invalid};
-use crate::plan::text_file::read_bytes;
+use super::{Case, Study, StudyError, Target};
+use crate::plan::text_file::{at_line, line_of, read_bytes, read_text};
 use crate::plan::units::{parse_count, parse_duration, parse_number};
 use crate::plan::{Header, Plan, PlanError, RequestSpec, Scenario, Script, Workload, parse_method};
 use format::{At, CaseTable, Headers, List, StudyFile, TargetTable};
@@ -20,29 +19,13 @@ const MAX_BYTES: u64 = 16 << 20;
 
 /// Also gives the files that the study reads, which a result must not replace.
 pub fn load(path: &Path) -> Result<(Study, Vec<PathBuf>), StudyError> {
-    let name = path.display();
-    let mut text = String::new();
-    match std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text))
-    {
-        Ok(length) if length as u64 <= MAX_BYTES => {}
-        Ok(_) => {
-            return invalid(format!("--study {name} is over 16 MiB: move bodies to a body_file"));
-        }
-        Err(error) => {
-            return invalid(format!(
-                "cannot read --study {name}: {error}; give a TOML file in UTF-8"
-            ));
-        }
-    }
-    let text = syntax::clean(&text);
+    let text = syntax::clean(&read_text(path, MAX_BYTES)?);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut reader = Reader { folder: folder.unwrap_or(Path::new(".")), inputs: vec![path.into()] };
     match syntax::parse(&text).and_then(|file| reader.study(&file)) {
         Ok(study) => Ok((study, reader.inputs)),
         Err(Mistake { offset, message }) => {
-            let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-            invalid(format!("{name}:{line}: {message}"))
+            Err(at_line(path, line_of(text.as_bytes(), offset), message).into())
         }
     }
 }
@@ -206,11 +189,7 @@ impl Reader<'_> {
     }
 
     fn body_file(&mut self, name: &str) -> Result<Vec<u8>, String> {
-        let path = self.input(name)?;
-        if path.metadata().is_ok_and(|file| file.len() > RequestSpec::MAX_BODY as u64) {
-            return Err(format!("{name} is over 1 GiB: send a smaller one"));
-        }
-        std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))
+        read_bytes(&self.input(name)?, RequestSpec::MAX_BODY as u64).map_err(|why| why.to_string())
     }
 
     /// Compiled and not run, so that a typo in the last case does not wait for that case's turn.

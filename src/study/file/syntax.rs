@@ -19,14 +19,14 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
 }
 
-/// Without a byte order mark, CRLF, or no-break spaces outside strings. Lines keep their numbers.
+/// Without CRLF, or no-break spaces outside strings. Lines keep their numbers.
 pub fn clean(text: &str) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#""""(?s:\\.|.)*?"""|'''(?s:.)*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|([\u{a0}\u{202f}])"#,
         )
     });
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.replace("\r\n", "\n");
     let replace = |token: &Captures| token.get(1).map_or(&token[0], |_| " ").to_owned();
     TOKEN.replace_all(&text, replace).into_owned()
 }

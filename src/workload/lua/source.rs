@@ -13,7 +13,7 @@ use mlua::{Function, Value};
 use super::objects::ThreadControl;
 use super::requests;
 use super::state::State;
-use crate::plan::{Client, Plan};
+use crate::plan::Plan;
 use crate::results::Rejection;
 use crate::workload::{Batch, Halt, Keep, Reply, Source, SourceSeed, User, WorkloadError};
 
@@ -46,7 +46,7 @@ impl Seed {
             response: hook("response"),
             first: Batch::default(),
             closes: plan.request.closes(),
-            pipelines: plan.client == Client::Tuned && !plan.request.closes(),
+            pipelines: plan.client.pipelines() && !plan.request.closes(),
             control,
             state,
         };

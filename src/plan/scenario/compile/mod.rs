@@ -3,6 +3,9 @@
 mod names;
 mod step;
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -22,6 +25,7 @@ struct Compiler<'a> {
     scenario: Scenario,
     /// By variable: whether it has a value at the step that is being compiled.
     is_set: Vec<bool>,
+    environment: RefCell<BTreeMap<String, OsString>>,
 }
 
 pub fn load(path: &Path) -> Result<Scenario, PlanError> {
@@ -33,8 +37,10 @@ pub fn load(path: &Path) -> Result<Scenario, PlanError> {
         variables: Vec::new(),
         steps: Vec::new(),
         other_files: Vec::new(),
+        environment: BTreeMap::new(),
     };
-    let mut compiler = Compiler { text: &text, scenario, is_set: Vec::new() };
+    let mut compiler =
+        Compiler { text: &text, scenario, is_set: Vec::new(), environment: RefCell::default() };
     let file = toml::from_str(&text).map_err(|error| {
         // serde quotes a value of the wrong type, and that may be a secret.
         let problem = match error
@@ -51,7 +57,7 @@ pub fn load(path: &Path) -> Result<Scenario, PlanError> {
         compiler.at(error.span().unwrap_or_default().start, problem)
     })?;
     compiler.compile(file)?;
-    Ok(compiler.scenario)
+    Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
 }
 
 impl Compiler<'_> {

@@ -24,6 +24,12 @@ impl Compiler<'_> {
     }
 
     pub(super) fn resolve(&self, name: &str) -> Result<Slot, String> {
+        if let Some(variable) = name.strip_prefix("env.") {
+            let value = std::env::var_os(variable)
+                .ok_or_else(|| format!("environment variable {variable} is not set: export it"))?;
+            self.environment.borrow_mut().insert(variable.into(), value.clone());
+            return Ok(Slot::Environment(value.into_encoded_bytes()));
+        }
         let Scenario { data: sets, variables, .. } = &self.scenario;
         let Some((set, column)) = name.split_once('.') else {
             return self.variable(name).map(Slot::Variable).ok_or_else(|| {
