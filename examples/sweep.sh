@@ -7,7 +7,9 @@ shift
 
 printf 'connections\tok_per_sec\tp50_ms\tp99_ms\terrors\n'
 for connections in 1 10 100; do
-    "${THRONG:-throng}" -c "$connections" -d 5s --json "$@" "$url" | jq -r '
+    # Not in the pipe, where a failed run would not end the script.
+    result=$("${THRONG:-throng}" -c "$connections" -d 5s --json "$@" "$url")
+    printf '%s' "$result" | jq -r '
         [.plan.connections, (.ok_per_sec | round), .latency_ms.p50, .latency_ms.p99,
          .requests.failed + .requests.completed - .requests.ok] | @tsv'
 done

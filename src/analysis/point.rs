@@ -15,7 +15,7 @@ pub struct Pooled {
     pub kept_alive: Option<bool>,
 }
 
-/// `runs` is not empty. `if_dead` are the verdicts on a run that gave no figures.
+/// `runs` is not empty. `if_dead` are the verdicts on a run that died.
 pub fn pool(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Pooled, FileError> {
     let records: Vec<&Record> = runs.iter().map(|run| &run.record).collect();
     let whole: Vec<&RunResult> = records.iter().filter_map(|record| record.whole()).collect();
@@ -114,10 +114,9 @@ fn warnings(records: &[&Record]) -> Vec<Warning> {
 }
 
 fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<RequirementCheck> {
-    let checks = records.iter().flat_map(|record| match record.whole() {
-        Some(run) => &run.requirements[..],
-        None if record.ok_per_sec().is_none() => if_dead,
-        None => &[],
+    let checks = records.iter().flat_map(|record| {
+        let died = record.ok_per_sec().is_none() || has(record.warnings(), WarningCode::TargetDied);
+        if died { if_dead } else { record.whole().map_or(&[][..], |run| &run.requirements) }
     });
     group_by(checks, |check| &check.requirement)
         .iter()

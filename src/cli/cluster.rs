@@ -64,7 +64,7 @@ pub fn main(args: Args) -> Result<Exit> {
     cluster.validate(&plan)?;
     args.subject.trees.iter().try_for_each(Tree::check)?;
     let mut inputs: Vec<&Path> = args.load.input_files(&plan);
-    inputs.extend(cluster.files.iter().map(PathBuf::as_path));
+    inputs.extend(args.engine.input_files());
     let mut outputs = args.output.open_for_run(&inputs)?;
     if args.dry_run {
         outputs.print(&cluster.describe(&plan)?)?;

@@ -1,6 +1,6 @@
 //! The flags that put a run, a sweep or a search on a cluster.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -52,6 +52,10 @@ enum EngineName {
 }
 
 impl EngineFlags {
+    pub fn input_files(&self) -> impl Iterator<Item = &Path> {
+        self.bring.iter().map(PathBuf::as_path)
+    }
+
     /// `None` without `--engine`.
     pub fn cluster(&self) -> Result<Option<Cluster>> {
         const LONGEST_LEAD: Duration = Duration::from_secs(3600);

@@ -217,11 +217,8 @@ impl LoadFlags {
     /// Files that a result must not replace.
     pub fn input_files<'a>(&'a self, plan: &'a Plan) -> Vec<&'a Path> {
         let Self { request, tls, .. } = self;
-        [&request.body_file, &request.script, &request.urls, &tls.cacert, &tls.cert, &tls.key]
-            .into_iter()
-            .filter_map(Option::as_deref)
-            .chain(plan.scenario().into_iter().flat_map(Scenario::files))
-            .collect()
+        let named = [&request.body_file, &tls.cacert, &tls.cert, &tls.key];
+        named.into_iter().filter_map(Option::as_deref).chain(plan.workload.files()).collect()
     }
 
     /// Reads the body's file too. The plan is not validated yet.

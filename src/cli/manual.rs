@@ -3,34 +3,42 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, Exit};
+use super::parse::with_wrk_version;
+use super::{Cli, EXAMPLES, EXIT_CODES, Exit, USAGE};
+
+/// Without the hidden commands, which clap's completions would offer.
+fn public_command() -> Command {
+    let all = with_wrk_version(Cli::command());
+    Command::new("throng")
+        .version(env!("CARGO_PKG_VERSION"))
+        .disable_version_flag(true)
+        .after_help(EXIT_CODES)
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+}
 
 pub fn completions(shell: Shell) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "throng", &mut script);
+    clap_complete::generate(shell, &mut public_command(), "throng", &mut script);
     print(&script)
 }
 
 /// One page, with each command's flags after the main ones.
 pub fn man_page() -> Result<Exit> {
-    let mut command = Cli::command().disable_help_subcommand(true);
-    let examples = command.get_about().cloned().unwrap_or_default();
-    command = command.about(env!("CARGO_PKG_DESCRIPTION")).long_about(examples);
+    let mut command =
+        public_command().about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
     command.build();
     let (main, mut page) = (Man::new(command.clone()), Vec::new());
     main.render_title(&mut page)?;
     main.render_name_section(&mut page)?;
-    writeln!(
-        page,
-        ".SH DESCRIPTION\n.nf\n{}\n.fi",
-        command.get_long_about().cloned().unwrap_or_default()
-    )?;
+    writeln!(page, ".SH SYNOPSIS\n.nf\n{}\n.fi", USAGE.replace("\n       ", "\n"))?;
+    writeln!(page, ".SH DESCRIPTION\n.nf\n{EXAMPLES}\n.fi")?;
     main.render_options_section(&mut page)?;
-    for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
+    for subcommand in command.get_subcommands() {
         let (name, about) =
             (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
         writeln!(page, ".SH THRONG {}\n{about}.", name.to_uppercase())?;
@@ -42,7 +50,12 @@ pub fn man_page() -> Result<Exit> {
         };
         let own = subcommand.get_arguments().filter(|arg| !is_shared(arg) && !arg.is_hide_set());
         for arg in own {
-            writeln!(page, ".TP\n.B {arg}\n\\&{}", arg.get_help().cloned().unwrap_or_default())?;
+            let short = arg.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
+            writeln!(
+                page,
+                ".TP\n.B {short}{arg}\n\\&{}",
+                arg.get_help().cloned().unwrap_or_default()
+            )?;
         }
     }
     main.render_extra_section(&mut page)?;

@@ -26,6 +26,8 @@ use clap::{Parser, Subcommand};
 use crate::render::printable;
 use crate::study::StudyError;
 
+const USAGE: &str = "throng [OPTIONS] URL [-- SCRIPT_ARGS]\n       throng COMMAND ...";
+
 const EXAMPLES: &str = "\
 An HTTP load generator. It takes wrk's and wrk2's command lines.
 
@@ -49,7 +51,7 @@ Exit codes: 0 done, 1 could not run, 3 no request was ok or a requirement failed
     version,
     about = EXAMPLES,
     after_help = EXIT_CODES,
-    override_usage = "throng [OPTIONS] URL [-- SCRIPT_ARGS]\n       throng COMMAND ...",
+    override_usage = USAGE,
     args_conflicts_with_subcommands = true,
     args_override_self = true,
     max_term_width = 100

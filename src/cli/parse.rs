@@ -86,7 +86,7 @@ pub fn command_line(words: Vec<std::ffi::OsString>) -> Result<Option<Cli>> {
 }
 
 /// wrk's `--version` is its `-v`: with a URL, the run goes on.
-fn with_wrk_version(command: Command) -> Command {
+pub fn with_wrk_version(command: Command) -> Command {
     command.disable_version_flag(true).mut_arg("print_version", |arg| {
         let help = "Print the version, and go on if there is a URL";
         arg.long("version").short_alias('V').hide(false).help(help)

@@ -58,7 +58,9 @@ pub fn main(args: Args) -> Result<Exit> {
     args.rate.into_iter().for_each(|rate| search.set_rates(rate));
     refuse_sharding(&search.base)?;
     let mut runner = args.engine.runner(&search.base, search.connections.as_slice())?;
-    let mut outputs = args.output.open(&args.load.input_files(&search.base))?;
+    let mut inputs = args.load.input_files(&search.base);
+    inputs.extend(args.engine.input_files());
+    let mut outputs = args.output.open(&inputs)?;
     outputs.keep_stdout_whole()?;
 
     let signals = Signals::install()?;

@@ -14,7 +14,7 @@ use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use super::{Exit, values};
 use crate::plan::units::parse_count;
-use crate::plan::{self, Plan, Rate};
+use crate::plan::{self, Plan, Rate, Workload};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
 use crate::results::{Document, StudyRun};
@@ -77,7 +77,7 @@ pub struct SweepFlags {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let (mut study, inputs) = match &args.study {
+    let (mut study, mut inputs) = match &args.study {
         Some(path) => study::file::load(path)?,
         None => (Study::new(args.targets()?)?, Vec::new()),
     };
@@ -94,6 +94,7 @@ pub fn main(args: Args) -> Result<Exit> {
             }
         }
     }
+    inputs.extend(args.engine.input_files().map(PathBuf::from));
     let mut outputs = args.flags.apply(&mut study, &args.script_args, &inputs)?;
     let mut runner = args.engine.runner(&study.base, &study.connections)?;
     let checkpoint = Checkpoint::new(&outputs, &study.outline(study.schedule().len())?);
@@ -158,9 +159,10 @@ impl SweepFlags {
         }
         refuse_sharding(&study.base)?;
         study.validate()?;
-        let inputs: Vec<&Path> =
-            inputs.iter().map(PathBuf::as_path).chain(self.load.input_files(&study.base)).collect();
-        self.output.open(&inputs)
+        let mut all: Vec<&Path> = self.load.input_files(&study.base);
+        all.extend(inputs.iter().map(PathBuf::as_path));
+        all.extend(study.cases.iter().flat_map(|case| &case.workload).flat_map(Workload::files));
+        self.output.open(&all)
     }
 
     pub fn has_rates(&self) -> bool {

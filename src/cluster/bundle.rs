@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::setup;
 use crate::engine::RunError;
 use crate::plan::Scenario;
-use crate::plan::text_file::{read_bytes, read_text};
+use crate::plan::text_file::{read_bytes, read_toml};
 
 /// Every shard holds the bundle in memory, and so does the engine.
 const LARGEST: u64 = 256 << 20;
@@ -71,7 +71,7 @@ impl Bundle {
     /// Its files may be anywhere, so the copy names them by where they will be.
     pub fn add_scenario(&mut self, scenario: &Scenario) -> Result<PathBuf, RunError> {
         let path = &scenario.path;
-        let mut text = read_text(path, LARGEST)?;
+        let mut text = read_toml(path, LARGEST)?;
         let FileNames { data, step } = toml::from_str(&text).map_err(|_| {
             setup(format!("{} has changed since it was read: start again", path.display()))
         })?;

@@ -65,7 +65,7 @@ impl Connection {
         let taken = self.taken.get();
         let counted_up_to = self.read_when_served.get().unwrap_or(0).max(taken.read);
         self.taken.set(ByteCounts {
-            read: taken.read + (self.meter.read.get() - counted_up_to),
+            read: taken.read + self.meter.read.get().saturating_sub(counted_up_to),
             ..taken
         });
     }
@@ -75,11 +75,14 @@ impl Connection {
         if !self.is_measured.get() {
             return ByteCounts::default();
         }
-        let (now, before) = (self.totals(), self.taken.replace(self.totals()));
+        let now = self.totals();
+        let before = self.taken.replace(now);
         ByteCounts { read: now.read - before.read, written: now.written - before.written }
     }
 
     fn totals(&self) -> ByteCounts {
-        ByteCounts { read: self.meter.read.get(), written: self.meter.written.get() }
+        // Bytes are out of sight from when the kernel drops them until their task runs.
+        let read = self.meter.arrived().max(self.taken.get().read);
+        ByteCounts { read, written: self.meter.written.get() }
     }
 }

@@ -150,8 +150,10 @@ impl<C: Client> Lane<C> {
             let outcome = client.exchange(batch, *answered..count, |reply, at| {
                 *answered += 1;
                 let timed = !crew.batch_latency || *answered == count;
-                let answer = Answer { at, status: reply.status, verdict: user.judge(reply), timed };
-                crew.recorder.borrow_mut().answered(flight, connection, answer);
+                let answer = Answer { at, status: reply.status, timed };
+                crew.recorder
+                    .borrow_mut()
+                    .answered(flight, connection, answer, || user.judge(reply));
             });
             match outcome.await {
                 Ok(()) => return Ok(()),

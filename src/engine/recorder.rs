@@ -29,7 +29,6 @@ pub struct Flight {
 pub struct Answer {
     pub at: Moment,
     pub status: u16,
-    pub verdict: Result<(), Rejection>,
     /// It enters the latency.
     pub timed: bool,
 }
@@ -146,19 +145,28 @@ impl Recorder {
         }
     }
 
+    /// `judge` is not called for a reply that stays unfinished, so a script sees what the report counts.
     #[inline]
-    pub fn answered(&mut self, flight: &Flight, connection: &Connection, answer: Answer) {
+    pub fn answered(
+        &mut self,
+        flight: &Flight,
+        connection: &Connection,
+        answer: Answer,
+        judge: impl FnOnce() -> Result<(), Rejection>,
+    ) {
         if answer.at >= self.next_boundary {
             self.cross_boundaries(answer.at, Some(connection));
         }
         connection.note_answered();
         if !flight.measured {
+            let _ = judge();
             return self.held(self.start, answer.at);
         }
         if self.phase == Phase::Over {
             self.unfinished(flight, answer.at, 1);
         } else {
-            self.count(flight, |tally| tally.complete(answer.status, answer.verdict));
+            let verdict = judge();
+            self.count(flight, |tally| tally.complete(answer.status, verdict));
             self.completed_this_tick += 1;
             self.slowest_completed =
                 self.slowest_completed.max(Some(answer.at.nanos_since(flight.sent)));

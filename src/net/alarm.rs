@@ -9,6 +9,7 @@ pub use timer_thread::Alarm;
 mod timer_file {
     use std::io;
     use std::os::fd::OwnedFd;
+    use std::rc::Rc;
     use std::time::Duration;
 
     use rustix::time::{
@@ -20,7 +21,7 @@ mod timer_file {
 
     use crate::net::Moment;
 
-    pub struct Alarm(AsyncFd<OwnedFd>);
+    pub struct Alarm(AsyncFd<Rc<OwnedFd>>);
 
     impl Alarm {
         pub fn new() -> io::Result<Self> {

@@ -24,7 +24,7 @@ impl Default for Scratch {
 const LARGEST_COPY: usize = 64 * 1024;
 
 pub struct Socket {
-    fd: AsyncFd<socket2::Socket>,
+    fd: AsyncFd<Rc<socket2::Socket>>,
     scratch: Rc<Scratch>,
     link: Link,
     last_intake: Intake,
@@ -63,7 +63,8 @@ impl Socket {
                 Intake::Copy(most) => (most.min(LARGEST_COPY), RecvFlags::empty()),
                 Intake::Discard(most) => (most.min(scratch.len()), DISCARD),
             };
-            let Ok(outcome) = readiness.try_io(|fd| Ok(recv(fd, &mut scratch[..room], flags)?.0))
+            let Ok(outcome) =
+                readiness.try_io(|fd| Ok(recv(fd.get_ref(), &mut scratch[..room], flags)?.0))
             else {
                 continue;
             };
@@ -114,7 +115,7 @@ impl Socket {
         self.sent
     }
 
-    pub fn inspect<T>(&self, look: impl FnOnce(&socket2::Socket, Link) -> T) -> T {
+    pub fn inspect<T>(&self, look: impl FnOnce(&Rc<socket2::Socket>, Link) -> T) -> T {
         look(self.fd.get_ref(), self.link)
     }
 }

@@ -1,6 +1,7 @@
 //! A connected socket on either driver.
 
 use std::io::{self, IoSlice};
+use std::rc::{Rc, Weak};
 use std::task::{Context, Poll};
 
 use super::portable;
@@ -129,6 +130,11 @@ impl Socket {
         on_driver!(self, socket => socket.poll_writing(cx, call))
     }
 
+    /// For a look at the socket from where the driver may be busy. It does not keep it open.
+    pub fn handle(&self) -> Weak<socket2::Socket> {
+        on_driver!(self, socket => socket.inspect(|socket, _| Rc::downgrade(socket)))
+    }
+
     pub fn is_connected(&self) -> bool {
         on_driver!(self, socket => socket.inspect(|socket, _| socket.peer_addr().is_ok()))
     }
@@ -141,7 +147,7 @@ impl Socket {
 
     /// Of those, how many the peer has not acknowledged, where the kernel tells.
     pub fn unacknowledged(&self) -> Option<u64> {
-        on_driver!(self, socket => socket.inspect(unacknowledged))
+        on_driver!(self, socket => socket.inspect(|socket, link| unacknowledged(socket, link)))
     }
 }
 

@@ -1,10 +1,10 @@
 //! A connection as HTTP sees it: plain or TLS, with its bytes counted.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, IoSlice};
 use std::ops::Range;
 use std::pin::Pin;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, ready};
 
 use bytes::{Buf, BytesMut};
@@ -26,6 +26,17 @@ pub struct Meter {
     pub write_failed: Cell<bool>,
     /// The last write or flush is waiting for room.
     pub write_blocked: Cell<bool>,
+    /// The reader waits for the rest of a body, and is not woken until much of it has come.
+    awaits_body: Cell<bool>,
+    socket: RefCell<Weak<socket2::Socket>>,
+}
+
+impl Meter {
+    /// `read`, and the part of a body that has come and still lies in the kernel.
+    pub fn arrived(&self) -> u64 {
+        let open = self.awaits_body.get().then(|| self.socket.borrow().upgrade()).flatten();
+        self.read.get() + open.and_then(|open| rustix::io::ioctl_fionread(open).ok()).unwrap_or(0)
+    }
 }
 
 pub struct Stream {
@@ -57,6 +68,7 @@ impl Stream {
         for flag in [&meter.closed_idle, &meter.write_failed, &meter.write_blocked] {
             flag.set(false);
         }
+        meter.socket.replace(self.socket.handle());
         self.meter = meter;
     }
 
@@ -81,10 +93,15 @@ impl Stream {
             read.set(read.get() + bytes.len() as u64);
             consume(bytes);
         };
-        let received = ready!(match &mut self.tls {
+        self.meter.awaits_body.set(false);
+        let polled = match &mut self.tls {
             None => self.socket.poll_receive(cx, unwanted, &mut counted),
             Some(tls) => tls.poll_receive(cx, &mut self.socket, &mut counted),
-        });
+        };
+        let Poll::Ready(received) = polled else {
+            self.meter.awaits_body.set(unwanted > 0 && self.tls.is_none());
+            return Poll::Pending;
+        };
         match received {
             Ok(Received::Data) => self.unanswered_from = None,
             Ok(Received::Discarded(length)) => read.set(read.get() + length as u64),
@@ -164,6 +181,8 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        self.meter.read.set(self.meter.arrived());
+        self.meter.awaits_body.set(false);
         if let Some(tls) = &mut self.tls {
             tls.say_goodbye(&mut self.socket);
         }

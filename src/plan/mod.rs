@@ -13,7 +13,7 @@ pub(crate) mod units;
 mod url_list;
 mod validate;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -113,6 +113,20 @@ pub enum Workload {
     Scenario(Arc<Scenario>),
     /// The same request to each path of a list in turn.
     Urls(Arc<UrlList>),
+}
+
+impl Workload {
+    /// What it reads. Any argument of a script may be a file's name.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        match self {
+            Self::Fixed => Vec::new(),
+            Self::Script(Script { path, args }) => {
+                args.iter().map(Path::new).chain([&**path]).collect()
+            }
+            Self::Scenario(scenario) => scenario.files().collect(),
+            Self::Urls(list) => vec![&list.path],
+        }
+    }
 }
 
 /// A wrk Lua script and its arguments.

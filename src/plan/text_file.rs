@@ -3,6 +3,9 @@
 use std::fmt::Display;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
 
 use super::PlanError;
 
@@ -34,6 +37,21 @@ pub(crate) fn read_text(path: &Path, most: u64) -> Result<String, PlanError> {
     })?;
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
+}
+
+/// TOML as people save and paste it: without CRLF, which multi-line strings would keep, or
+/// no-break spaces outside strings. Lines keep their numbers.
+pub(crate) fn read_toml(path: &Path, most: u64) -> Result<String, PlanError> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        let source = r#""""(?s:\\.|.)*?"""|'''(?s:.)*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|([\u{a0}\u{202f}])"#;
+        Regex::new(source).expect("the pattern is valid")
+    });
+    let text = read_text(path, most)?.replace("\r\n", "\n");
+    if text.trim_start().starts_with("```") {
+        return Err(at_line(path, 1, "it starts with a Markdown fence: remove the lines of ```"));
+    }
+    let replace = |token: &Captures| token.get(1).map_or(&token[0], |_| " ").to_owned();
+    Ok(TOKEN.replace_all(&text, replace).into_owned())
 }
 
 pub(crate) fn line_of(text: &[u8], offset: usize) -> usize {

@@ -4,7 +4,7 @@ use super::notes::Note;
 use super::sentences::place;
 use super::units::counted;
 use crate::analysis::group_by;
-use crate::results::{Point, RegressionCheck, StudyResult};
+use crate::results::{Point, RegressionCheck, RequirementCheck, StudyResult, WarningCode};
 
 fn place_of(point: &Point) -> String {
     place(&point.target, &point.case, point.level)
@@ -42,15 +42,22 @@ fn requirements(points: &[Point]) -> Vec<Note> {
     let mut lines = Vec::new();
     for same in group_by(checks, |(_, check)| &check.requirement) {
         let failed = || same.iter().filter(|(_, check)| !check.passed);
-        lines.extend(
-            failed()
-                .map(|(point, check)| Note::of_check(check, &format!(" for {}", place_of(point)))),
-        );
+        lines.extend(failed().map(|(point, check)| failure(point, check)));
         if failed().next().is_none() {
             lines.push(Note::Passed(format!("{} (in every run)", same[0].1.requirement)));
         }
     }
     lines
+}
+
+fn failure(point: &Point, check: &RequirementCheck) -> Note {
+    let place = format!(" for {}", place_of(point));
+    match point.warnings.iter().any(|warning| warning.code == WarningCode::TargetDied) {
+        true if check.measured.is_none() => {
+            Note::Failed(format!("{} (a run died){place}", check.requirement))
+        }
+        _ => Note::of_check(check, &place),
+    }
 }
 
 fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<Note> {

@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
@@ -76,14 +75,11 @@ impl From<serde_json::Error> for FileError {
 impl Document {
     /// Reads a saved result of any kind.
     pub fn from_json(text: &str) -> Result<Self, FileError> {
-        #[derive(Deserialize)]
-        struct Tagged {
-            kind: Kind,
-        }
-        Ok(match parse::<Tagged>(text)?.kind {
-            Kind::Run => Self::Run(parse(text)?),
-            Kind::Study => Self::Study(parse(text)?),
-            Kind::Search => Self::Search(parse(text)?),
+        let (text, kind) = checked(text)?;
+        Ok(match kind {
+            Kind::Run => Self::Run(serde_json::from_str(text)?),
+            Kind::Study => Self::Study(serde_json::from_str(text)?),
+            Kind::Search => Self::Search(serde_json::from_str(text)?),
         })
     }
 
@@ -100,7 +96,7 @@ impl Document {
 impl RunResult {
     /// Reads a saved run.
     pub fn from_json(text: &str) -> Result<Self, FileError> {
-        parse(text)
+        Ok(serde_json::from_str(checked(text)?.0)?)
     }
 
     /// The run as JSON, ending in a newline.
@@ -116,25 +112,27 @@ impl StudyResult {
     }
 }
 
-fn parse<T: DeserializeOwned>(text: &str) -> Result<T, FileError> {
+/// The JSON of a whole file whose version can be read, and what it holds.
+fn checked(text: &str) -> Result<(&str, Kind), FileError> {
     #[derive(Deserialize)]
-    struct Versioned {
+    struct Label {
         schema_version: u64,
+        /// A newer version may have other kinds.
+        #[serde(default)]
+        kind: serde_json::Value,
     }
     let text = text.trim_start_matches('\u{feff}');
-    let Versioned { schema_version } = serde_json::from_str(text).map_err(|error| {
+    let Label { schema_version, kind } = serde_json::from_str(text).map_err(|error| {
         // serde_json calls a number that ends after its sign, point or exponent invalid.
-        let with_digit = || serde_json::from_str::<Versioned>(&format!("{text}0"));
-        if error.is_syntax() {
-            with_digit().err().filter(|it| it.is_eof()).unwrap_or(error)
-        } else {
-            error
-        }
+        let with_digit = || serde_json::from_str::<Label>(&format!("{text}0")).err();
+        let cut_short = error.is_syntax().then(with_digit).flatten().filter(|it| it.is_eof());
+        cut_short.unwrap_or(error)
     })?;
     if schema_version > SCHEMA_VERSION.into() {
         return Err(FileError::Newer(schema_version));
     }
-    Ok(serde_json::from_str(text)?)
+    // Reading it as a run then says where the mistake is.
+    Ok((text, serde_json::from_value(kind).unwrap_or_default()))
 }
 
 pub(crate) fn pretty_json(result: &impl Serialize) -> String {

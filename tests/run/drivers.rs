@@ -56,3 +56,17 @@ fn more_replies_at_once_than_there_are_buffers() {
         run.all_ok(800).has(&server.seen().bytes());
     });
 }
+
+#[test]
+fn the_part_of_a_large_body_that_came_is_counted() {
+    const HEAD: &str = "HTTP/1.1 200 OK\r\nContent-Length: 2000000\r\n\r\n";
+    let start = Response::raw(HEAD).then_wait(ms(50)).then_send([b'x'; 30_000]);
+    let stalling = start.then_wait(ms(50)).then_send([b'x'; 20_000]).then_hang();
+    on_every_path(|path| {
+        let (server, each) = (Server::always(stalling.clone()), HEAD.len() as u64 + 50_000);
+        let at_the_deadline = path.throng("-c 2 -d 2s").arg(server.url()).json();
+        at_the_deadline.has(&[("bytes.read", 2 * each), ("intervals.0.bytes.read", 2 * each)]);
+        let timed_out = path.throng("-c 2 -n 4 -T 700ms").arg(server.url()).json();
+        timed_out.has(&[("errors.timeout", 4), ("bytes.read", 4 * each)]);
+    });
+}

@@ -145,11 +145,16 @@ fn the_demo_server_can_be_loaded() {
 
 #[test]
 fn completions_and_the_man_page_know_the_flags_and_commands() {
-    throng("completions bash").run().exits(0).prints("--body-file").prints("sweep");
+    let script = throng("completions bash").run();
+    assert!(
+        !script.exits(0).prints("--body-file").prints("sweep").stdout.contains("cluster-shard")
+    );
     throng("man")
         .run()
         .exits(0)
         .prints(".TH throng 1")
+        .prints(".SH SYNOPSIS")
         .prints(".SH THRONG SWEEP")
+        .prints("-c, --connections")
         .prints("--repeats");
 }

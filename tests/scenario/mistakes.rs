@@ -87,3 +87,13 @@ fn flags_that_contradict_a_scenario_are_refused() {
     }
     assert_eq!(server.seen().connections, 0);
 }
+
+#[test]
+fn a_scenario_pasted_from_a_page_runs_or_names_the_cause() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let run =
+        |text| throng("-n 1 --scenario").arg(folder.write("s.toml", text)).arg(server.url()).run();
+    run("[[step]]\npath\u{a0}=\u{a0}'/a'").exits(0);
+    assert_eq!(server.seen().requests[0].path(), "/a");
+    run("```toml\n[[step]]\npath = '/a'\n```").refuses("Markdown fence");
+}

@@ -92,15 +92,17 @@ fn a_run_that_died_fails_every_requirement() {
     dying.await_requests(5);
     dying.stop();
     let study = running.join().unwrap();
-    study.exits(3).says("FAIL: p50<9s (the run has no such figure) for b at 2 connections");
+    // The first was under way, and has figures that would pass.
+    study.exits(3).says("FAIL: p50<9s (a run died) for b at 1 connection");
+    study.says("FAIL: p50<9s (a run died) for b at 2 connections");
 }
 
 #[test]
-fn no_command_replaces_a_scenarios_data_with_its_report() {
+fn no_command_replaces_an_input_with_its_report() {
     let (server, folder) = (Server::always(Response::ok()), Folder::new());
     let data = folder.write("users.csv", "name\nann\n");
     let steps = "[data.users]\nfile = 'users.csv'\n[[step]]\npath = '/{{ users.name }}'";
-    let scenario = folder.write("s.toml", steps);
+    let (scenario, script) = (folder.write("s.toml", steps), folder.write("s.lua", ""));
     let study = folder.write(
         "study.toml",
         format!(
@@ -111,6 +113,12 @@ fn no_command_replaces_a_scenarios_data_with_its_report() {
     throng("sweep --study").args([&study, "-o", &data]).run().refuses("also an input");
     for command in ["", "sweep", "search --require p99<1s", "cluster --engine mpi --shards 2"] {
         let flags = ["--scenario", &scenario, "-o", &data, &server.url()];
+        throng(command).args(flags).run().refuses("also an input");
+        let flags = ["-s", &script, "-o", &data, &server.url(), "--", &data];
+        throng(command).args(flags).run().refuses("also an input");
+    }
+    for command in ["sweep", "search --require p99<1s", "cluster"] {
+        let flags = ["--engine=mpi", "--shards=2", "--bring", &data, "-o", &data, &server.url()];
         throng(command).args(flags).run().refuses("also an input");
     }
 }

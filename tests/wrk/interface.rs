@@ -281,3 +281,13 @@ fn a_script_has_luajits_libraries_and_the_current_folder() {
     run.exits(7).prints("Transfer/sec").says("to stderr");
     assert_eq!(script.0.read("out.txt"), "module variable 1");
 }
+
+#[test]
+fn response_is_called_for_the_requests_that_the_report_counts() {
+    let (server, folder) = (Server::always(Response::ok().after(ms(30))), Folder::new());
+    let script = "seen = 0\nfunction setup(thread) worker = thread end\n\
+        function response() seen = seen + 1 end\n\
+        function done(summary) print('surplus', worker:get('seen') - summary.requests) end";
+    let command = throng("-t1 -c8 -d 1s -s").arg(folder.write("count.lua", script));
+    command.arg(server.url()).run().exits(0).prints("surplus\t0\n");
+}

@@ -6,6 +6,7 @@ mod ring;
 
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::rc::Rc;
 
 #[cfg(target_os = "linux")]
 pub use ring::{BUFFERS, Buffer, Completion, Ring, Then};
@@ -13,10 +14,13 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 /// Hands a file to tokio's own driver.
-pub fn register<F: AsRawFd + Into<OwnedFd>>(file: F, interest: Interest) -> io::Result<AsyncFd<F>> {
+pub fn register<F: AsRawFd + Into<OwnedFd>>(
+    file: F,
+    interest: Interest,
+) -> io::Result<AsyncFd<Rc<F>>> {
     // SAFETY: a type that converts into an `OwnedFd` owns its descriptor, which so stays open and
     // the same for as long as the `AsyncFd` holds it.
-    Ok(unsafe { AsyncFd::register_with_interest(file, interest) }?)
+    Ok(unsafe { AsyncFd::register_with_interest(Rc::new(file), interest) }?)
 }
 
 /// The bytes written to a TCP socket that the peer has not acknowledged.

@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use crate::net::kernel::{Buffer, Ring};
@@ -45,7 +46,7 @@ pub enum Receiving {
 /// A slot keeps its index and its file open until the kernel has finished all its operations. So a
 /// late completion cannot reach a later connection, and a queued one cannot hit a reused file number.
 pub struct Slot {
-    pub socket: socket2::Socket,
+    pub socket: Rc<socket2::Socket>,
     pub link: Link,
     waker: Option<Waker>,
     /// Its owner has dropped it.
@@ -88,7 +89,7 @@ pub struct Rare {
 impl Slot {
     pub fn new(socket: socket2::Socket, link: Link, stepwise: bool) -> Self {
         Self {
-            socket,
+            socket: Rc::new(socket),
             link,
             waker: None,
             orphaned: false,

@@ -128,7 +128,7 @@ impl Socket {
         self.driver.table.borrow().slots[self.index].sent
     }
 
-    pub fn inspect<T>(&self, look: impl FnOnce(&socket2::Socket, Link) -> T) -> T {
+    pub fn inspect<T>(&self, look: impl FnOnce(&Rc<socket2::Socket>, Link) -> T) -> T {
         let slot = &self.driver.table.borrow().slots[self.index];
         look(&slot.socket, slot.link)
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Case, Study, StudyError, Target};
-use crate::plan::text_file::{at_line, line_of, read_bytes, read_text};
+use crate::plan::text_file::{at_line, line_of, read_bytes, read_toml};
 use crate::plan::units::{parse_count, parse_duration, parse_number};
 use crate::plan::{Header, Plan, PlanError, RequestSpec, Scenario, Script, Workload, parse_method};
 use format::{At, CaseTable, Headers, List, StudyFile, TargetTable};
@@ -17,9 +17,9 @@ use syntax::Mistake;
 
 const MAX_BYTES: u64 = 16 << 20;
 
-/// Also gives the files that the study reads, which a result must not replace.
+/// Also gives the files that it names, which a result must not replace.
 pub fn load(path: &Path) -> Result<(Study, Vec<PathBuf>), StudyError> {
-    let text = syntax::clean(&read_text(path, MAX_BYTES)?);
+    let text = read_toml(path, MAX_BYTES)?;
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut reader = Reader { folder: folder.unwrap_or(Path::new(".")), inputs: vec![path.into()] };
     match syntax::parse(&text).and_then(|file| reader.study(&file)) {
@@ -215,7 +215,6 @@ impl Reader<'_> {
             Scenario::load(&self.input(name)?).map_err(|why| why.to_string())
         })?;
         if let Some(scenario) = scenario {
-            self.inputs.extend(scenario.files().map(PathBuf::from));
             return Ok(Some(Workload::Scenario(scenario.into())));
         }
         let args = table.script_args.as_deref().cloned().unwrap_or_default();

@@ -1,8 +1,8 @@
-//! TOML as people save and paste it, with errors that never repeat a value.
+//! TOML in any letter case, with errors that never repeat a value.
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -13,22 +13,6 @@ use super::format::StudyFile;
 pub struct Mistake {
     pub offset: usize,
     pub message: String,
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
-
-/// Without CRLF, or no-break spaces outside strings. Lines keep their numbers.
-pub fn clean(text: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#""""(?s:\\.|.)*?"""|'''(?s:.)*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|([\u{a0}\u{202f}])"#,
-        )
-    });
-    let text = text.replace("\r\n", "\n");
-    let replace = |token: &Captures| token.get(1).map_or(&token[0], |_| " ").to_owned();
-    TOKEN.replace_all(&text, replace).into_owned()
 }
 
 pub fn parse(text: &str) -> Result<StudyFile, Mistake> {
@@ -58,8 +42,9 @@ fn lower_keys(table: &mut DeTable<'_>) -> Result<(), Mistake> {
 
 impl From<toml::de::Error> for Mistake {
     fn from(error: toml::de::Error) -> Self {
-        static VALUE: LazyLock<Regex> =
-            LazyLock::new(|| pattern(r#"(?s)^(invalid \w+: [a-z ]+) ["`].*["`],"#));
+        static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?s)^(invalid \w+: [a-z ]+) ["`].*["`],"#).expect("the pattern is valid")
+        });
         let message = (VALUE.replace(error.message(), "$1,"))
             .replace("unknown field", "unknown key")
             .replace("missing field", "add the missing key")

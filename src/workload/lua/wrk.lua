@@ -18,6 +18,14 @@ function require(name)
   return module
 end
 
+-- Lua's own print writes piece by piece, so the lines of two threads would mix.
+local select, concat = select, table.concat
+function print(...)
+  local words = { ... }
+  for index = 1, select("#", ...) do words[index] = tostring(words[index]) end
+  stdout:write(concat(words, "\t") .. "\n")
+end
+
 local function default_host()
   local host = wrk.host:find(":", 1, true) and "[" .. wrk.host .. "]" or wrk.host
   return wrk.port and host .. ":" .. wrk.port or host

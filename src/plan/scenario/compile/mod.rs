@@ -15,7 +15,7 @@ use super::file::{DataFile, Order, Per, ScenarioFile, Text};
 use super::template::{BadPlaceholder, Escape, Template};
 use super::{Data, Rows, Scenario, Step, Variable};
 use crate::plan::PlanError;
-use crate::plan::text_file::{at_line, line_of, read_text};
+use crate::plan::text_file::{at_line, line_of, read_toml};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_STEPS: usize = 256;
@@ -29,8 +29,7 @@ struct Compiler<'a> {
 }
 
 pub fn load(path: &Path) -> Result<Scenario, PlanError> {
-    // Line ends within multi-line strings are sent, and must not depend on the editor.
-    let text = read_text(path, LARGEST_FILE)?.replace("\r\n", "\n");
+    let text = read_toml(path, LARGEST_FILE)?;
     let scenario = Scenario {
         path: path.into(),
         data: Vec::new(),
