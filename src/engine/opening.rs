@@ -42,13 +42,13 @@ pub struct Opening<C> {
 }
 
 pub async fn open<C: Client>(
-    clients: Vec<C>,
+    clients: impl Iterator<Item = C>,
     reactor: &Reactor,
     timeline: &Timeline,
     timeout: Duration,
 ) -> Opening<C> {
     let progress = Rc::new(Progress {
-        clients: clients.into_iter().map(|client| Cell::new(Some(Box::new(client)))).collect(),
+        clients: clients.map(|client| Cell::new(Some(Box::new(client)))).collect(),
         next: Cell::new(0),
         last_opened: Cell::new(Moment::now()),
         totals: RefCell::default(),

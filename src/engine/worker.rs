@@ -65,13 +65,8 @@ impl Worker {
         let connections: Vec<Rc<Connection>> = numbers.clone().map(|_| Rc::default()).collect();
         let new_client =
             |connection: &Rc<Connection>| C::new(connector.clone(), connection.meter.clone());
-        let Opening { clients, mut totals, first } = open(
-            connections.iter().map(new_client).collect(),
-            &reactor,
-            &self.timeline,
-            plan.timeout,
-        )
-        .await;
+        let Opening { clients, mut totals, first } =
+            open(connections.iter().map(new_client), &reactor, &self.timeline, plan.timeout).await;
         connector.dialer.end_opening();
         self.report(Report::Ready(first));
         let Some(start) = self.await_start(&reactor).await else { return };

@@ -118,7 +118,7 @@ impl Reactor {
     pub(super) fn adopt(&self, socket: socket2::Socket, link: Link) -> io::Result<Socket> {
         Ok(match &self.driver {
             Driver::Portable(scratch) => {
-                Socket::Portable(portable::Socket::new(socket, link, scratch.clone())?)
+                Socket::Portable(portable::Socket::new(socket, link, scratch.clone())?.into())
             }
             #[cfg(target_os = "linux")]
             Driver::Uring(driver) => Socket::Uring(driver.adopt(socket, link)),

@@ -81,7 +81,8 @@ impl LowWater {
 }
 
 pub enum Socket {
-    Portable(portable::Socket),
+    /// Boxed, or it would set the size of every connection on the ring too.
+    Portable(Box<portable::Socket>),
     #[cfg(target_os = "linux")]
     Uring(uring::Socket),
 }

@@ -55,12 +55,13 @@ impl Client for Tuned {
         Ok(Some(opened))
     }
 
-    async fn exchange(
+    /// Not `async`, which would hold each argument twice in every connection's task.
+    fn exchange(
         &mut self,
         batch: &Batch,
         parts: Range<usize>,
         answered: impl FnMut(&Reply, Moment),
-    ) -> Result<(), Fault> {
+    ) -> impl Future<Output = Result<(), Fault>> {
         self.reply.expect(batch.keep);
         let unsent = batch.offset(parts.start)..batch.offset(parts.end);
         let mut exchange = Exchange {
@@ -71,11 +72,13 @@ impl Client for Tuned {
             reusable: true,
             answered,
         };
-        let outcome = poll_fn(|cx| exchange.poll(cx, self)).await;
-        if outcome.is_err() || !exchange.reusable {
-            self.stream = None;
-        }
-        outcome
+        poll_fn(move |cx| {
+            let outcome = ready!(exchange.poll(cx, self));
+            if outcome.is_err() || !exchange.reusable {
+                self.stream = None;
+            }
+            Poll::Ready(outcome)
+        })
     }
 
     fn abandon(&mut self) {
