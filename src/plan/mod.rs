@@ -1,5 +1,6 @@
 //! What to run. A [`Plan`] is plain data, checked once by [`Plan::validate`].
 
+mod client;
 mod rate;
 mod redact;
 mod request;
@@ -12,14 +13,14 @@ pub(crate) mod text_file;
 pub(crate) mod units;
 mod url_list;
 mod validate;
+mod workload;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use client::Client;
 pub use rate::{Arrivals, Rate};
 pub(crate) use redact::{REDACTED, redact_header, redact_query};
 pub(crate) use request::parse_method;
@@ -32,6 +33,7 @@ pub use shard::Shard;
 pub(crate) use shard::{parse_moment, unix_seconds};
 pub use target::{Endpoint, Target};
 pub use url_list::UrlList;
+pub use workload::{Script, Workload};
 
 /// Input that cannot be run. The message is one line that names the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -98,94 +100,6 @@ pub struct Plan {
     pub(crate) common_seed: u64,
     /// Play the scenario once, and keep what was sent and received.
     pub(crate) dry_run: bool,
-}
-
-/// Where requests come from.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub enum Workload {
-    /// The same request every time.
-    #[default]
-    Fixed,
-    /// A wrk Lua script.
-    Script(Script),
-    /// Several steps for each virtual user. The URL is the base of their paths.
-    Scenario(Arc<Scenario>),
-    /// The same request to each path of a list in turn.
-    Urls(Arc<UrlList>),
-}
-
-impl Workload {
-    /// What it reads. Any argument of a script may be a file's name.
-    pub(crate) fn files(&self) -> Vec<&Path> {
-        match self {
-            Self::Fixed => Vec::new(),
-            Self::Script(Script { path, args }) => {
-                args.iter().map(Path::new).chain([&**path]).collect()
-            }
-            Self::Scenario(scenario) => scenario.files().collect(),
-            Self::Urls(list) => vec![&list.path],
-        }
-    }
-}
-
-/// A wrk Lua script and its arguments.
-#[derive(Debug, Clone)]
-pub struct Script {
-    /// The file.
-    pub path: PathBuf,
-    /// What `init(args)` receives after the URL.
-    pub args: Vec<String>,
-}
-
-/// The protocol and the client that speaks it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Client {
-    /// HTTP/1.1 from prebuilt bytes.
-    #[default]
-    Tuned,
-    /// HTTP/1.1 through hyper's client.
-    Hyper,
-    /// HTTP/2.
-    Http2,
-}
-
-/// What other code needs to know of a client. Each `match` is whole, so a new one cannot be missed.
-impl Client {
-    /// The protocol's name in a TLS handshake.
-    pub(crate) fn alpn(self) -> &'static str {
-        match self {
-            Self::Tuned | Self::Hyper => "http/1.1",
-            Self::Http2 => "h2",
-        }
-    }
-
-    /// Whether it writes requests as they are given, so that several can go together.
-    pub(crate) fn pipelines(self) -> bool {
-        match self {
-            Self::Tuned => true,
-            Self::Hyper | Self::Http2 => false,
-        }
-    }
-
-    /// Whether requests share a connection as streams.
-    pub(crate) fn has_streams(self) -> bool {
-        match self {
-            Self::Tuned | Self::Hyper => false,
-            Self::Http2 => true,
-        }
-    }
-
-    /// The flags that choose it.
-    pub(crate) fn flags(self) -> &'static [&'static str] {
-        match self {
-            Self::Tuned => &[],
-            Self::Hyper => &["--client", "hyper"],
-            Self::Http2 => &["--http2"],
-        }
-    }
 }
 
 /// How sockets are driven.
