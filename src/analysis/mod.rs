@@ -19,7 +19,7 @@ pub use warnings::warnings;
 
 use crate::results::{Warning, WarningCode};
 
-fn has(warnings: &[Warning], code: WarningCode) -> bool {
+pub fn has(warnings: &[Warning], code: WarningCode) -> bool {
     warnings.iter().any(|warning| warning.code == code)
 }
 

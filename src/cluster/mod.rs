@@ -112,6 +112,7 @@ impl Cluster {
         let usual = if matches!(self.engine, Engine::Kubernetes { .. }) { 30 } else { 2 };
         self.start_in.unwrap_or(Duration::from_secs(usual) + Duration::from_micros(500 * per_shard))
     }
+
     /// Runs the plan on the shards, and merges their results.
     pub fn run_once(
         &self,

@@ -1,6 +1,7 @@
 //! A study's findings in plain words.
 
 use super::units::{counted, grouped, in_words, significant};
+use crate::analysis::has;
 use crate::results::{DEFAULT_CASE, Level, Load, Point, TargetSummary, WarningCode};
 
 pub fn load(load: Load) -> String {
@@ -48,9 +49,7 @@ pub fn findings(summary: &TargetSummary, points: &[&Point]) -> String {
         None if points.iter().all(|point| point.errors == Some(0)) => " No errors.".into(),
         None => String::new(),
     };
-    let has_unserved = |point: &&&Point| {
-        point.warnings.iter().any(|warning| warning.code == WarningCode::UnservedConnections)
-    };
+    let has_unserved = |point: &&&Point| has(&point.warnings, WarningCode::UnservedConnections);
     if let Some(count) = points.iter().find(has_unserved).and_then(|point| point.level.connections)
     {
         text += &format!(" At {}, some got no response.", load(Load::Connections(count)));

@@ -6,7 +6,7 @@ use super::sentences::{findings, footnote};
 use super::table::Table;
 use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
 use super::{TextOptions, server};
-use crate::analysis::group_by;
+use crate::analysis::{group_by, has};
 use crate::results::{
     Bound, Cost, DEFAULT_CASE, Estimate, Point, StudyResult, Summary, Verdict, WarningCode,
 };
@@ -69,8 +69,7 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
     let is_alone = points.iter().all(|point| point.verdict == Verdict::Baseline);
     let row = |point: &Point| {
         let Summary { p50, p95, p99, .. } = point.latency_ms;
-        let is_marked =
-            |code: &WarningCode| point.warnings.iter().any(|warning| warning.code == *code);
+        let is_marked = |code: &WarningCode| has(&point.warnings, *code);
         let own_marks: Vec<String> = ((1..).zip(marks).filter(|(_, code)| is_marked(code)))
             .map(|(mark, _): (u32, _)| mark.to_string())
             .collect();
@@ -191,7 +190,7 @@ fn legend(study: &StudyResult) -> Vec<String> {
             most_cut_off * 100.0
         ));
     }
-    if study.warnings.iter().any(|warning| warning.code == WarningCode::MixedTools) {
+    if has(&study.warnings, WarningCode::MixedTools) {
         lines.push("Different tools made these runs, so the ratios compare the tools too.".into());
     }
     lines

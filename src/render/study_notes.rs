@@ -3,7 +3,7 @@
 use super::notes::Note;
 use super::sentences::place;
 use super::units::counted;
-use crate::analysis::group_by;
+use crate::analysis::{group_by, has};
 use crate::results::{Point, RegressionCheck, RequirementCheck, StudyResult, WarningCode};
 
 fn place_of(point: &Point) -> String {
@@ -52,12 +52,10 @@ fn requirements(points: &[Point]) -> Vec<Note> {
 
 fn failure(point: &Point, check: &RequirementCheck) -> Note {
     let place = format!(" for {}", place_of(point));
-    match point.warnings.iter().any(|warning| warning.code == WarningCode::TargetDied) {
-        true if check.measured.is_none() => {
-            Note::Failed(format!("{} (a run died){place}", check.requirement))
-        }
-        _ => Note::of_check(check, &place),
+    if check.measured.is_none() && has(&point.warnings, WarningCode::TargetDied) {
+        return Note::Failed(format!("{} (a run died){place}", check.requirement));
     }
+    Note::of_check(check, &place)
 }
 
 fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<Note> {

@@ -157,8 +157,7 @@ impl<'a> Sweep<'a> {
             Err(error) => return Err(error),
         };
         self.have_run.insert(name);
-        let died = record.warnings().iter().any(|warning| warning.code == WarningCode::TargetDied);
-        if died {
+        if analysis::has(record.warnings(), WarningCode::TargetDied) {
             last_output.extend(self.servers.stop(slot.target));
             observer(SweepEvent::Died { target: name, output: &last_output });
         }

@@ -69,14 +69,19 @@ fn keepalive_from_only_one_target_is_pointed_out() {
     );
 }
 
-#[test]
-fn a_target_that_dies_does_not_end_the_study() {
+/// It dies during its first run.
+fn sweep_in_which_b_dies(flags: &str) -> Outcome {
     let (steady, mut dying) = (pool(4, ms(5)), pool(4, ms(5)));
-    let command = sweep("-c 1,2 -d 400ms --repeats 1", &[&steady, &dying]);
+    let command = sweep(&format!("-c 1,2 -d 400ms --repeats 1 {flags}"), &[&steady, &dying]);
     let running = std::thread::spawn(|| saved_json(command));
     dying.await_requests(5);
     dying.stop();
-    let study = running.join().unwrap();
+    running.join().unwrap()
+}
+
+#[test]
+fn a_target_that_dies_does_not_end_the_study() {
+    let study = sweep_in_which_b_dies("");
     study
         .exits(0)
         .is("points.3.ok_per_sec.mean", Value::Null)
@@ -86,12 +91,7 @@ fn a_target_that_dies_does_not_end_the_study() {
 
 #[test]
 fn a_run_that_died_fails_every_requirement() {
-    let (steady, mut dying) = (pool(4, ms(5)), pool(4, ms(5)));
-    let command = sweep("-c 1,2 -d 400ms --repeats 1 --require p50<9s", &[&steady, &dying]);
-    let running = std::thread::spawn(|| saved_json(command));
-    dying.await_requests(5);
-    dying.stop();
-    let study = running.join().unwrap();
+    let study = sweep_in_which_b_dies("--require p50<9s");
     // The first was under way, and has figures that would pass.
     study.exits(3).says("FAIL: p50<9s (a run died) for b at 1 connection");
     study.says("FAIL: p50<9s (a run died) for b at 2 connections");
