@@ -79,22 +79,25 @@ impl Job {
     /// job is spawned, whose daemons would look the same.
     pub fn claim_daemons(&mut self) {
         let strangers = self.strangers.clone();
-        let own_session = rustix::process::getsid(None).map_or(0, Pid::as_raw_pid);
-        self.follow(|process| {
+        self.follow(|process, throng| {
             is_own_child(process)
-                && process.session != own_session
+                && process.session != throng.session
                 && !strangers.contains(&process.id)
         });
     }
 
     /// Brings `groups` up to date. An empty one is forgotten, since its number may be used again.
-    fn follow(&mut self, is_also_root: impl Fn(&Process) -> bool) {
+    fn follow(&mut self, is_also_root: impl Fn(&Process, &Process) -> bool) {
         let all = system::processes();
-        let is_known = |group: i32| self.groups.iter().any(|known| known.as_raw_pid() == group);
-        let tree = system::tree(&all, |process| is_known(process.group) || is_also_root(process));
-        for group in tree.iter().filter_map(|process| Pid::from_raw(process.group)) {
-            if !self.groups.contains(&group) && group != rustix::process::getpgrp() {
-                self.groups.push(group);
+        if let Some(throng) = all.iter().find(|process| process.id.pid == system::own_pid()) {
+            let is_known = |group| self.groups.iter().any(|known| known.as_raw_pid() == group);
+            let is_root =
+                |process: &Process| is_also_root(process, throng) || is_known(process.group);
+            let groups = system::tree(&all, is_root).into_iter().map(|process| process.group);
+            for group in groups.filter(|group| *group != throng.group).filter_map(Pid::from_raw) {
+                if !self.groups.contains(&group) {
+                    self.groups.push(group);
+                }
             }
         }
         self.reap();
@@ -152,7 +155,7 @@ impl Job {
 impl Drop for Job {
     fn drop(&mut self) {
         for signal in [Signal::TERM, Signal::KILL] {
-            self.follow(|_| false);
+            self.follow(|_, _| false);
             for group in &self.groups {
                 let _ = kill_process_group(*group, signal);
             }

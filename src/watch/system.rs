@@ -11,6 +11,7 @@ pub struct Identity {
 pub struct Process {
     pub id: Identity,
     pub parent: i32,
+    /// 0 where its leader is outside this PID namespace, and so is `session`.
     pub group: i32,
     pub session: i32,
     /// Cut to 15 bytes by the kernel.

@@ -106,3 +106,17 @@ fn a_watched_name_means_the_targets_own_copy_of_that_program() {
     let study = setup.sweep("-n 5 --repeats 1 --warmup 0 --watch sleep", &["sh serve.sh"]).json();
     study.is("runs.0.server.1.name", "sleep").has(&[("runs.0.server.1.processes", 1)]);
 }
+
+#[test]
+#[ignore = "needs root and unshare"]
+fn servers_run_in_a_container_whose_session_began_outside_it() {
+    let as_first_process = ["unshare", "--pid", "--kill-child", "--mount-proc"];
+    let from_a_shell = [&as_first_process[..], &["sh", "-c", "\"$@\"; exit $?", "sh"]].concat();
+    for container in [&as_first_process[..], &from_a_shell] {
+        // The second gets the port only if the first, a daemon, was found and stopped.
+        let (setup, starts) = (Setup::new(), ["setsid sh serve.sh &", "exec sh serve.sh"]);
+        let study = setup.sweep("-n 5 --repeats 1 --warmup 0", &starts).under(container).json();
+        study.exits(0).has(&[("runs.0.requests.ok", 5), ("runs.1.requests.ok", 5)]);
+        study.has(&[("runs.0.server.0.processes", 2), ("runs.1.server.0.processes", 2)]);
+    }
+}
