@@ -43,7 +43,7 @@ Examples:
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 done, 1 could not run, 3 no request was ok or a requirement failed,
-130 or 143 interrupted.";
+129, 130 or 143 interrupted.";
 
 #[derive(Parser)]
 #[command(

@@ -1,15 +1,16 @@
-//! Ctrl-C and SIGTERM. While there is a report to be had, the first one asks for it.
-//! At any other time, and the second time, the program ends at once.
+//! Ctrl-C, SIGTERM and a closed terminal. While there is a report to be had, the first one asks
+//! for it. At any other time, and the second time, the program ends at once.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use crate::Stop;
+use crate::net::is_signal_ignored;
 
 /// `timeout` and some shells signal a process and then its group, which is one request, not two.
 const ECHO: Duration = Duration::from_millis(200);
@@ -26,8 +27,11 @@ impl Signals {
         let signals = Self::default();
         let (stop, graceful, first) =
             (signals.stop.clone(), signals.graceful.clone(), signals.first.clone());
-        let mut incoming = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])
-            .context("cannot handle signals")?;
+        // A handler would undo `nohup`.
+        let hang_up = Some(SIGHUP).filter(|signal| !is_signal_ignored(*signal));
+        let mut incoming =
+            signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up))
+                .context("cannot handle signals")?;
         let listen = move || {
             for signal in incoming.forever() {
                 let (_, since) = first.get_or_init(|| (signal as u8, Instant::now()));

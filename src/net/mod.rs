@@ -20,6 +20,7 @@ mod uring;
 pub use address::Addresses;
 pub use clock::Moment;
 pub use dial::Dialer;
+pub use kernel::is_signal_ignored;
 pub use pages::Pages;
 pub use reactor::{Reactor, ReactorSeed};
 pub use socket::Received;

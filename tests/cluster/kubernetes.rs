@@ -66,8 +66,10 @@ fn fails_without_its_image(plane: &ControlPlane, cluster: Command, server: &Serv
 }
 
 fn is_interrupted(plane: &ControlPlane, cluster: Command, server: &Server) {
-    let running = cluster.arg(server.url()).spawn();
-    plane.await_pods(2);
-    running.signal(Signal::INT);
-    running.wait().exits(130).says("the shards were stopped");
+    for (signal, code) in [(Signal::INT, 130), (Signal::HUP, 129)] {
+        let running = cluster.clone().arg(server.url()).hearing_hang_up().spawn();
+        plane.await_pods(2);
+        running.signal(signal);
+        running.wait().exits(code).says("the shards were stopped");
+    }
 }

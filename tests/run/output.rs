@@ -100,10 +100,10 @@ fn an_output_file_is_whole_or_untouched() {
 #[test]
 fn a_signal_gives_the_report_for_the_time_that_ran() {
     on_every_path(|path| {
-        for (signal, code) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+        for (signal, code) in [(Signal::HUP, 129), (Signal::INT, 130), (Signal::TERM, 143)] {
             let (server, folder) = (Server::always(Response::ok().after(ms(5))), Folder::new());
             let command = path.throng("-d 50s -c 2 --json -o").arg(folder.path("run.json"));
-            let running = command.arg(server.url()).spawn();
+            let running = command.arg(server.url()).hearing_hang_up().spawn();
             server.await_requests(10);
             running.signal(signal);
             let run = running.wait();
@@ -113,6 +113,17 @@ fn a_signal_gives_the_report_for_the_time_that_ran() {
             assert_eq!(folder.read("run.json"), run.stdout);
         }
     });
+}
+
+#[test]
+fn under_nohup_a_closed_terminal_ends_nothing() {
+    let server = Server::always(Response::ok().after(ms(5)));
+    let running = throng("-d 50s -c 1 --json").arg(server.url()).under(&["nohup"]).spawn();
+    server.await_requests(1);
+    running.signal(Signal::HUP);
+    server.await_requests(50);
+    running.signal(Signal::TERM);
+    running.wait().exits(143);
 }
 
 #[test]

@@ -3,6 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::process::{self, Child, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -51,6 +53,13 @@ impl Command {
     /// Runs it after the shell's `ulimit` with these flags.
     pub fn ulimit(self, flags: &str) -> Self {
         self.under(&["sh", "-c", &format!("ulimit {flags} && exec \"$@\""), "sh"])
+    }
+
+    /// SIGHUP reaches it even if the tests run under `nohup`: a handler is not inherited.
+    pub fn hearing_hang_up(self) -> Self {
+        signal_hook::flag::register(Signal::HUP.as_raw(), Arc::new(AtomicBool::new(false)))
+            .unwrap();
+        self
     }
 
     pub fn spawn(mut self) -> Running {

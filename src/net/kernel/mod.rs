@@ -23,6 +23,15 @@ pub fn register<F: AsRawFd + Into<OwnedFd>>(
     Ok(unsafe { AsyncFd::register_with_interest(Rc::new(file), interest) }?)
 }
 
+pub fn is_signal_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: zero is valid for each field. Given no new action, the call only fills in the old one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 /// The bytes written to a TCP socket that the peer has not acknowledged.
 #[cfg(target_os = "linux")]
 pub fn unacknowledged(socket: &socket2::Socket) -> io::Result<u64> {
