@@ -71,6 +71,30 @@ fn the_requests_that_real_scripts_build_are_sent_as_built() {
 }
 
 #[test]
+fn headers_of_changing_shape_stay_right_once_luajit_has_compiled_them() {
+    let script = Script::new(
+        "local count = 0
+        function request()
+          count = count + 1
+          local headers = { ['Content-Length'] = 9 }
+          for n = 1, count % 23 do headers['H' .. n] = ({ count + 0.5, 'a' .. n, false })[n % 3 + 1] end
+          return wrk.format(nil, '/' .. count, headers)
+        end",
+    );
+    let server = hello();
+    script.on(&server, throng("-n2000 -c4 -t1")).json().all_ok(2000);
+    for request in server.seen().requests {
+        let count: usize = request.path()[1..].parse().unwrap();
+        for n in 1..=count % 23 {
+            let values = [format!("{count}.5"), format!("a{n}"), "false".into()];
+            assert_eq!(request.header(&format!("H{n}")), Some(values[n % 3].as_str()));
+        }
+        // The first line, Host and the empty line are the rest.
+        assert_eq!(request.head.lines().count(), count % 23 + 3, "{}", request.head);
+    }
+}
+
+#[test]
 fn a_private_header_table_drops_the_flags_headers() {
     let server = hello();
     let script = Script::new("function request() return wrk.format(nil, nil, {}) end");

@@ -2,8 +2,11 @@
 local wrk, extra_path, extra_cpath = ...
 
 local buffer = require "string.buffer"
-local decode, pairs, tostring, stdout = buffer.decode, pairs, tostring, io.stdout
+local decode, next, tostring, type, stdout = buffer.decode, next, tostring, type, io.stdout
 local out = buffer.new()
+
+-- Garbage that is swept sooner is still in the processor's cache.
+collectgarbage("setpause", 130)
 
 package.path = package.path .. extra_path
 package.cpath = package.cpath .. extra_cpath
@@ -31,6 +34,15 @@ local function default_host()
   return wrk.port and host .. ":" .. wrk.port or host
 end
 
+-- A tail call, because LuaJIT gives up on compiling a function that reaches a loop.
+local function put_headers(headers, name, value)
+  if name == nil then return end
+  if name ~= "Content-Length" and name ~= "content-length" then
+    out:put(name, ": ", type(value) == "number" and value or tostring(value), "\r\n")
+  end
+  return put_headers(headers, next(headers, name))
+end
+
 function wrk.format(method, path, headers, body)
   headers = headers or wrk.headers
   body = body or wrk.body
@@ -38,11 +50,7 @@ function wrk.format(method, path, headers, body)
   if not (headers.Host or headers.host) then
     out:put("Host: ", wrk.headers.Host or wrk.headers.host or default_host(), "\r\n")
   end
-  for name, value in pairs(headers) do
-    if name ~= "Content-Length" and name ~= "content-length" then
-      out:put(name, ": ", tostring(value), "\r\n")
-    end
-  end
+  put_headers(headers, next(headers))
   if body then
     return out:put("Content-Length: ", string.len(body), "\r\n\r\n", body):tostring()
   end
