@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
@@ -11,26 +11,28 @@ use super::parse::with_wrk_version;
 use super::{Cli, EXAMPLES, EXIT_CODES, Exit, USAGE};
 
 /// Without the hidden commands, which clap's completions would offer.
-fn public_command() -> Command {
+fn public_command(shows: fn(&Arg) -> bool) -> Command {
     let all = with_wrk_version(Cli::command());
     Command::new("throng")
         .version(env!("CARGO_PKG_VERSION"))
         .disable_version_flag(true)
         .after_help(EXIT_CODES)
-        .args(all.get_arguments())
+        .args(all.get_arguments().filter(|arg| shows(arg)))
         .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
 }
 
 pub fn completions(shell: Shell) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut public_command(), "throng", &mut script);
+    // With the URL and a script's arguments, zsh would look for a command only in the third word.
+    let mut command = public_command(|arg| !arg.is_positional());
+    clap_complete::generate(shell, &mut command, "throng", &mut script);
     print(&script)
 }
 
 /// One page, with each command's flags after the main ones.
 pub fn man_page() -> Result<Exit> {
     let mut command =
-        public_command().about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
+        public_command(|_| true).about(env!("CARGO_PKG_DESCRIPTION")).disable_help_subcommand(true);
     command.build();
     let (main, mut page) = (Man::new(command.clone()), Vec::new());
     main.render_title(&mut page)?;
@@ -43,7 +45,7 @@ pub fn man_page() -> Result<Exit> {
             (subcommand.get_name(), subcommand.get_about().cloned().unwrap_or_default());
         writeln!(page, ".SH THRONG {}\n{about}.", name.to_uppercase())?;
         // The flags that it shares with a single run stand above.
-        let is_shared = |arg: &clap::Arg| {
+        let is_shared = |arg: &Arg| {
             command
                 .get_arguments()
                 .any(|main| main.get_id() == arg.get_id() && main.get_help() == arg.get_help())

@@ -160,6 +160,7 @@ fn completions_and_the_man_page_know_the_flags_and_commands() {
     assert!(
         !script.exits(0).prints("--body-file").prints("sweep").stdout.contains("cluster-shard")
     );
+    throng("completions zsh").run().exits(0).prints("throng-command-$line[1]");
     throng("man")
         .run()
         .exits(0)
