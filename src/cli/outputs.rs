@@ -1,7 +1,7 @@
 //! Where a result goes: stdout, and files that are replaced only by a whole result.
 
 use std::fs::{File, OpenOptions, Permissions};
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -84,6 +84,8 @@ impl Format {
 
 pub struct Outputs {
     stdout: File,
+    /// Asked at the start, since a closed terminal no longer answers.
+    is_terminal: bool,
     format: Format,
     options: TextOptions,
     files: Vec<(OutputFile, Format)>,
@@ -115,6 +117,7 @@ impl OutputFlags {
         };
         Ok(Outputs {
             stdout: io::stdout().as_fd().try_clone_to_owned().context("cannot use stdout")?.into(),
+            is_terminal: io::stdout().is_terminal(),
             format: if self.json { Format::Json } else { self.format },
             options: TextOptions {
                 latency: self.latency,
@@ -209,6 +212,8 @@ impl Outputs {
         match self.stdout.write_all(text.as_bytes()) {
             // The reader, such as `head`, has seen enough.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            // The terminal has closed.
+            Err(error) if self.is_terminal && error.raw_os_error() == Some(libc::EIO) => Ok(()),
             outcome => outcome.context("cannot write to stdout"),
         }
     }

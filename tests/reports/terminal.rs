@@ -103,3 +103,16 @@ fn a_banner_that_comes_late_through_a_pipe_keeps_no_piece_of_the_view() {
     let left = Pane::start("", &arguments).showing("ended 0");
     assert!(left.lines().any(|line| line.trim() == "1 threads and 1 connections"), "{left}");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_closed_terminal_saves_the_result_and_calls_done() {
+    let (server, folder) = (Server::always(Response::ok().after(ms(5))), Folder::new());
+    let code = format!("function done() io.open('{}', 'w'):close() end", folder.path("done"));
+    let (script, result) = (folder.write("script.lua", code), folder.path("run.json"));
+    let pane = Pane::start("", &format!("-d 50s -s {script} -o {result} {}", server.url()));
+    server.await_requests(20);
+    drop(pane);
+    wait_until("done is called", || folder.names().contains(&"done".into()));
+    assert!(folder.read("run.json").contains(r#""interrupted": true"#));
+}

@@ -116,6 +116,17 @@ fn a_signal_gives_the_report_for_the_time_that_ran() {
 }
 
 #[test]
+fn a_second_hang_up_loses_no_result() {
+    let server = Server::always(Response::nothing().then_hang());
+    let running = throng("-n 1 -T 50s --json").arg(server.url()).hearing_hang_up().spawn();
+    server.await_requests(1);
+    running.signal(Signal::HUP);
+    std::thread::sleep(ms(400));
+    running.signal(Signal::HUP);
+    running.wait().exits(129).has(&[("requests.unfinished", 1)]);
+}
+
+#[test]
 fn under_nohup_a_closed_terminal_ends_nothing() {
     let server = Server::always(Response::ok().after(ms(5)));
     let running = throng("-d 50s -c 1 --json").arg(server.url()).under(&["nohup"]).spawn();
