@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
+use std::mem::take;
 use std::time::Duration;
 
 use crate::net::Negotiated;
@@ -23,8 +24,7 @@ pub enum Report {
     Interval {
         worker: usize,
         index: usize,
-        length: Duration,
-        tally: Box<Tally>,
+        share: Box<IntervalShare>,
     },
     Finished {
         worker: usize,
@@ -32,7 +32,15 @@ pub enum Report {
     },
 }
 
-/// What a worker hands over once, at its end.
+/// What one worker, or several, measured in an interval.
+#[derive(Default)]
+pub struct IntervalShare {
+    pub length: Duration,
+    pub tally: Tally,
+    pub totals: WorkerTotals,
+}
+
+/// What only the whole run's result shows.
 #[derive(Default)]
 pub struct WorkerTotals {
     pub elapsed: Duration,
@@ -63,6 +71,20 @@ impl WorkerTotals {
         }
     }
 
+    /// Takes what goes out with each interval, so that a worker that gets stuck later cannot lose it.
+    pub fn take_settled(&mut self) -> Self {
+        Self {
+            connections: take(&mut self.connections),
+            requests_per_sec: take(&mut self.requests_per_sec),
+            streams: self.streams,
+            connect: take(&mut self.connect),
+            handshake: take(&mut self.handshake),
+            resumed: take(&mut self.resumed),
+            negotiated: self.negotiated,
+            ..Self::default()
+        }
+    }
+
     fn merge(&mut self, other: Self) {
         self.elapsed = self.elapsed.max(other.elapsed);
         self.late.merge(&other.late);
@@ -85,9 +107,11 @@ pub struct Collector {
     /// Per worker, the intervals that it has handed over; `None` once it has finished.
     handed_over: Vec<Option<usize>>,
     /// Intervals that some worker has yet to add to. They follow those in `intervals`.
-    open: VecDeque<(Tally, Duration)>,
+    open: VecDeque<IntervalShare>,
     intervals: Vec<Interval>,
     tally: Tally,
+    /// What came with the closed intervals.
+    settled: WorkerTotals,
     loads: Vec<WorkerLoad>,
     /// In a shard, what merging will need.
     shard: Option<ShardRecord>,
@@ -101,21 +125,23 @@ impl Collector {
             open: VecDeque::new(),
             intervals: Vec::new(),
             tally: Tally::default(),
+            settled: WorkerTotals::default(),
             loads: vec![WorkerLoad::default(); workers],
             shard,
             totals: WorkerTotals::default(),
         }
     }
 
-    pub fn add_interval(&mut self, worker: usize, index: usize, length: Duration, tally: &Tally) {
+    pub fn add_interval(&mut self, worker: usize, index: usize, share: IntervalShare) {
         self.handed_over[worker] = Some(index + 1);
         let place = index - self.intervals.len();
         if self.open.len() <= place {
             self.open.resize_with(place + 1, Default::default);
         }
-        let (sum, longest) = &mut self.open[place];
-        sum.merge(tally);
-        *longest = length.max(*longest);
+        let sum = &mut self.open[place];
+        sum.length = share.length.max(sum.length);
+        sum.tally.merge(&share.tally);
+        sum.totals.merge(share.totals);
     }
 
     pub fn add_totals(&mut self, worker: usize, totals: WorkerTotals) {
@@ -147,7 +173,8 @@ impl Collector {
         if self.handed_over.iter().flatten().any(|count| *count <= index) {
             return None;
         }
-        let (tally, length) = self.open.pop_front()?;
+        let IntervalShare { length, tally, totals } = self.open.pop_front()?;
+        self.settled.merge(totals);
         self.tally.merge(&tally);
         if let Some(shard) = &mut self.shard {
             shard.interval_latency_ns.push(tally.latency.encode());
@@ -166,6 +193,7 @@ impl Collector {
 
     pub fn into_result(mut self, plan: &Plan, io: IoDriver) -> RunResult {
         let mut totals = self.totals;
+        totals.merge(self.settled);
         self.tally.merge(&totals.late);
         let requests = &mut self.tally.requests;
         // The same as the workers' own count, unless one was given up on.

@@ -205,8 +205,8 @@ impl Run<'_> {
                 self.timeline.cut_short();
             }
             match report {
-                Some(Report::Interval { worker, index, length, tally }) => {
-                    collector.add_interval(worker, index, length, &tally);
+                Some(Report::Interval { worker, index, share }) => {
+                    collector.add_interval(worker, index, *share);
                 }
                 Some(Report::Finished { worker, totals }) => {
                     if totals.error.is_some() {
@@ -231,7 +231,7 @@ impl Run<'_> {
     fn give_up_on_script(&mut self, collector: &mut Collector) {
         if let plan::Workload::Script(script) = &self.plan.workload {
             let message = format!(
-                "{}: a function did not return by the end of the run; look for a loop without an end",
+                "{}: a function did not return by the end of the run, so the figures stop at the last whole second before it; look for a loop without an end",
                 script.path.display()
             );
             collector.totals.error.get_or_insert(WorkloadError(message));

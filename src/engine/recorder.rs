@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use super::collect::{Report, WorkerTotals};
+use super::collect::{IntervalShare, Report, WorkerTotals};
 use super::connection::Connection;
 use super::cpu::CpuReading;
 use super::timeline::{INTERVAL, TICK, TICKS_PER_INTERVAL, Timeline};
@@ -55,6 +55,8 @@ pub struct Recorder {
     /// Nothing but counting is to be done before this.
     next_boundary: Moment,
     completed_this_tick: u64,
+    /// Connections that are counted as served so far.
+    served: u64,
     /// The rate of the last tick.
     pub recent_per_sec: f64,
     cpu_at_start: Option<CpuReading>,
@@ -88,6 +90,7 @@ impl Recorder {
             ticks: 0,
             next_boundary: start.load,
             completed_this_tick: 0,
+            served: 0,
             recent_per_sec: 0.0,
             cpu_at_start: None,
             tally: Tally::default(),
@@ -270,14 +273,20 @@ impl Recorder {
         for connection in &self.connections {
             self.tally.bytes += connection.take_bytes();
         }
-        let tally = Box::new(std::mem::take(&mut self.tally));
+        self.count_newly_served();
+        let (tally, totals) = (std::mem::take(&mut self.tally), self.totals.take_settled());
+        let share = Box::new(IntervalShare { length, tally, totals });
         // The coordinator stops listening only to a worker that it has given up on.
         let _ = self.reports.send(Report::Interval {
             worker: self.worker,
             index: index as usize,
-            length,
-            tally,
+            share,
         });
+    }
+
+    fn count_newly_served(&mut self) {
+        let served = self.connections.iter().filter(|it| it.was_served()).count() as u64;
+        self.totals.connections.served += served - std::mem::replace(&mut self.served, served);
     }
 
     /// Ends the measured time at `at`: the deadline, or earlier if this worker has no more to send.
@@ -295,12 +304,9 @@ impl Recorder {
             self.totals.load =
                 self.cpu_at_start.map(|then| CpuReading::now().since(then)).unwrap_or_default();
             let halfway = self.start + at.since(self.start) / 2;
-            let count = |is: &dyn Fn(&Connection) -> bool| {
-                self.connections.iter().filter(|c| is(c)).count() as u64
-            };
-            self.totals.connections.served = count(&Connection::was_served);
+            self.count_newly_served();
             self.totals.connections.starved =
-                count(&|connection| connection.starved_since(halfway));
+                self.connections.iter().filter(|it| it.starved_since(halfway)).count() as u64;
             self.totals.elapsed = at.since(self.start);
         }
         (self.phase, self.next_boundary) = (Phase::Over, Moment::NEVER);

@@ -122,6 +122,24 @@ fn so_does_the_end_of_the_run() {
 }
 
 #[test]
+fn the_seconds_before_a_thread_got_stuck_keep_all_their_figures() {
+    let script = Script::new(
+        "local calls, first, began = 0
+        function setup(thread) thread:set('sticks', not first); first = thread end
+        function request()
+          calls = calls + 1
+          if calls <= 2 then began = wrk.time_us() end
+          while sticks and wrk.time_us() - began > 1.2e6 do end
+          return wrk.format()
+        end",
+    );
+    let run = script.on(&hello(), throng("-t2 -c4 -d3 -R200")).json();
+    run.exits(1).says("the figures stop at the last whole second").within("elapsed_s", 1.0..2.5);
+    run.has(&[("connections.opened", 4), ("connections.served", 4)]);
+    run.within("connect_ms.max", 0.001..).within("requests.ok", 4.0..402.0);
+}
+
+#[test]
 fn done_is_called_after_ctrl_c() {
     let (server, script) = (hello(), Script::new("function done() print('the end') end"));
     let running = script.on(&server, throng("-c1 -d50 -R100")).spawn();
