@@ -56,6 +56,11 @@ fn the_requests_that_real_scripts_build_are_sent_as_built() {
             "POST / HTTP/1.1\nHost: h\nContent-Length: 3\n\n",
         ),
         (format("nil, nil, { ['Content-Length'] = 99 }"), "GET / HTTP/1.1\nHost: h\n\n"),
+        (
+            format("'POST', '/', { ['content-length'] = 0 }"),
+            "POST / HTTP/1.1\nHost: h\ncontent-length: 0\n\n",
+        ),
+        (format("nil, nil, { Host = false }"), "GET / HTTP/1.1\nHost: h\n\n"),
         (format("nil, nil, { host = 'own' }"), "GET / HTTP/1.1\nhost: own\n\n"),
         (format("'HEAD', '/head'"), "HEAD /head HTTP/1.1\nHost: h\n\n"),
         (r"'GET /a HTTP/1.1\r\nHost:b\r\n\r\n'".into(), "GET /a HTTP/1.1\nHost:b\n\n"),

@@ -35,12 +35,14 @@ local function default_host()
 end
 
 -- A tail call, because LuaJIT gives up on compiling a function that reaches a loop.
-local function put_headers(headers, name, value)
+local function put_headers(headers, body, name, value)
   if name == nil then return end
-  if name ~= "Content-Length" and name ~= "content-length" then
+  local is_replaced = name == "Content-Length" or (body and name == "content-length")
+    or (not value and name == "Host")
+  if not is_replaced then
     out:put(name, ": ", type(value) == "number" and value or tostring(value), "\r\n")
   end
-  return put_headers(headers, next(headers, name))
+  return put_headers(headers, body, next(headers, name))
 end
 
 function wrk.format(method, path, headers, body)
@@ -50,7 +52,7 @@ function wrk.format(method, path, headers, body)
   if not (headers.Host or headers.host) then
     out:put("Host: ", wrk.headers.Host or wrk.headers.host or default_host(), "\r\n")
   end
-  put_headers(headers, next(headers))
+  put_headers(headers, body, next(headers))
   if body then
     return out:put("Content-Length: ", string.len(body), "\r\n\r\n", body):tostring()
   end
