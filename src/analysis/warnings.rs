@@ -129,9 +129,9 @@ fn unserved_connections(run: &RunResult) -> Option<String> {
     let connections = run.connections;
     (connections.starved > 0).then(|| {
         format!(
-            "{} of {} connections never got a response, so the figures describe {} connections; \
+            "{} connections never got a response, so the figures describe {} of the {}; \
              raise the server's limit on workers or connections, or lower -c",
-            connections.starved, connections.requested, connections.served
+            connections.starved, connections.served, connections.requested
         )
     })
 }
