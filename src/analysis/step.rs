@@ -41,7 +41,8 @@ pub fn limit_of(failed: &RunResult, usual_ms: Option<f64>) -> Limit {
     let plan = &failed.plan;
     let lanes = (plan.connections * plan.pipeline * plan.streams) as f64;
     let lacks_connections = failed.service_ms.mean.zip(usual_ms).is_some_and(|(mean, usual)| {
-        let busy = failed.requests_per_sec.unwrap_or(0.0) * mean / 1000.0;
+        // Not the completed ones: those in flight at the end kept their connections busy too.
+        let busy = failed.requests.started as f64 / failed.elapsed_s * mean / 1000.0;
         mean <= NO_SLOWER * usual && busy >= ALL_BUSY * lanes
     });
     if warned(WarningCode::ClientLimit) {

@@ -62,6 +62,23 @@ fn quick_errors_and_a_missed_rate_fail_a_step() {
 }
 
 #[test]
+fn slow_replies_on_too_few_connections_are_not_the_servers_limit() {
+    // In 10 s, 16 connections at 2.2 s start 5 requests each, and the last ones do not end.
+    let held_back = simulate_search(|plan, rate| {
+        let mut plan = plan.clone();
+        plan.connections = 16;
+        let mut run = answered(&plan, 200, rate.min(6.4), 2200.0);
+        run.latency_ms.p99 = Some(0.0);
+        if rate <= 7.0 {
+            return run;
+        }
+        (run.requests.started, run.requests.unfinished) = (80, 16);
+        warned(run, WarningCode::RateMissed)
+    });
+    assert_eq!(held_back.limited_by, Some(Limit::Connections));
+}
+
+#[test]
 fn a_lucky_pass_is_caught_by_the_last_run() {
     let mut is_lucky = true;
     let result = simulate_search(|plan, rate| {
