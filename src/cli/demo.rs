@@ -3,9 +3,12 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, anyhow};
 
 use super::checkpoint::Checkpoint;
+use super::signals::Signals;
 use super::sweep::SweepFlags;
 use super::{Exit, say};
 use crate::demo::{SIMULATED_IO, Server};
@@ -45,7 +48,9 @@ pub fn main(args: Args) -> Result<Exit> {
         Server::start_pool(next_port, WORKERS).or_else(|_| Server::start_pool(0, WORKERS))?;
     let (async_url, pool_url) = (asynchronous.url(), pool.url());
     if args.serve {
-        println!("{async_url}\n{pool_url}");
+        // A container's first process gets only the signals that it handles.
+        let _signals = Signals::install()?;
+        writeln!(io::stdout(), "{async_url}\n{pool_url}").context("cannot write to stdout")?;
         say(&format!(
             "Serving until Ctrl-C. Try: throng sweep -c 4,8,32 -d1s pool={pool_url} async={async_url}\n"
         ));

@@ -115,6 +115,8 @@ impl OutputFlags {
             let format = Format::of_file(path)?;
             Ok((OutputFile::check(path, inputs)?, format))
         };
+        // Left non-blocking by a parent, a full pipe would cut the result short.
+        let _ = rustix::io::ioctl_fionbio(io::stdout(), false);
         Ok(Outputs {
             stdout: io::stdout().as_fd().try_clone_to_owned().context("cannot use stdout")?.into(),
             is_terminal: io::stdout().is_terminal(),
@@ -259,9 +261,13 @@ impl OutputFile {
     pub fn replace(&self, content: &str) -> Result<()> {
         let written = self.draft().and_then(|mut draft| {
             draft.write_all(content.as_bytes())?;
-            Ok(draft.persist(&self.path)?)
+            // A file that is mounted into a container, or another user's, cannot be renamed over.
+            draft.persist(&self.path).map(drop).or_else(|_| {
+                let mut file = OpenOptions::new().write(true).truncate(true).open(&self.path)?;
+                file.write_all(content.as_bytes())
+            })
         });
-        written.map(drop).map_err(|error| self.unwritable(error))
+        written.map_err(|error| self.unwritable(error))
     }
 
     fn unwritable(&self, error: io::Error) -> anyhow::Error {

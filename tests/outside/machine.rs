@@ -65,3 +65,16 @@ fn running_out_of_ports_is_not_blamed_on_the_server() {
         assert!(!run.warnings().iter().any(blames), "{run}");
     });
 }
+
+#[test]
+#[ignore = "needs root and unshare"]
+fn a_file_that_is_mounted_into_a_container_takes_the_result() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let (outer, inner) =
+        (folder.write("outer.json", "x".repeat(1 << 20)), folder.write("in.json", ""));
+    let script = format!("mount --bind {outer} {inner} && exec \"$@\"");
+    let command = throng("-n 5 -o").args([inner, server.url()]);
+    let run = command.under(&["unshare", "--mount", "sh", "-c", &script, "sh"]).json();
+    assert_eq!(folder.read("outer.json"), run.all_ok(5).stdout);
+    assert_eq!(folder.names().len(), 2);
+}

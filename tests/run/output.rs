@@ -150,6 +150,26 @@ fn ctrl_c_does_not_wait_for_a_server_that_hangs() {
 }
 
 #[test]
+fn a_full_pipe_that_was_left_non_blocking_gets_the_whole_result() {
+    use std::io::{Read, Write};
+    let server = Server::always(Response::ok());
+    let (mut reader, mut writer) = std::io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    while writer.write(b" ").is_ok() {}
+    let mut child = (std::process::Command::new(env!("CARGO_BIN_EXE_throng")))
+        .args(["-n5", "--json", &server.url()])
+        .stdout(writer)
+        .spawn()
+        .unwrap();
+    server.await_requests(5);
+    std::thread::sleep(ms(300));
+    let mut text = String::new();
+    reader.read_to_string(&mut text).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&text).unwrap()["requests"]["ok"], 5);
+}
+
+#[test]
 fn help_starts_with_examples() {
     let run = throng("--help").run();
     let place = |text| run.exits(0).prints(text).stdout.find(text);
@@ -163,6 +183,8 @@ fn the_demo_server_can_be_loaded() {
     let url = demo.first_line();
     assert!(url.starts_with("http://127.0.0.1:"), "{url}");
     on_every_path(|path| _ = path.throng("-n 100").arg(&url).json().all_ok(100));
+    demo.signal(Signal::TERM);
+    demo.wait().exits(143);
 }
 
 #[test]
