@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use crate::Stop;
@@ -27,6 +27,11 @@ impl Signals {
         let signals = Self::default();
         let (stop, graceful, first) =
             (signals.stop.clone(), signals.graceful.clone(), signals.first.clone());
+        // While it is ignored, as some parents leave it, no child's exit status can be had.
+        if is_signal_ignored(SIGCHLD) {
+            signal_hook::flag::register(SIGCHLD, Arc::new(AtomicBool::default()))
+                .context("cannot handle signals")?;
+        }
         // A handler would undo `nohup`.
         let hang_up = Some(SIGHUP).filter(|signal| !is_signal_ignored(*signal));
         let mut incoming =

@@ -52,7 +52,11 @@ impl Job {
         system::adopt_orphans();
         let strangers = system::processes().into_iter().filter(is_own_child);
         let strangers = strangers.map(|process| process.id).collect();
-        let log = tempfile::Builder::new().append(true).tempfile()?.into_file();
+        let log = (tempfile::Builder::new().append(true).tempfile())
+            .map_err(|error| {
+                io::Error::other(format!("no file for its output: {error}; set TMPDIR"))
+            })?
+            .into_file();
         let mut command = shell(script);
         command.current_dir(folder).stdin(Stdio::null());
         command.stdout(log.try_clone()?).stderr(log.try_clone()?);

@@ -101,7 +101,7 @@ impl<'a> Servers<'a> {
 
     /// What to watch in a run of the target: what was started for it, and what it names.
     pub fn trees(&self, target: &Target) -> Vec<Tree> {
-        let started = self.running.get(target.name.as_str()).filter(|_| system::IS_SUPPORTED);
+        let started = self.running.get(target.name.as_str()).filter(|_| system::is_visible());
         let started = started.map(|(_, jobs)| Tree {
             name: target.name.clone(),
             roots: jobs.iter().flat_map(Job::roots).collect(),

@@ -93,8 +93,10 @@ impl Tree {
     /// Fails unless the tree has a process now.
     pub fn check(&self) -> Result<(), WatchError> {
         let name = &self.name;
-        if !system::IS_SUPPORTED {
-            return Err(WatchError("--watch reads /proc, which only Linux has: drop it".into()));
+        if !system::is_visible() {
+            return Err(WatchError(
+                "--watch needs Linux, and a /proc that shows this process: drop it".into(),
+            ));
         }
         let all = system::processes();
         let tree = system::tree(&all, |process| self.is_root(process));

@@ -32,14 +32,19 @@ mod os {
 
     use super::{Identity, Process};
 
-    pub const IS_SUPPORTED: bool = true;
+    /// `/proc` may be missing, or show another PID namespace, whose ids mean nothing here.
+    pub fn is_visible() -> bool {
+        let own = super::own_pid().to_string();
+        std::fs::read_link("/proc/self").is_ok_and(|shown| shown.as_os_str() == own.as_str())
+    }
 
     fn seconds(ticks: u64) -> f64 {
         ticks as f64 / ticks_per_second() as f64
     }
 
     pub fn processes() -> Vec<Process> {
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let folder = std::fs::read_dir("/proc").ok().filter(|_| is_visible());
+        let entries = folder.into_iter().flatten().flatten();
         let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse::<i32>().ok());
         pids.filter_map(|pid| Stat::from_file(format!("/proc/{pid}/stat")).ok())
             .map(|stat| Process {
@@ -82,7 +87,9 @@ mod os {
 
 #[cfg(not(target_os = "linux"))]
 mod os {
-    pub const IS_SUPPORTED: bool = false;
+    pub fn is_visible() -> bool {
+        false
+    }
 
     pub fn processes() -> Vec<super::Process> {
         Vec::new()

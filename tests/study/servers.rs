@@ -120,3 +120,20 @@ fn servers_run_in_a_container_whose_session_began_outside_it() {
         study.has(&[("runs.0.server.0.processes", 2), ("runs.1.server.0.processes", 2)]);
     }
 }
+
+#[test]
+fn a_parent_that_ignores_sigchld_hides_no_exit_status() {
+    let failing = Setup::new();
+    let sweep = failing.sweep("", &["exit 7"]).under(&["env", "--ignore-signal=CHLD"]);
+    sweep.run().exits(1).says("its start command failed");
+}
+
+#[test]
+#[ignore = "needs root and unshare"]
+fn the_proc_of_another_namespace_gives_no_figures_and_not_zeros() {
+    let setup = Setup::new();
+    let sweep = setup.sweep("-n 5 --repeats 1 --warmup 0", &["sh serve.sh"]);
+    let study = sweep.under(&["unshare", "--pid", "--kill-child"]).json();
+    study.exits(0).has(&[("runs.0.requests.ok", 5)]);
+    assert_eq!(study.json["points"][0]["server"], serde_json::json!([]));
+}
