@@ -95,8 +95,10 @@ fn usage(repeats: &[&ServerUsage]) -> ServerUsage {
 
 fn warnings(records: &[&Record]) -> Vec<Warning> {
     let all = records.iter().flat_map(|record| record.warnings());
-    let mut warnings: Vec<Warning> =
-        group_by(all, |warning| warning.code as u8).iter().map(|same| same[0].clone()).collect();
+    let mut warnings: Vec<Warning> = group_by(all, |warning| warning.code as u8)
+        .iter()
+        .map(|same| among(records, same[0]))
+        .collect();
     if let [first, second, ..] =
         &group_by(records.iter().filter_map(|run| run.url()), |url| *url)[..]
     {
@@ -111,6 +113,17 @@ fn warnings(records: &[&Record]) -> Vec<Warning> {
         warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
     }
     warnings
+}
+
+/// A warning's figures are one run's, where the point's are those of all.
+fn among(records: &[&Record], first: &Warning) -> Warning {
+    let warned = records.iter().filter(|record| has(record.warnings(), first.code)).count();
+    let place = match (warned, records.len()) {
+        (_, 1) => String::new(),
+        (1, all) => format!("in 1 of {all} runs, "),
+        (warned, all) => format!("in {warned} of {all} runs; in the first, "),
+    };
+    Warning::new(first.code, place + &first.message)
 }
 
 fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<RequirementCheck> {

@@ -36,11 +36,12 @@ impl Checkpoint {
 
     pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
         let named = outputs.json_file().cloned();
-        Self {
-            is_scratch: named.is_none(),
-            file: named.or_else(|| scratch_file(outline)),
-            saved: None,
+        let is_scratch = named.is_none();
+        let file = named.or_else(|| scratch_file(outline));
+        if file.is_none() {
+            say("note: there is no state folder to save runs in; for --resume, add -o FILE.json\n");
         }
+        Self { is_scratch, file, saved: None }
     }
 
     /// The runs to carry on from. An unfinished sweep in an `-o` file is never overwritten.

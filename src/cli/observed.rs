@@ -28,4 +28,8 @@ impl Runner for Observed<'_> {
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         self.runner.probe(plan, stop)
     }
+
+    fn check(&self, plan: &Plan) -> Result<(), RunError> {
+        self.runner.check(plan)
+    }
 }

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use coordinator::{Measured, measure};
+pub use machine::make_room_for;
 
 use crate::plan::PlanError;
 use crate::results::Interval;

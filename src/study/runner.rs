@@ -1,6 +1,6 @@
 //! The one way in which a study sends load.
 
-use crate::engine::{Event, RunError, Stop};
+use crate::engine::{Event, RunError, Stop, make_room_for};
 use crate::{Plan, RunResult};
 
 /// Something that runs plans.
@@ -17,6 +17,11 @@ pub trait Runner {
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         self.run(plan, stop, &mut |_| {})
     }
+
+    /// Fails if it can tell, without sending anything, that it has no room for the plan.
+    fn check(&self, _plan: &Plan) -> Result<(), RunError> {
+        Ok(())
+    }
 }
 
 /// Runs plans in this process.
@@ -31,5 +36,9 @@ impl Runner for Local {
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<RunResult, RunError> {
         crate::run_with(plan, stop, observer)?.conclude()
+    }
+
+    fn check(&self, plan: &Plan) -> Result<(), RunError> {
+        make_room_for(plan)
     }
 }

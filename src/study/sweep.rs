@@ -48,6 +48,9 @@ pub fn sweep(
 ) -> Result<StudyResult, StudyError> {
     study.validate()?;
     let slots = study.remaining(&earlier)?;
+    if let Some(widest) = slots.iter().max_by_key(|slot| slot.connections) {
+        runner.check(&study.plan(widest)?)?;
+    }
     let mut result = StudyResult::of(earlier);
     // The requirements may have changed since those runs were made.
     for saved in &mut result.runs {

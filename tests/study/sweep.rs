@@ -190,6 +190,27 @@ fn a_dry_run_and_bad_input_send_nothing() {
 }
 
 #[test]
+fn a_level_beyond_the_limit_on_open_files_is_refused_before_the_first() {
+    let server = Server::always(Response::ok());
+    sweep("-c 2,500", &[&server]).ulimit("-n 100").run().refuses("-c 500 needs");
+    assert_eq!(server.seen().connections, 0);
+}
+
+#[test]
+fn a_rows_warning_says_which_run_it_counts() {
+    let server = Server::always(Response::status(503));
+    let study = sweep("-c 1 -n 5 --repeats 2 --warmup 0", &[&server]).json();
+    study.has(&[("points.0.errors", 10)]).says("in 2 of 2 runs; in the first, 5 of 5 responses");
+}
+
+#[test]
+fn without_a_state_folder_it_says_that_runs_are_not_saved() {
+    let server = Server::always(Response::ok());
+    let study = sweep("-c 1 -n 1 --repeats 1", &[&server]).env("XDG_STATE_HOME", "/dev/null").run();
+    study.exits(0).says("no state folder to save runs in");
+}
+
+#[test]
 fn the_demo_is_a_sweep_that_fits_the_screen() {
     throng("demo --dry-run --json").run().within("length_s", ..25.0);
     let demo = throng("demo -c 4,32 -d 300ms --repeats 2").run();
