@@ -23,7 +23,7 @@ use crate::study::{self, Search};
     args_override_self = true,
     mut_arg("shard", |arg| arg.hide(true)),
     mut_arg("start_at", |arg| arg.hide(true)),
-    mut_arg("duration", |arg| arg.help("How long each step measures [default: 5s]")),
+    mut_arg("duration", |arg| arg.help("How long each step measures [default: 5s, or 20 response times]")),
     mut_arg("warmup", |arg| arg.help("Load before each step [default: a fifth of it, at most 2s]")),
     mut_arg("requests", |arg| arg.hide(true)),
     mut_arg("require", |arg| arg.help("What a rate must meet, repeatable: 'p99<50ms', 'errors<1%'"))

@@ -120,18 +120,24 @@ pub fn of_run(run: &RunResult) -> String {
 }
 
 pub fn of_search(search: &SearchResult) -> Option<String> {
-    let first = search.runs.first()?;
-    let connections = first.plan.connections;
-    let is_fixed = search.runs.iter().all(|run| run.plan.connections == connections);
+    let mut first = search.runs.first()?.clone();
+    // What differs between steps was the search's own choice, and no flag.
+    let is_fixed = |of: fn(&RunResult) -> Option<f64>| {
+        search.runs.iter().all(|run| of(run) == of(&search.runs[0]))
+    };
+    first.plan.duration_s = first.plan.duration_s.filter(|_| is_fixed(|run| run.plan.duration_s));
+    let connections =
+        is_fixed(|run| Some(run.plan.connections as f64)).then_some(first.plan.connections);
+    let warmup = is_fixed(|run| Some(run.plan.warmup_s)).then(|| seconds(first.plan.warmup_s));
     // The top of a range is known only if the search reached it.
     let top = search.max_rate.filter(|_| search.limited_by == Some(Limit::Range));
     let top = top.map(|top| format!("..{top}")).unwrap_or_default();
     let mut line = Line::of("throng search");
     line.threads(&search.runs)
-        .flag("-c", is_fixed.then_some(connections))
+        .flag("-c", connections)
         .flag("-R", first.plan.rate.map(|rate| format!("{rate}{top}")))
-        .flag("--warmup", [seconds(first.plan.warmup_s)]);
-    Some(line.settings(first).subject(first).text())
+        .flag("--warmup", warmup);
+    Some(line.settings(&first).subject(&first).text())
 }
 
 /// For a sweep, one command for each case. For a comparison, those of its runs.

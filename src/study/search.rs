@@ -18,13 +18,16 @@ const STRIDE: f64 = 4.0;
 /// Only a server whose verdicts keep changing needs as many.
 const MAX_STEPS: usize = 40;
 const UNPROBED_MS: f64 = 250.0;
-const STEP_LENGTH: Duration = Duration::from_secs(5);
+const SHORTEST_STEP_S: f64 = 5.0;
+/// In a step of only a few response times, a growing queue looks like the requests in flight.
+const RESPONSE_TIMES_PER_STEP: f64 = 20.0;
 
 /// What to search.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Search {
-    /// Each step's plan, with the requirements. Without a duration, a step takes five seconds.
+    /// Each step's plan, with the requirements. Without a duration, a step takes five seconds, or
+    /// twenty of the server's response times if that is longer.
     pub base: Plan,
     /// The first rate to try.
     pub start: f64,
@@ -82,7 +85,9 @@ impl Search {
     /// the server runs out first.
     fn plan(&self, rate: f64, usual_ms: Option<f64>) -> Result<Plan, StudyError> {
         const HEADROOM: f64 = 4.0;
-        let busy = rate * usual_ms.unwrap_or(0.0) / 1000.0;
+        let usual_s = usual_ms.unwrap_or(0.0) / 1000.0;
+        let length_s = (RESPONSE_TIMES_PER_STEP * usual_s).round().max(SHORTEST_STEP_S);
+        let busy = rate * usual_s;
         let enough = (HEADROOM * busy).ceil().clamp(16.0, 10_000.0) as usize;
         // A step that could not open its connections would end the search without a result.
         let files = rlimit::Resource::NOFILE.get_hard().unwrap_or(u64::MAX);
@@ -90,7 +95,7 @@ impl Search {
         let mut plan = Plan {
             rate: Some(Rate::steady(rate)?),
             connections: self.connections.unwrap_or(enough),
-            duration: self.base.duration.or(Some(STEP_LENGTH)),
+            duration: self.base.duration.or(Some(Duration::from_secs_f64(length_s))),
             ..self.base.clone()
         };
         plan.warmup = self.warmup.unwrap_or_else(|| default_warmup(&plan));

@@ -79,6 +79,18 @@ fn slow_replies_on_too_few_connections_are_not_the_servers_limit() {
 }
 
 #[test]
+fn steps_last_twenty_response_times_of_a_slow_server() {
+    for (latency_ms, seconds) in [(20.0, 5.0), (2200.0, 44.0)] {
+        let result = simulate_search(|plan, rate| {
+            let mut run = answered(plan, 200, rate, latency_ms);
+            run.latency_ms.p99 = Some(if rate > 300.0 { 900.0 } else { 0.0 });
+            run
+        });
+        assert_eq!(result.runs.last().unwrap().plan.duration_s, Some(seconds));
+    }
+}
+
+#[test]
 fn a_lucky_pass_is_caught_by_the_last_run() {
     let mut is_lucky = true;
     let result = simulate_search(|plan, rate| {
