@@ -39,10 +39,12 @@ impl Signals {
                 .context("cannot handle signals")?;
         let listen = move || {
             for signal in incoming.forever() {
-                let (_, since) = first.get_or_init(|| (signal as u8, Instant::now()));
                 // A closing terminal signals twice: through its shell, and when that has ended.
-                let is_second = signal != SIGHUP && since.elapsed() > ECHO;
-                if !graceful.load(SeqCst) || is_second {
+                if signal == SIGHUP && first.get().is_some() {
+                    continue;
+                }
+                let (_, since) = first.get_or_init(|| (signal as u8, Instant::now()));
+                if !graceful.load(SeqCst) || since.elapsed() > ECHO {
                     signal_hook::low_level::exit(128 + signal);
                 }
                 stop.request();

@@ -140,6 +140,22 @@ fn the_seconds_before_a_thread_got_stuck_keep_all_their_figures() {
 }
 
 #[test]
+fn a_second_hang_up_lets_done_finish() {
+    let (server, script) = (hello(), Script::new(""));
+    let (began, go_on) = (script.0.path("began"), script.0.path("go-on"));
+    let wait = format!("io.open('{began}', 'w'):close() repeat until io.open('{go_on}')");
+    script.0.write("script.lua", format!("function done() {wait} print('the end') end"));
+    let mut running = script.on(&server, throng("-c1 -d50 -R100")).hearing_hang_up().spawn();
+    server.await_requests(3);
+    running.signal(Signal::HUP);
+    running.await_ready(|| std::fs::exists(&began).unwrap());
+    running.signal(Signal::HUP);
+    std::thread::sleep(ms(100));
+    script.0.write("go-on", "");
+    running.wait().exits(129).prints("the end");
+}
+
+#[test]
 fn done_is_called_after_ctrl_c() {
     let (server, script) = (hello(), Script::new("function done() print('the end') end"));
     let running = script.on(&server, throng("-c1 -d50 -R100")).spawn();
