@@ -115,8 +115,6 @@ impl OutputFlags {
             let format = Format::of_file(path)?;
             Ok((OutputFile::check(path, inputs)?, format))
         };
-        // Left non-blocking by a parent, a full pipe would cut the result short.
-        let _ = rustix::io::ioctl_fionbio(io::stdout(), false);
         Ok(Outputs {
             stdout: io::stdout().as_fd().try_clone_to_owned().context("cannot use stdout")?.into(),
             is_terminal: io::stdout().is_terminal(),
@@ -211,13 +209,33 @@ impl Outputs {
     }
 
     pub fn print(&mut self, text: &str) -> Result<()> {
-        match self.stdout.write_all(text.as_bytes()) {
+        match Patient(&self.stdout).write_all(text.as_bytes()) {
             // The reader, such as `head`, has seen enough.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             // The terminal has closed.
             Err(error) if self.is_terminal && error.raw_os_error() == Some(libc::EIO) => Ok(()),
             outcome => outcome.context("cannot write to stdout"),
         }
+    }
+}
+
+/// Waits for a full pipe that a parent left non-blocking. The flag is shared, so it stays.
+struct Patient<'a>(&'a File);
+
+impl Write for Patient<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match self.0.write(bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    std::thread::sleep(std::time::Duration::from_millis(1));
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
