@@ -129,9 +129,9 @@ fn unserved_connections(run: &RunResult) -> Option<String> {
     let connections = run.connections;
     (connections.starved > 0).then(|| {
         format!(
-            "{} connections never got a response, so the figures describe {} of the {}; \
+            "{} of {} connections waited in vain for a first response, and the figures describe the {} that got one; \
              raise the server's limit on workers or connections, or lower -c",
-            connections.starved, connections.served, connections.requested
+            connections.starved, connections.requested, connections.served
         )
     })
 }

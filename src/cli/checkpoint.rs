@@ -36,16 +36,18 @@ impl Checkpoint {
 
     pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
         let named = outputs.json_file().cloned();
-        let is_scratch = named.is_none();
-        let file = named.or_else(|| scratch_file(outline));
-        if file.is_none() {
-            say("note: there is no state folder to save runs in; for --resume, add -o FILE.json\n");
+        Self {
+            is_scratch: named.is_none(),
+            file: named.or_else(|| scratch_file(outline)),
+            saved: None,
         }
-        Self { is_scratch, file, saved: None }
     }
 
     /// The runs to carry on from. An unfinished sweep in an `-o` file is never overwritten.
     pub fn earlier_runs(&self, resume: bool) -> Result<Vec<StudyRun>> {
+        if self.file.is_none() {
+            say("note: there is no state folder to save runs in; for --resume, add -o FILE.json\n");
+        }
         let Some(path) = self.file.as_ref().map(OutputFile::path).filter(|path| path.exists())
         else {
             if resume {

@@ -165,7 +165,7 @@ fn handshake_error(error: io::Error) -> ConnectError {
     const WAYS_OUT: &str = "trust its issuer with --cacert FILE, or skip the check with --insecure";
     let detail = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(rustls::Error::AlertReceived(AlertDescription::NoApplicationProtocol)) => {
-            let detail = "the server does not speak this version of HTTP: drop --http2 if you gave it, and add it if not";
+            let detail = "the server does not speak this version of HTTP: drop --http2 if you gave it, or else add it for HTTP/2";
             return ConnectError { detail: detail.into(), ..ConnectError::no_http2() };
         }
         Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {

@@ -60,7 +60,7 @@ fn connections_that_are_never_served_show() {
         let run = path.throng("-d 1s -c 50").arg(server.url()).json();
         run.has(&[("connections.requested", 50), ("connections.served", 10)]);
         run.within("latency_ms.p99", 1000.0..).warns("unserved_connections");
-        run.says("40 connections never got a response, so the figures describe 10 of the 50");
+        run.says("40 of 50 connections").says("the 10 that got one");
     });
 }
 

@@ -38,7 +38,7 @@ end
 local function put_headers(headers, body, name, value)
   if name == nil then return end
   local is_replaced = name == "Content-Length" or (body and name == "content-length")
-    or (not value and name == "Host")
+    or (not value and (name == "Host" or name == "host"))
   if not is_replaced then
     out:put(name, ": ", type(value) == "number" and value or tostring(value), "\r\n")
   end
