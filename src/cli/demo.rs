@@ -1,9 +1,7 @@
 //! `throng demo`: a sweep of two built-in servers.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
-
-use std::io::{self, Write};
 
 use anyhow::{Context, Result, anyhow};
 
@@ -72,7 +70,7 @@ pub fn main(args: Args) -> Result<Exit> {
         dry_run::length(&study.outline(study.schedule().len())?)
     ));
     let exit = args.flags.run(&study, Vec::new(), Checkpoint::NONE, &mut outputs)?;
-    if std::io::stderr().is_terminal() {
+    if io::stderr().is_terminal() {
         say("\nNow your own: throng sweep -c 10,100,1000 old=URL new=URL\n");
     }
     Ok(exit)

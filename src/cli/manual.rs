@@ -1,6 +1,6 @@
 //! `throng completions` and `throng man`: made from the flags, so they cannot go stale.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::{Arg, Command, CommandFactory};
@@ -8,6 +8,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::parse::with_wrk_version;
+use super::stdout::Stdout;
 use super::{Cli, EXAMPLES, EXIT_CODES, Exit, USAGE};
 
 /// Without the hidden commands, which clap's completions would offer.
@@ -65,8 +66,5 @@ pub fn man_page() -> Result<Exit> {
 }
 
 fn print(text: &[u8]) -> Result<Exit> {
-    match io::stdout().write_all(text) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(Exit::Done),
-    }
+    Stdout::open()?.print(text).map(|()| Exit::Done)
 }

@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod search;
 mod signals;
+mod stdout;
 mod sweep;
 mod values;
 

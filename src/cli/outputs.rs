@@ -1,8 +1,7 @@
 //! Where a result goes: stdout, and files that are replaced only by a whole result.
 
-use std::fs::{File, OpenOptions, Permissions};
-use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
+use std::fs::{OpenOptions, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
 
+use super::stdout::Stdout;
 use crate::render::jsonl::{self, Origin};
 use crate::render::{self, TextOptions};
 use crate::results::{Document, Interval, Level, Outline, pretty_json};
@@ -83,9 +83,7 @@ impl Format {
 }
 
 pub struct Outputs {
-    stdout: File,
-    /// Asked at the start, since a closed terminal no longer answers.
-    is_terminal: bool,
+    stdout: Stdout,
     format: Format,
     options: TextOptions,
     files: Vec<(OutputFile, Format)>,
@@ -116,8 +114,7 @@ impl OutputFlags {
             Ok((OutputFile::check(path, inputs)?, format))
         };
         Ok(Outputs {
-            stdout: io::stdout().as_fd().try_clone_to_owned().context("cannot use stdout")?.into(),
-            is_terminal: io::stdout().is_terminal(),
+            stdout: Stdout::open()?,
             format: if self.json { Format::Json } else { self.format },
             options: TextOptions {
                 latency: self.latency,
@@ -209,33 +206,7 @@ impl Outputs {
     }
 
     pub fn print(&mut self, text: &str) -> Result<()> {
-        match Patient(&self.stdout).write_all(text.as_bytes()) {
-            // The reader, such as `head`, has seen enough.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            // The terminal has closed.
-            Err(error) if self.is_terminal && error.raw_os_error() == Some(libc::EIO) => Ok(()),
-            outcome => outcome.context("cannot write to stdout"),
-        }
-    }
-}
-
-/// Waits for a full pipe that a parent left non-blocking. The flag is shared, so it stays.
-struct Patient<'a>(&'a File);
-
-impl Write for Patient<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        loop {
-            match self.0.write(bytes) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    std::thread::sleep(std::time::Duration::from_millis(1));
-                }
-                outcome => return outcome,
-            }
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.stdout.print(text.as_bytes())
     }
 }
 
