@@ -21,7 +21,7 @@ pub fn notes(study: &StudyResult) -> Vec<Note> {
     let general = study.warnings.iter().map(|warning| Note::of_warning("", warning));
     let marked = (study.points.iter())
         .flat_map(|point| point.warnings.iter().map(move |warning| (point, warning)))
-        .filter(|(_, warning)| study.warnings.iter().all(|general| general.code != warning.code));
+        .filter(|(_, warning)| !has(&study.warnings, warning.code));
     let marked = group_by(marked, |(point, warning)| (&point.target, warning.code as u8));
     let marked = marked.iter().map(|same| {
         let (point, warning) = same[0];

@@ -4,6 +4,12 @@ use std::net::Ipv6Addr;
 
 use crate::support::*;
 
+/// It alone sees `file` at `place`.
+fn with_mounted(command: Command, file: &str, place: &str) -> Command {
+    let script = format!("mount --bind {file} {place} && exec \"$@\"");
+    command.under(&["unshare", "--mount", "sh", "-c", &script, "sh"])
+}
+
 #[test]
 #[ignore = "needs io_uring"]
 fn auto_picks_uring() {
@@ -35,13 +41,12 @@ fn where_the_kernel_refuses_auto_falls_back_and_uring_is_an_error() {
 fn localhost_works_where_the_server_has_one_address_family() {
     let folder = Folder::new();
     let hosts = folder.write("hosts", "127.0.0.1 localhost\n::1 localhost\n");
-    let script = format!("mount --bind {hosts} /etc/hosts && exec \"$@\"");
     on_every_path(|path| {
         for ip in [None, Some(Ipv6Addr::LOCALHOST.into())] {
             let server = ServerOptions { ip, ..Default::default() }.start(|_| Response::ok());
             let command =
                 path.throng("-n 20").arg(format!("localhost:{}", server.address().port()));
-            command.under(&["unshare", "--mount", "sh", "-c", &script, "sh"]).json().all_ok(20);
+            with_mounted(command, &hosts, "/etc/hosts").json().all_ok(20);
             path.throng("-n 20").arg(server.url()).json().all_ok(20);
         }
     });
@@ -72,9 +77,8 @@ fn a_file_that_is_mounted_into_a_container_takes_the_result() {
     let (server, folder) = (Server::always(Response::ok()), Folder::new());
     let (outer, inner) =
         (folder.write("outer.json", "x".repeat(1 << 20)), folder.write("in.json", ""));
-    let script = format!("mount --bind {outer} {inner} && exec \"$@\"");
-    let command = throng("-n 5 -o").args([inner, server.url()]);
-    let run = command.under(&["unshare", "--mount", "sh", "-c", &script, "sh"]).json();
+    let command = throng("-n 5 -o").args([&inner, &server.url()]);
+    let run = with_mounted(command, &outer, &inner).json();
     assert_eq!(folder.read("outer.json"), run.all_ok(5).stdout);
     assert_eq!(folder.names().len(), 2);
 }
