@@ -59,6 +59,12 @@ pub enum WarningCode {
     MixedTools,
     /// Runs that are pooled or compared differ in their URL or load.
     UnlikeRuns,
+    /// For a long time, requests were waiting or failing and none was ok.
+    Outage,
+    /// throng itself was stopped or blocked for long enough to move a figure.
+    GeneratorPaused,
+    /// The ok replies of two targets are not the same kind of answer.
+    RepliesDiffer,
 }
 
 /// The code as the JSON spells it.
