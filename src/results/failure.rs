@@ -148,6 +148,8 @@ pub enum Rejection {
     NothingToExtract,
     /// A redirect leads to another server, nowhere, or round in circles.
     Redirect,
+    /// A gRPC reply's `grpc-status` is missing or is not 0.
+    GrpcStatus,
 }
 
 impl Rejection {
@@ -159,6 +161,7 @@ impl Rejection {
             Self::JsonValue => "expected JSON value not in the body",
             Self::NothingToExtract => "value to extract not in the reply",
             Self::Redirect => "redirect to another server, or over 10",
+            Self::GrpcStatus => "grpc-status is not 0",
         }
     }
 }
