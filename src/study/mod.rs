@@ -17,7 +17,6 @@
 //! # }
 //! ```
 
-mod bench;
 mod compare;
 mod design;
 pub(crate) mod file;
@@ -25,6 +24,7 @@ mod process;
 mod runner;
 mod search;
 mod servers;
+mod settling;
 mod sweep;
 
 pub use compare::{Saved, compare};

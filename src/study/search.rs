@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::bench::Bench;
 use super::design::default_warmup;
+use super::settling::SettlingRunner;
 use super::{Runner, StudyError, invalid};
 use crate::analysis;
 use crate::engine::{RunError, Stop};
@@ -154,7 +154,7 @@ pub fn search(
 ) -> Result<SearchResult, StudyError> {
     search.validate()?;
     let Plan { target, requirements, .. } = &search.base;
-    let mut bench = Bench::new(runner, stop);
+    let mut runner = SettlingRunner::new(runner, stop);
     let mut result = SearchResult {
         schema_version: SCHEMA_VERSION,
         kind: Kind::Search,
@@ -162,7 +162,7 @@ pub fn search(
         requirements: requirements.iter().map(ToString::to_string).collect(),
         ..SearchResult::default()
     };
-    let at_rest_ms = bench.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms);
+    let at_rest_ms = runner.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms);
     // The probe is a plain GET, which may be far quicker than a POST or a script's requests.
     let is_probed = search.base.request.method() == http::Method::GET
         && matches!(search.base.workload, Workload::Fixed);
@@ -173,7 +173,7 @@ pub fn search(
     {
         observer(&result.steps, rate);
         let plan = search.plan(rate, usual_ms(&result).or(first_guess_ms))?;
-        match bench.measure(&plan, &search.watch) {
+        match runner.measure(&plan, &search.watch) {
             Ok(run) => {
                 result.steps.push(analysis::judge_step(rate, requirements, &run));
                 result.runs.push(run);

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::bench::Bench;
 use super::process::{Job, POLL};
+use super::settling::SettlingRunner;
 use super::{StudyError, Target};
 use crate::engine::RunError;
 use crate::plan::Plan;
@@ -46,7 +46,7 @@ impl<'a> Servers<'a> {
         &mut self,
         target: &'a Target,
         plan: &Plan,
-        bench: &mut Bench,
+        runner: &mut SettlingRunner,
     ) -> Result<(), StudyError> {
         let Some(script) = &target.start else { return Ok(()) };
         if let Some((_, jobs)) = self.running.get_mut(target.name.as_str())
@@ -59,7 +59,7 @@ impl<'a> Servers<'a> {
             other.start.is_none() || other.url.endpoint() != target.url.endpoint()
         });
         // A proxy takes connections whether or not the server is up.
-        if plan.route.proxy.is_none() && bench.probe(plan, Duration::from_secs(1)).is_ok() {
+        if plan.route.proxy.is_none() && runner.probe(plan, Duration::from_secs(1)).is_ok() {
             let reason = format!(
                 "something already listens on {}, and would be measured in its place: stop that, or remove start",
                 target.url.endpoint()
@@ -67,7 +67,7 @@ impl<'a> Servers<'a> {
             return Err(failure(target, reason, None));
         }
         let mut job = self.spawn(target, script)?;
-        await_answer(target, plan, bench, &mut job, "start")?;
+        await_answer(target, plan, runner, &mut job, "start")?;
         self.running.insert(&target.name, (target, vec![job]));
         Ok(())
     }
@@ -82,15 +82,15 @@ impl<'a> Servers<'a> {
         &mut self,
         target: &'a Target,
         plan: &Plan,
-        bench: &mut Bench,
+        runner: &mut SettlingRunner,
     ) -> Result<(), StudyError> {
         let Some(script) = &target.reset else { return Ok(()) };
         let mut job = self.spawn(target, script)?;
-        while job.status().is_none() && !bench.stop.is_requested() {
+        while job.status().is_none() && !runner.stop.is_requested() {
             std::thread::sleep(POLL);
         }
         // It may have restarted the server.
-        await_answer(target, plan, bench, &mut job, "reset")?;
+        await_answer(target, plan, runner, &mut job, "reset")?;
         if job.is_alive() {
             let (_, jobs) = self.running.entry(&target.name).or_insert((target, Vec::new()));
             jobs.retain_mut(Job::is_alive);
@@ -122,14 +122,14 @@ impl<'a> Servers<'a> {
 fn await_answer(
     target: &Target,
     plan: &Plan,
-    bench: &mut Bench,
+    runner: &mut SettlingRunner,
     job: &mut Job,
     command: &str,
 ) -> Result<(), StudyError> {
     let began = Instant::now();
     let mut first_answer = None;
     loop {
-        let answer = bench.probe(plan, target.start_timeout);
+        let answer = runner.probe(plan, target.start_timeout);
         job.claim_daemons();
         if let Some(status) = job.status().filter(|status| !status.success()) {
             return Err(failure(
@@ -139,7 +139,7 @@ fn await_answer(
             ));
         }
         let last = match answer {
-            _ if bench.stop.is_requested() => return Err(RunError::Interrupted.into()),
+            _ if runner.stop.is_requested() => return Err(RunError::Interrupted.into()),
             Ok(Some(answer)) => {
                 let waited = first_answer.get_or_insert_with(Instant::now).elapsed();
                 if !answer.is_unavailable() || waited >= UNAVAILABLE_FOR {

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::bench::Bench;
 use super::servers::{Servers, failure};
+use super::settling::SettlingRunner;
 use super::{Runner, Slot, Study, StudyError, invalid};
 use crate::analysis;
 use crate::engine::{RunError, Stop};
@@ -63,7 +63,7 @@ pub fn sweep(
     result.interrupted = !slots.is_empty();
     let mut sweep = Sweep {
         study,
-        bench: Bench::new(runner, stop),
+        runner: SettlingRunner::new(runner, stop),
         servers: Servers::new(&study.folder),
         have_run: HashSet::new(),
     };
@@ -86,7 +86,7 @@ fn put_baseline_first(runs: &mut [StudyRun], baseline: &str) {
 
 struct Sweep<'a> {
     study: &'a Study,
-    bench: Bench<'a>,
+    runner: SettlingRunner<'a>,
     servers: Servers<'a>,
     /// A failure of one of these targets is a finding. Of any other, a mistake in the study.
     have_run: HashSet<&'a str>,
@@ -104,7 +104,7 @@ impl<'a> Sweep<'a> {
         }
         let began = Instant::now();
         for (made, slot) in (0u32..).zip(slots) {
-            if self.bench.stop.is_requested() {
+            if self.runner.stop.is_requested() {
                 break;
             }
             let to_make = slots.len() as u32 - made;
@@ -123,8 +123,8 @@ impl<'a> Sweep<'a> {
     /// Finds a wrong URL, `start` or process name before any load is sent.
     fn check_target(&mut self, slot: &Slot<'a>) -> Result<(), StudyError> {
         let plan = self.study.plan(slot)?;
-        self.servers.start(slot.target, &plan, &mut self.bench)?;
-        match self.bench.at_rest(&plan) {
+        self.servers.start(slot.target, &plan, &mut self.runner)?;
+        match self.runner.at_rest(&plan) {
             Err(RunError::Unreachable(why)) => return Err(failure(slot.target, why, None)),
             other => other?,
         };
@@ -133,9 +133,9 @@ impl<'a> Sweep<'a> {
 
     fn run(&mut self, slot: &Slot<'a>) -> Result<RunResult, StudyError> {
         let plan = self.study.plan(slot)?;
-        self.servers.start(slot.target, &plan, &mut self.bench)?;
-        self.servers.reset(slot.target, &plan, &mut self.bench)?;
-        Ok(self.bench.measure(&plan, &self.servers.trees(slot.target))?)
+        self.servers.start(slot.target, &plan, &mut self.runner)?;
+        self.servers.reset(slot.target, &plan, &mut self.runner)?;
+        Ok(self.runner.measure(&plan, &self.servers.trees(slot.target))?)
     }
 
     fn record(

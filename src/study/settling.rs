@@ -12,7 +12,7 @@ use crate::results::{RunResult, Warning, WarningCode};
 use crate::watch::{Tree, Watch};
 
 /// A server that answers, but is still slow after this long, is taken to be slower for good.
-const PATIENCE: Duration = Duration::from_secs(5);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 const BETWEEN_PROBES: Duration = Duration::from_millis(25);
 /// At rest, a probe takes no longer than the fastest so far times this, plus `SLACK_MS`.
 const SLOWER: f64 = 1.5;
@@ -44,7 +44,7 @@ fn place(plan: &Plan) -> Place {
     (plan.label.clone(), plan.target.unmasked())
 }
 
-pub struct Bench<'a> {
+pub struct SettlingRunner<'a> {
     runner: &'a mut dyn Runner,
     pub stop: &'a Stop,
     /// How each answers at rest. `None` if it does not.
@@ -53,7 +53,7 @@ pub struct Bench<'a> {
     leftover: Option<Warning>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> SettlingRunner<'a> {
     pub fn new(runner: &'a mut dyn Runner, stop: &'a Stop) -> Self {
         Self { runner, stop, at_rest: HashMap::new(), leftover: None }
     }
@@ -90,7 +90,7 @@ impl<'a> Bench<'a> {
     pub fn at_rest(&mut self, plan: &Plan) -> Result<Option<Answer>, RunError> {
         let place = place(plan);
         if !self.at_rest.contains_key(&place) {
-            let answer = self.probe(plan, PATIENCE)?;
+            let answer = self.probe(plan, SETTLE_TIMEOUT)?;
             self.at_rest.insert(place.clone(), answer);
         }
         Ok(self.at_rest[&place])
@@ -117,13 +117,13 @@ impl<'a> Bench<'a> {
     fn settle(&mut self, plan: &Plan, rest: Answer) -> Result<(), RunError> {
         let began = Instant::now();
         let now_at_rest = loop {
-            let asked_late = began.elapsed() >= PATIENCE;
+            let asked_late = began.elapsed() >= SETTLE_TIMEOUT;
             match self.probe(plan, plan.timeout)? {
                 Some(now) if now.is_as_good_as(rest) => {
                     let is_faster = now.latency_ms < rest.latency_ms && now.status == rest.status;
                     break Some(if is_faster { now } else { rest });
                 }
-                last if asked_late || last.is_none() && began.elapsed() >= PATIENCE => {
+                last if asked_late || last.is_none() && began.elapsed() >= SETTLE_TIMEOUT => {
                     let message = format!(
                         "it began while {} was still slow or failing, {:.0}s after the run before; \
                          lower the load, or give the target a reset command",
