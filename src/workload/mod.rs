@@ -22,6 +22,9 @@ pub use reply::{Keep, Reply};
 use crate::plan::{self, Plan};
 use crate::results::{Cause, PlayedRequest, Rejection, RunResult};
 
+/// The most that a user keeps of a buffer between requests.
+const IDLE_BUFFER_BYTES: usize = 16 << 10;
+
 /// A workload that cannot be prepared or cannot go on. The message names the file and line.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{0}")]

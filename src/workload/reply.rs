@@ -1,9 +1,10 @@
 //! What a user sees of a reply.
 
+use super::IDLE_BUFFER_BYTES;
 use crate::results::{Cause, Rejection};
 
 /// The largest body that is kept for a script or a check.
-const MAX_KEPT_BODY: usize = 64 << 20;
+pub(super) const MAX_KEPT_BODY: usize = 64 << 20;
 
 /// What of a reply is kept besides its status. What is not kept takes no memory.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -72,6 +73,13 @@ impl Reply {
             kept.body.extend_from_slice(bytes);
         }
         Ok(())
+    }
+
+    /// Frees large buffers, so that memory follows the replies in flight. A client calls this when
+    /// a reply has been judged or given up. The status stays.
+    #[inline]
+    pub fn release(&mut self) {
+        self.kept.take_if(|kept| kept.fields.capacity() + kept.body.capacity() > IDLE_BUFFER_BYTES);
     }
 
     /// What counts as ok unless a scenario says otherwise.
