@@ -28,7 +28,7 @@ pub use request::{Header, RequestSpec};
 pub use requirement::{Comparison, Figure, Requirement};
 pub use route::{Route, TlsOptions};
 pub use scenario::Scenario;
-pub(crate) use scenario::{Body, Escape, Extractor, Piece, Slot, Step, Template};
+pub(crate) use scenario::{Body, Escape, Extractor, Piece, Placeholder, Step, Template};
 pub use shard::Shard;
 pub(crate) use shard::{parse_moment, unix_seconds};
 pub use target::{Endpoint, Target};

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use http::Method;
 
-use super::envelope::Envelope;
+use super::encoder::RequestEncoder;
 use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::Plan;
 
@@ -15,9 +15,9 @@ pub struct Fixed(Batch);
 
 impl Fixed {
     pub fn new(plan: &Plan) -> Result<Self, WorkloadError> {
-        let (envelope, method) = (Envelope::new(plan), plan.request.method());
+        let (encoder, method) = (RequestEncoder::new(plan), plan.request.method());
         let mut one = Vec::new();
-        envelope.write(
+        encoder.write(
             &mut one,
             &method,
             [b"", plan.target.path().as_bytes()],
@@ -32,7 +32,7 @@ impl Fixed {
         let part = |number| Part {
             end: number * length,
             is_head: method == Method::HEAD,
-            closes: envelope.closes,
+            closes: encoder.closes,
         };
         Ok(Self(Batch {
             wire: if plan.pipeline == 1 { one } else { one.repeat(plan.pipeline) }.into(),

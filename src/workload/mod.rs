@@ -4,7 +4,7 @@
 //! each connection a [`User`].
 
 mod batch;
-mod envelope;
+mod encoder;
 mod fixed;
 mod lua;
 mod reply;
@@ -103,9 +103,11 @@ pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
     match &plan.workload {
         plan::Workload::Fixed => Ok(Box::new(fixed::Fixed::new(plan)?)),
         plan::Workload::Scenario(steps) => {
-            Ok(Box::new(Arc::new(scenario::Play::new(plan, steps.clone())?)))
+            Ok(Box::new(Arc::new(scenario::Shared::new(plan, steps.clone())?)))
         }
-        plan::Workload::Urls(list) => Ok(Box::new(Arc::new(urls::Cycle::new(plan, list.clone())))),
+        plan::Workload::Urls(list) => {
+            Ok(Box::new(Arc::new(urls::UrlCycle::new(plan, list.clone()))))
+        }
         plan::Workload::Script(script) => Ok(Box::new(lua::Scripted::new(plan, script)?)),
     }
 }

@@ -7,15 +7,15 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 use http::Method;
 
-use super::envelope::Envelope;
+use super::encoder::RequestEncoder;
 use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::{Plan, Shard, UrlList};
 
-pub struct Cycle {
+pub struct UrlCycle {
     list: Arc<UrlList>,
     /// The URL's own path, which the list's paths continue.
     base: String,
-    envelope: Envelope,
+    encoder: RequestEncoder,
     method: Method,
     body: Option<Bytes>,
     depth: u64,
@@ -24,12 +24,12 @@ pub struct Cycle {
     next: AtomicU64,
 }
 
-impl Cycle {
+impl UrlCycle {
     pub fn new(plan: &Plan, list: Arc<UrlList>) -> Self {
         Self {
             list,
             base: plan.target.base_path().into(),
-            envelope: Envelope::new(plan),
+            encoder: RequestEncoder::new(plan),
             method: plan.request.method(),
             body: plan.request.body.clone(),
             depth: plan.pipeline as u64,
@@ -39,19 +39,19 @@ impl Cycle {
     }
 }
 
-impl Workload for Arc<Cycle> {
+impl Workload for Arc<UrlCycle> {
     fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
         Ok(Box::new(self.clone()))
     }
 }
 
-impl SourceSeed for Arc<Cycle> {
+impl SourceSeed for Arc<UrlCycle> {
     fn start(self: Box<Self>) -> Rc<dyn Source> {
         Rc::new(*self)
     }
 }
 
-impl Source for Arc<Cycle> {
+impl Source for Arc<UrlCycle> {
     fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
         Box::new(Arc::clone(&*self))
     }
@@ -61,7 +61,7 @@ impl Source for Arc<Cycle> {
     }
 }
 
-impl User for Arc<Cycle> {
+impl User for Arc<UrlCycle> {
     fn next(&mut self) -> Result<Rc<Batch>, Halt> {
         const USUAL_HEAD: usize = 256;
         let first =
@@ -70,7 +70,7 @@ impl User for Arc<Cycle> {
         let parts = (first..first + self.depth).map(|number| {
             let (path, is_whole) = self.list.entry(number);
             let base = if is_whole { "" } else { &self.base };
-            self.envelope.write(
+            self.encoder.write(
                 &mut wire,
                 &self.method,
                 [base.as_bytes(), path],
@@ -79,7 +79,7 @@ impl User for Arc<Cycle> {
             Part {
                 end: wire.len(),
                 is_head: self.method == Method::HEAD,
-                closes: self.envelope.closes,
+                closes: self.encoder.closes,
             }
         });
         Ok(Rc::new(Batch { parts: parts.collect(), wire: wire.into(), ..Batch::default() }))

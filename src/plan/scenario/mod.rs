@@ -16,7 +16,7 @@ use bytes::Bytes;
 use http::{HeaderName, Method};
 
 pub(crate) use data::Rows;
-pub(crate) use template::{Escape, Piece, Slot, Template};
+pub(crate) use template::{Escape, Piece, Placeholder, Template};
 
 use super::PlanError;
 

@@ -14,11 +14,11 @@ pub struct Template(pub Vec<Piece>);
 
 pub enum Piece {
     Text(Vec<u8>),
-    Slot(Slot, Escape),
+    Placeholder(Placeholder, Escape),
 }
 
 /// Where a placeholder's value comes from.
-pub enum Slot {
+pub enum Placeholder {
     Variable(usize),
     Column {
         data: usize,
@@ -92,7 +92,7 @@ pub struct BadPlaceholder {
 }
 
 /// Finds a variable or a column by name.
-pub type Resolver<'a> = &'a dyn Fn(&str) -> Result<Slot, String>;
+pub type Resolver<'a> = &'a dyn Fn(&str) -> Result<Placeholder, String>;
 
 impl Template {
     pub fn push_text(&mut self, text: &str, escape: Escape) {
@@ -163,7 +163,7 @@ impl Template {
                         .into(),
                 )),
             };
-        self.0.push(Piece::Slot(slot(name, names).map_err(bad)?, escape));
+        self.0.push(Piece::Placeholder(placeholder(name, names).map_err(bad)?, escape));
         Ok(())
     }
 
@@ -181,27 +181,27 @@ impl Template {
                         }
                     }
                 }
-                Piece::Slot(_, escape @ Escape::JsonText) if !in_string => {
+                Piece::Placeholder(_, escape @ Escape::JsonText) if !in_string => {
                     *escape = Escape::JsonNumber
                 }
-                Piece::Slot(..) => {}
+                Piece::Placeholder(..) => {}
             }
         }
     }
 
     /// A path that starts with a `| path` value, as a server's links and `Location` headers do.
     pub fn is_link(&self) -> bool {
-        matches!(&self.0[..], [Piece::Text(text), Piece::Slot(_, Escape::Path), ..] if text.is_empty())
+        matches!(&self.0[..], [Piece::Text(text), Piece::Placeholder(_, Escape::Path), ..] if text.is_empty())
     }
 
     /// A JSON string that is one placeholder and nothing else.
     pub fn is_one_json_value(&self) -> bool {
-        matches!(&self.0[..], [Piece::Text(a), Piece::Slot(..), Piece::Text(b)] if a == b"\"" && b == a)
+        matches!(&self.0[..], [Piece::Text(a), Piece::Placeholder(..), Piece::Text(b)] if a == b"\"" && b == a)
     }
 
-    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+    pub fn placeholders(&self) -> impl Iterator<Item = &Placeholder> {
         self.0.iter().filter_map(|piece| match piece {
-            Piece::Slot(slot, _) => Some(slot),
+            Piece::Placeholder(placeholder, _) => Some(placeholder),
             Piece::Text(_) => None,
         })
     }
@@ -209,7 +209,7 @@ impl Template {
     /// In a path, the variables that are the value of a query parameter such as `token`.
     pub fn variables_in_credentials(&self) -> impl Iterator<Item = usize> {
         self.0.windows(2).filter_map(|pair| match pair {
-            [Piece::Text(before), Piece::Slot(Slot::Variable(index), _)] => {
+            [Piece::Text(before), Piece::Placeholder(Placeholder::Variable(index), _)] => {
                 let name = before.rsplit(|byte| b"?&".contains(byte)).next()?.strip_suffix(b"=")?;
                 suggests_credential(&String::from_utf8_lossy(name)).then_some(*index)
             }
@@ -218,8 +218,8 @@ impl Template {
     }
 
     pub fn variables(&self) -> impl Iterator<Item = usize> {
-        self.slots().filter_map(|slot| match slot {
-            Slot::Variable(index) => Some(*index),
+        self.placeholders().filter_map(|placeholder| match placeholder {
+            Placeholder::Variable(index) => Some(*index),
             _ => None,
         })
     }
@@ -234,30 +234,31 @@ fn split_filter(inside: &str) -> (&str, Option<&str>) {
 pub const BUILT_IN: [&str; 7] =
     ["user", "iteration", "unique", "uuid", "random", "random_text", "env"];
 
-fn slot(name: &str, names: Resolver) -> Result<Slot, String> {
+fn placeholder(name: &str, names: Resolver) -> Result<Placeholder, String> {
     let arguments =
         |function: &str| name.strip_prefix(function)?.trim().strip_prefix('(')?.strip_suffix(')');
     if let Some(length) = arguments("random_text") {
         let length = length.trim().parse().ok().filter(|length| *length <= LONGEST_RANDOM_TEXT);
         return length
-            .map(Slot::RandomText)
+            .map(Placeholder::RandomText)
             .ok_or("give random_text a length up to 1048576, such as random_text(12)".into());
     }
     if let Some(bounds) = arguments("random") {
         let bounds = bounds
             .split_once(',')
             .and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
-        let slot =
-            bounds.filter(|(low, high)| low <= high).map(|(low, high)| Slot::Random(low, high));
-        return slot.ok_or(
+        let placeholder = bounds
+            .filter(|(low, high)| low <= high)
+            .map(|(low, high)| Placeholder::Random(low, high));
+        return placeholder.ok_or(
             "give random two whole numbers, the lower first, such as random(1, 100)".into(),
         );
     }
     match name {
-        "user" => Ok(Slot::User),
-        "iteration" => Ok(Slot::Iteration),
-        "unique" => Ok(Slot::Unique),
-        "uuid" => Ok(Slot::Uuid),
+        "user" => Ok(Placeholder::User),
+        "iteration" => Ok(Placeholder::Iteration),
+        "unique" => Ok(Placeholder::Unique),
+        "uuid" => Ok(Placeholder::Uuid),
         _ => names(name),
     }
 }

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::values::Values;
-use super::{Play, pointer};
+use super::{Shared, pointer};
 use crate::plan::{Extractor, Step};
 use crate::results::Rejection;
 use crate::workload::Reply;
 
 pub fn check(
-    play: &Play,
+    shared: &Shared,
     step: &Step,
     reply: &Reply,
     values: &mut Values,
@@ -23,11 +23,11 @@ pub fn check(
         return Err(Rejection::Status);
     }
     if let Some(text) = &expect.body_contains {
-        memchr::memmem::find(reply.body(), &values.filled(play, text))
+        memchr::memmem::find(reply.body(), &values.filled(shared, text))
             .ok_or(Rejection::BodyText)?;
     }
     for (pointer, template) in &expect.json {
-        let expected = values.filled(play, template);
+        let expected = values.filled(shared, template);
         let found = pointer::find(reply.body(), pointer).ok_or(Rejection::JsonValue)?.as_bytes();
         // Variables have no type, so `"{{ id }}"` also matches the number that it was taken from.
         let is_same_text =

@@ -1,8 +1,8 @@
-//! Virtual users that play a scenario. Each has its own cookies, variables and data rows.
+//! Virtual users that run a scenario. Each has its own cookies, variables and data rows.
 
 mod checks;
+mod dry_run;
 mod pointer;
-mod rehearsal;
 mod request;
 mod user;
 mod values;
@@ -13,17 +13,17 @@ use std::sync::{Arc, Mutex};
 
 use url::Url;
 
-use super::envelope::Envelope;
+use super::encoder::RequestEncoder;
 use super::{Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::{Plan, Scenario, Shard};
 use crate::results::PlayedRequest;
-use rehearsal::Rehearsal;
+use dry_run::Transcript;
 use user::VirtualUser;
 
 /// What all the users of a run share.
-pub struct Play {
+pub struct Shared {
     scenario: Arc<Scenario>,
-    envelope: Envelope,
+    encoder: RequestEncoder,
     /// The URL's own path, which the steps' paths continue.
     base: String,
     /// The server as cookies and redirects see it: by its `Host` header.
@@ -35,46 +35,46 @@ pub struct Play {
     /// By data file, the next row for an iteration.
     next_rows: Vec<AtomicU64>,
     /// In a dry run, what has been played.
-    rehearsal: Option<Mutex<Rehearsal>>,
+    transcript: Option<Mutex<Transcript>>,
 }
 
-impl Play {
+impl Shared {
     pub fn new(plan: &Plan, scenario: Arc<Scenario>) -> Result<Self, WorkloadError> {
         let host = plan.request.header("host").unwrap_or(plan.target.authority());
         let site = Url::parse(&format!("{}://{host}/", plan.target.scheme())).map_err(|error| {
             WorkloadError(format!("cookies need a valid Host ({error}): check the URL and -H"))
         })?;
         Ok(Self {
-            envelope: Envelope::new(plan),
+            encoder: RequestEncoder::new(plan),
             base: plan.target.base_path().into(),
             site,
             seed: plan.seed.unwrap_or_default(),
             common_seed: plan.common_seed,
             shard: plan.part(),
             next_rows: scenario.data.iter().map(|_| AtomicU64::new(0)).collect(),
-            rehearsal: plan.dry_run.then(Mutex::default),
+            transcript: plan.dry_run.then(Mutex::default),
             scenario,
         })
     }
 }
 
-impl Workload for Arc<Play> {
+impl Workload for Arc<Shared> {
     fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
         Ok(Box::new(self.clone()))
     }
 
     fn played(&self) -> Vec<PlayedRequest> {
-        rehearsal::played(self)
+        dry_run::played(self)
     }
 }
 
-impl SourceSeed for Arc<Play> {
+impl SourceSeed for Arc<Shared> {
     fn start(self: Box<Self>) -> Rc<dyn Source> {
         Rc::new(*self)
     }
 }
 
-impl Source for Arc<Play> {
+impl Source for Arc<Shared> {
     fn user(self: Rc<Self>, number: usize) -> Box<dyn User> {
         Box::new(VirtualUser::new(Arc::clone(&*self), number as u64))
     }

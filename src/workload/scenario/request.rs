@@ -4,11 +4,11 @@ use cookie_store::{CookieStore, RawCookie};
 use http::Method;
 use url::{Position, Url};
 
-use super::Play;
+use super::Shared;
 use super::values::Values;
 use crate::plan::{Body, Step};
 use crate::results::Rejection;
-use crate::workload::envelope::{finish, write_header};
+use crate::workload::encoder::{finish, write_header};
 use crate::workload::{Batch, Keep, Part, Reply};
 
 #[derive(Default)]
@@ -28,33 +28,33 @@ pub struct Request {
 impl Request {
     pub fn fill(
         &mut self,
-        play: &Play,
+        shared: &Shared,
         step: &Step,
         values: &mut Values,
         mut masked_path: Option<&mut Vec<u8>>,
     ) {
         self.method = step.method.clone();
         self.path.clear();
-        values.fill(play, &step.path, &mut self.path, masked_path.as_deref_mut());
+        values.fill(shared, &step.path, &mut self.path, masked_path.as_deref_mut());
         for path in masked_path.into_iter().chain([&mut self.path]) {
-            anchor(play, step, path);
+            anchor(shared, step, path);
         }
 
         self.headers.resize_with(self.headers.len().max(step.headers.len()), Vec::new);
         for (value, (_, template)) in self.headers.iter_mut().zip(&step.headers) {
             value.clear();
-            values.fill(play, template, value, None);
+            values.fill(shared, template, value, None);
         }
         self.has_body = step.body.is_some();
         if let Some(Body::Template(template)) = &step.body {
             self.filled_body.clear();
-            values.fill(play, template, &mut self.filled_body, None);
+            values.fill(shared, template, &mut self.filled_body, None);
         }
     }
 
-    pub fn batch(&mut self, play: &Play, step: &Step, index: usize) -> Batch {
+    pub fn batch(&mut self, shared: &Shared, step: &Step, index: usize) -> Batch {
         let mut wire = Vec::with_capacity(self.last_length);
-        play.envelope.begin(&mut wire, &self.method, [&self.path, b""]);
+        shared.encoder.begin(&mut wire, &self.method, [&self.path, b""]);
 
         let own = step
             .headers
@@ -64,12 +64,12 @@ impl Request {
         let is_own = |name: &str| own.clone().any(|(own, _)| own.eq_ignore_ascii_case(name));
         // A step's kind of body says more than a -H for all steps.
         let content_type = step.content_type.filter(|_| self.has_body && !is_own("content-type"));
-        let common = (play.envelope.headers.iter())
+        let common = (shared.encoder.headers.iter())
             .filter(|header| {
                 !(is_own(header.name()) || content_type.is_some() && header.is("content-type"))
             })
             .map(|header| (header.name(), header.value().as_bytes()));
-        let (mut cookies, mut closes) = (self.cookie_header(play), false);
+        let (mut cookies, mut closes) = (self.cookie_header(shared), false);
         for (name, value) in common
             .chain(own.clone())
             .chain(content_type.map(|kind| ("Content-Type", kind.as_bytes())))
@@ -97,10 +97,10 @@ impl Request {
             parts: vec![Part {
                 end: wire.len(),
                 is_head: self.method == Method::HEAD,
-                closes: closes || play.envelope.closes,
+                closes: closes || shared.encoder.closes,
             }],
             wire: wire.into(),
-            keep: if step.reads_body() || play.rehearsal.is_some() {
+            keep: if step.reads_body() || shared.transcript.is_some() {
                 Keep::All
             } else {
                 Keep::Head
@@ -110,17 +110,17 @@ impl Request {
         }
     }
 
-    fn url(&self, play: &Play) -> Url {
+    fn url(&self, shared: &Shared) -> Url {
         let path = String::from_utf8_lossy(&self.path);
-        let mut url = play.site.clone();
+        let mut url = shared.site.clone();
         url.set_path(path.split('?').next().unwrap_or_default());
         url
     }
 
     /// Longer paths first (RFC 6265, 5.4).
-    fn cookie_header(&self, play: &Play) -> Vec<u8> {
+    fn cookie_header(&self, shared: &Shared) -> Vec<u8> {
         let Some(jar) = &self.cookies else { return Vec::new() };
-        let mut cookies = jar.matches(&self.url(play));
+        let mut cookies = jar.matches(&self.url(shared));
         cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name()));
         let mut header = Vec::new();
         for cookie in cookies {
@@ -133,25 +133,25 @@ impl Request {
     }
 
     /// As in a browser, a cookie that is malformed or for another site is ignored.
-    pub fn store_cookies(&mut self, play: &Play, reply: &Reply) {
+    pub fn store_cookies(&mut self, shared: &Shared, reply: &Reply) {
         for line in reply.header_values("set-cookie").filter_map(|line| str::from_utf8(line).ok()) {
             if let Ok(cookie) = RawCookie::parse(line)
                 && !line.contains(['\r', '\n'])
             {
-                let url = self.url(play);
+                let url = self.url(shared);
                 let _ = self.cookies.get_or_insert_default().insert_raw(&cookie, &url);
             }
         }
     }
 
     /// Becomes the request that a redirect asks for, as in a browser.
-    pub fn redirect(&mut self, play: &Play, reply: &Reply) -> Result<(), Rejection> {
+    pub fn redirect(&mut self, shared: &Shared, reply: &Reply) -> Result<(), Rejection> {
         let location = reply
             .header_values("location")
             .next()
             .and_then(|location| str::from_utf8(location).ok());
-        let to = location.and_then(|location| self.url(play).join(location).ok());
-        let to = to.filter(|to| to.origin() == play.site.origin()).ok_or(Rejection::Redirect)?;
+        let to = location.and_then(|location| self.url(shared).join(location).ok());
+        let to = to.filter(|to| to.origin() == shared.site.origin()).ok_or(Rejection::Redirect)?;
         self.path = to[Position::BeforePath..Position::AfterQuery].into();
         if matches!((reply.status, &self.method), (301 | 302, &Method::POST) | (303, _))
             && self.method != Method::HEAD
@@ -164,7 +164,7 @@ impl Request {
 
 /// A step's own path continues the URL's. A link starts at the server's root.
 #[inline]
-fn anchor(play: &Play, step: &Step, path: &mut Vec<u8>) {
+fn anchor(shared: &Shared, step: &Step, path: &mut Vec<u8>) {
     let is_link = step.path.is_link();
     if is_link
         && !path.starts_with(b"/")
@@ -175,7 +175,7 @@ fn anchor(play: &Play, step: &Step, path: &mut Vec<u8>) {
     if !path.starts_with(b"/") {
         path.insert(0, b'/');
     }
-    if !is_link && !play.base.is_empty() {
-        path.splice(..0, play.base.bytes());
+    if !is_link && !shared.base.is_empty() {
+        path.splice(..0, shared.base.bytes());
     }
 }

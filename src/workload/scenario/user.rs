@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::request::Request;
 use super::values::Values;
-use super::{Play, checks, rehearsal};
+use super::{Shared, checks, dry_run};
 use crate::plan::Step;
 use crate::results::{Cause, Rejection};
 use crate::workload::{Batch, Halt, Reply, User};
@@ -16,13 +16,13 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 
 pub struct VirtualUser {
-    play: Arc<Play>,
+    shared: Arc<Shared>,
     values: Values,
     request: Request,
     /// The step that is in flight or comes next. `None` between iterations.
     step: Option<usize>,
     /// Redirects followed within this step. Above 0, `request` is ready to go.
-    hops: u8,
+    redirects: u8,
     pause: Duration,
     backoff: Duration,
     /// A dry run has reached its end.
@@ -30,16 +30,16 @@ pub struct VirtualUser {
 }
 
 impl VirtualUser {
-    pub fn new(play: Arc<Play>, number: u64) -> Self {
+    pub fn new(shared: Arc<Shared>, number: u64) -> Self {
         Self {
-            values: Values::new(&play, number),
+            values: Values::new(&shared, number),
             request: Request::default(),
-            step: play.scenario.steps[0].once.then_some(0),
-            hops: 0,
+            step: shared.scenario.steps[0].once.then_some(0),
+            redirects: 0,
             pause: Duration::ZERO,
             backoff: Duration::ZERO,
             halted: false,
-            play,
+            shared,
         }
     }
 
@@ -49,16 +49,16 @@ impl VirtualUser {
 
     /// The first step of the loop, or one drawn by weight. `None` if all steps run once.
     fn begin_iteration(&mut self) -> Option<usize> {
-        self.values.begin_iteration(&self.play);
-        let steps = &self.play.scenario.steps;
+        self.values.begin_iteration(&self.shared);
+        let steps = &self.shared.scenario.steps;
         let first = steps.iter().position(|step| !step.once)?;
         if steps[first].weight.is_none() {
             return Some(first);
         }
         let fraction = self.values.random.f64();
         let candidates = || (first..steps.len()).filter(|index| self.is_ready_for(&steps[*index]));
-        if self.play.rehearsal.is_some() {
-            return candidates().find(|index| !rehearsal::has_played(&self.play, &steps[*index]));
+        if self.shared.transcript.is_some() {
+            return candidates().find(|index| !dry_run::has_sent(&self.shared, &steps[*index]));
         }
         let weight = |index: usize| steps[index].weight.unwrap_or_default();
         let mut point = fraction * candidates().map(weight).sum::<f64>();
@@ -73,9 +73,9 @@ impl VirtualUser {
     fn conclude(&mut self, passed: bool) {
         let index = self.step.expect("a step is in flight");
         let (step, following) =
-            (&self.play.scenario.steps[index], self.play.scenario.steps.get(index + 1));
+            (&self.shared.scenario.steps[index], self.shared.scenario.steps.get(index + 1));
         let random = &mut self.values.random;
-        self.hops = 0;
+        self.redirects = 0;
         if step.once && !passed {
             // Spread out, so that users who failed together do not come back together.
             self.backoff = (2 * self.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
@@ -89,7 +89,7 @@ impl VirtualUser {
                 following.is_some_and(|next| next.once == step.once && next.weight.is_none());
             self.step = (passed && continues).then_some(index + 1);
         }
-        if self.play.rehearsal.is_some() {
+        if self.shared.transcript.is_some() {
             self.pause = Duration::ZERO;
             self.halted = !passed || (following.is_none() && step.weight.is_none());
         }
@@ -109,36 +109,36 @@ impl User for VirtualUser {
     }
 
     fn next(&mut self) -> Result<Rc<Batch>, Halt> {
-        let (play, index) = (&*self.play, self.step.ok_or(Halt)?);
-        let step = &play.scenario.steps[index];
+        let (shared, index) = (&*self.shared, self.step.ok_or(Halt)?);
+        let step = &shared.scenario.steps[index];
         let mut masked_path =
-            play.rehearsal.as_ref().filter(|_| self.hops == 0).map(|_| Vec::new());
-        if self.hops == 0 {
-            self.request.fill(play, step, &mut self.values, masked_path.as_mut());
+            shared.transcript.as_ref().filter(|_| self.redirects == 0).map(|_| Vec::new());
+        if self.redirects == 0 {
+            self.request.fill(shared, step, &mut self.values, masked_path.as_mut());
         }
-        let batch = self.request.batch(play, step, index);
-        rehearsal::note_request(play, step, &batch, masked_path);
+        let batch = self.request.batch(shared, step, index);
+        dry_run::note_request(shared, step, &batch, masked_path);
         Ok(Rc::new(batch))
     }
 
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
-        let play = &*self.play;
-        let step = &play.scenario.steps[self.step.expect("a step is in flight")];
-        self.request.store_cookies(play, reply);
-        let is_hop = step.follows_redirects && matches!(reply.status, 301..=303 | 307 | 308);
-        let verdict = match is_hop {
-            true if self.hops == MOST_REDIRECTS => Err(Rejection::Redirect),
-            true => self.request.redirect(play, reply),
-            false => checks::check(play, step, reply, &mut self.values),
+        let shared = &*self.shared;
+        let step = &shared.scenario.steps[self.step.expect("a step is in flight")];
+        self.request.store_cookies(shared, reply);
+        let is_redirect = step.follows_redirects && matches!(reply.status, 301..=303 | 307 | 308);
+        let verdict = match is_redirect {
+            true if self.redirects == MOST_REDIRECTS => Err(Rejection::Redirect),
+            true => self.request.redirect(shared, reply),
+            false => checks::check(shared, step, reply, &mut self.values),
         };
-        rehearsal::note_reply(
-            play,
+        dry_run::note_reply(
+            shared,
             reply,
             verdict,
-            (!is_hop && verdict.is_ok()).then_some((step, &self.values)),
+            (!is_redirect && verdict.is_ok()).then_some((step, &self.values)),
         );
-        if is_hop && verdict.is_ok() {
-            self.hops += 1
+        if is_redirect && verdict.is_ok() {
+            self.redirects += 1
         } else {
             self.conclude(verdict.is_ok())
         }
@@ -146,7 +146,7 @@ impl User for VirtualUser {
     }
 
     fn failed(&mut self, cause: Cause) {
-        rehearsal::note_failure(&self.play, cause);
+        dry_run::note_failure(&self.shared, cause);
         self.conclude(false);
     }
 }

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use super::{Play, rehearsal};
-use crate::plan::{Escape, Piece, REDACTED, Slot, Template};
+use super::{Shared, dry_run};
+use crate::plan::{Escape, Piece, Placeholder, REDACTED, Template};
 
 pub struct Values {
     /// Counted from 0.
@@ -21,40 +21,40 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(play: &Play, user: u64) -> Self {
+    pub fn new(shared: &Shared, user: u64) -> Self {
         let mut values = Self {
             user,
             iteration: 0,
             uniques: 0,
-            random: Rng::with_seed(play.seed ^ Rng::with_seed(user).u64(..)),
+            random: Rng::with_seed(shared.seed ^ Rng::with_seed(user).u64(..)),
             variables: Vec::new(),
-            rows: vec![None; play.scenario.data.len()],
+            rows: vec![None; shared.scenario.data.len()],
             scratch: Vec::new(),
         };
-        for variable in &play.scenario.variables {
-            let initial = variable.initial.as_ref().map(|template| values.filled(play, template));
+        for variable in &shared.scenario.variables {
+            let initial = variable.initial.as_ref().map(|template| values.filled(shared, template));
             values.variables.push(initial);
         }
         values
     }
 
-    pub fn begin_iteration(&mut self, play: &Play) {
+    pub fn begin_iteration(&mut self, shared: &Shared) {
         self.iteration += 1;
-        for (row, data) in self.rows.iter_mut().zip(&play.scenario.data) {
+        for (row, data) in self.rows.iter_mut().zip(&shared.scenario.data) {
             row.take_if(|_| data.per_iteration);
         }
     }
 
-    pub fn filled(&mut self, play: &Play, template: &Template) -> Vec<u8> {
+    pub fn filled(&mut self, shared: &Shared, template: &Template) -> Vec<u8> {
         let mut out = Vec::new();
-        self.fill(play, template, &mut out, None);
+        self.fill(shared, template, &mut out, None);
         out
     }
 
     /// Appends to `out`, and the same without its secrets to `masked`.
     pub fn fill(
         &mut self,
-        play: &Play,
+        shared: &Shared,
         template: &Template,
         out: &mut Vec<u8>,
         mut masked: Option<&mut Vec<u8>>,
@@ -63,11 +63,12 @@ impl Values {
             let start = out.len();
             match piece {
                 Piece::Text(text) => out.extend_from_slice(text),
-                Piece::Slot(slot, escape) => self.write(play, slot, *escape, out),
+                Piece::Placeholder(placeholder, escape) => {
+                    self.write(shared, placeholder, *escape, out)
+                }
             }
             if let Some(masked) = &mut masked {
-                let is_secret =
-                    matches!(piece, Piece::Slot(slot, _) if play.scenario.is_secret(slot));
+                let is_secret = matches!(piece, Piece::Placeholder(placeholder, _) if shared.scenario.is_secret(placeholder));
                 masked.extend_from_slice(if is_secret {
                     REDACTED.as_bytes()
                 } else {
@@ -77,31 +78,37 @@ impl Values {
         }
     }
 
-    fn write(&mut self, play: &Play, slot: &Slot, escape: Escape, out: &mut Vec<u8>) {
+    fn write(
+        &mut self,
+        shared: &Shared,
+        placeholder: &Placeholder,
+        escape: Escape,
+        out: &mut Vec<u8>,
+    ) {
         let mut number = itoa::Buffer::new();
         self.scratch.clear();
-        let value = match *slot {
-            Slot::Variable(index) => {
+        let value = match *placeholder {
+            Placeholder::Variable(index) => {
                 self.variables[index].as_deref().expect("a step waits for its variables")
             }
-            Slot::Column { data, column } => {
-                play.scenario.data[data].rows.cell(self.row(play, data), column)
+            Placeholder::Column { data, column } => {
+                shared.scenario.data[data].rows.cell(self.row(shared, data), column)
             }
-            Slot::Environment(ref value) => value,
-            Slot::User => number.format(self.user + 1).as_bytes(),
-            Slot::Iteration => number.format(self.iteration).as_bytes(),
-            Slot::Random(low, high) => number.format(self.random.i64(low..=high)).as_bytes(),
-            Slot::RandomText(length) => {
+            Placeholder::Environment(ref value) => value,
+            Placeholder::User => number.format(self.user + 1).as_bytes(),
+            Placeholder::Iteration => number.format(self.iteration).as_bytes(),
+            Placeholder::Random(low, high) => number.format(self.random.i64(low..=high)).as_bytes(),
+            Placeholder::RandomText(length) => {
                 self.scratch.extend((0..length).map(|_| self.random.alphanumeric() as u8));
                 &self.scratch
             }
-            Slot::Unique => {
+            Placeholder::Unique => {
                 self.uniques += 1;
-                write!(self.scratch, "{:x}-{}-{}", play.seed, self.user + 1, self.uniques)
+                write!(self.scratch, "{:x}-{}-{}", shared.seed, self.user + 1, self.uniques)
                     .expect("a vector takes every write");
                 &self.scratch
             }
-            Slot::Uuid => {
+            Placeholder::Uuid => {
                 let uuid = uuid::Builder::from_random_bytes(self.random.u128(..).to_le_bytes())
                     .into_uuid();
                 self.scratch.extend_from_slice(
@@ -110,23 +117,25 @@ impl Values {
                 &self.scratch
             }
         };
-        if play.rehearsal.is_some() && play.scenario.is_secret(slot) {
-            rehearsal::note_secret(play, value);
+        if shared.transcript.is_some() && shared.scenario.is_secret(placeholder) {
+            dry_run::note_secret(shared, value);
         }
         escape.write(value, out);
     }
 
     /// After the last row comes the first again.
-    fn row(&mut self, play: &Play, index: usize) -> usize {
-        let data = &play.scenario.data[index];
+    fn row(&mut self, shared: &Shared, index: usize) -> usize {
+        let data = &shared.scenario.data[index];
         let count = data.rows.count() as u64;
         *self.rows[index].get_or_insert_with(|| {
             (match (data.per_iteration, data.random) {
                 (false, false) => self.user % count,
-                (false, true) => shuffled(self.user, count, play.common_seed ^ index as u64),
-                (true, false) => play.shard.row(play.next_rows[index].fetch_add(1, Relaxed), count),
+                (false, true) => shuffled(self.user, count, shared.common_seed ^ index as u64),
+                (true, false) => {
+                    shared.shard.row(shared.next_rows[index].fetch_add(1, Relaxed), count)
+                }
                 (true, true) => {
-                    play.shard.row(self.random.u64(..play.shard.share(count).max(1)), count)
+                    shared.shard.row(self.random.u64(..shared.shard.share(count).max(1)), count)
                 }
             }) as usize
         })

@@ -5,7 +5,7 @@ use crate::plan::PlanError;
 use crate::plan::redact::{is_harmless_header, suggests_credential};
 use crate::plan::scenario::file::Text;
 use crate::plan::scenario::template::{BUILT_IN, listed};
-use crate::plan::scenario::{Body, Extractor, Scenario, Slot};
+use crate::plan::scenario::{Body, Extractor, Placeholder, Scenario};
 
 impl Compiler<'_> {
     pub(super) fn check_name(&self, name: &Text) -> Result<(), PlanError> {
@@ -23,16 +23,16 @@ impl Compiler<'_> {
         self.scenario.variables.iter().position(|variable| variable.name == name)
     }
 
-    pub(super) fn resolve(&self, name: &str) -> Result<Slot, String> {
+    pub(super) fn resolve(&self, name: &str) -> Result<Placeholder, String> {
         if let Some(variable) = name.strip_prefix("env.") {
             let value = std::env::var_os(variable)
                 .ok_or_else(|| format!("environment variable {variable} is not set: export it"))?;
             self.environment.borrow_mut().insert(variable.into(), value.clone());
-            return Ok(Slot::Environment(value.into_encoded_bytes()));
+            return Ok(Placeholder::Environment(value.into_encoded_bytes()));
         }
         let Scenario { data: sets, variables, .. } = &self.scenario;
         let Some((set, column)) = name.split_once('.') else {
-            return self.variable(name).map(Slot::Variable).ok_or_else(|| {
+            return self.variable(name).map(Placeholder::Variable).ok_or_else(|| {
                 let known = variables.iter().map(|variable| variable.name.as_str()).chain(BUILT_IN[..4].iter().copied());
                 format!("unknown variable {name}: extract it in a step, set it under [vars], or use one of {}", listed(known))
             });
@@ -42,7 +42,7 @@ impl Compiler<'_> {
         let (columns, wanted) = (sets[data].rows.columns(), column.trim().to_lowercase());
         let mut matches = (0..columns.len()).filter(|index| columns[*index] == wanted);
         match (matches.next(), matches.next()) {
-            (Some(column), None) => Ok(Slot::Column { data, column }),
+            (Some(column), None) => Ok(Placeholder::Column { data, column }),
             (Some(_), Some(_)) => Err(format!("{set} has two columns named {column}: rename one")),
             // Its names are not listed: in a file without a header they would be someone's password.
             _ => Err(format!(
@@ -84,19 +84,20 @@ impl Compiler<'_> {
         for (index, secret) in secret.into_iter().enumerate() {
             let initial = self.scenario.variables[index].initial.as_ref();
             let secret = secret
-                || initial
-                    .is_some_and(|text| text.slots().any(|slot| self.scenario.is_secret(slot)));
+                || initial.is_some_and(|text| {
+                    text.placeholders().any(|placeholder| self.scenario.is_secret(placeholder))
+                });
             self.scenario.variables[index].secret = secret;
         }
     }
 }
 
 impl Scenario {
-    pub(crate) fn is_secret(&self, slot: &Slot) -> bool {
-        match slot {
-            Slot::Environment(_) => true,
-            Slot::Variable(index) => self.variables[*index].secret,
-            Slot::Column { data, column } => {
+    pub(crate) fn is_secret(&self, placeholder: &Placeholder) -> bool {
+        match placeholder {
+            Placeholder::Environment(_) => true,
+            Placeholder::Variable(index) => self.variables[*index].secret,
+            Placeholder::Column { data, column } => {
                 suggests_credential(&self.data[*data].rows.columns()[*column])
             }
             _ => false,

@@ -4,7 +4,7 @@ use http::Method;
 
 use crate::plan::{Header, Plan};
 
-pub struct Envelope {
+pub struct RequestEncoder {
     /// What comes before the path: nothing, or the URL's start for a proxy.
     origin: String,
     /// In the order sent, one per name, without `Content-Length`.
@@ -13,7 +13,7 @@ pub struct Envelope {
     pub closes: bool,
 }
 
-impl Envelope {
+impl RequestEncoder {
     pub fn new(plan: &Plan) -> Self {
         let Plan { target, request, route, .. } = plan;
         let proxy = route.proxy.as_ref().filter(|_| plan.proxy_forwards());

@@ -5,7 +5,7 @@ use std::sync::MutexGuard;
 use serde_json::Value;
 use url::Url;
 
-use super::Play;
+use super::Shared;
 use super::values::Values;
 use crate::plan::{Escape, REDACTED, Step, redact_header, redact_query};
 use crate::results::{Cause, PlayedMessage, PlayedRequest, Rejection};
@@ -15,58 +15,62 @@ use crate::workload::{Batch, Reply};
 const SHORTEST_RECURRING_SECRET: usize = 6;
 
 #[derive(Default)]
-pub struct Rehearsal {
+pub struct Transcript {
     played: Vec<PlayedRequest>,
     /// Each in every spelling that a server may send back.
     secrets: Vec<String>,
 }
 
 #[inline]
-fn lock(play: &Play) -> Option<MutexGuard<'_, Rehearsal>> {
-    Some(play.rehearsal.as_ref()?.lock().expect("there is one user"))
+fn lock(shared: &Shared) -> Option<MutexGuard<'_, Transcript>> {
+    Some(shared.transcript.as_ref()?.lock().expect("there is one user"))
 }
 
 #[inline]
-fn with_played<T>(play: &Play, change: impl FnOnce(&mut Vec<PlayedRequest>) -> T) -> Option<T> {
-    Some(change(&mut lock(play)?.played))
+fn with_requests<T>(
+    shared: &Shared,
+    change: impl FnOnce(&mut Vec<PlayedRequest>) -> T,
+) -> Option<T> {
+    Some(change(&mut lock(shared)?.played))
 }
 
-pub fn note_secret(play: &Play, value: &[u8]) {
-    let Some(mut rehearsal) = lock(play).filter(|_| value.len() >= SHORTEST_RECURRING_SECRET)
+pub fn note_secret(shared: &Shared, value: &[u8]) {
+    let Some(mut transcript) = lock(shared).filter(|_| value.len() >= SHORTEST_RECURRING_SECRET)
     else {
         return;
     };
     for escape in [Escape::None, Escape::Component, Escape::Path, Escape::JsonText] {
         let mut spelled = Vec::new();
         escape.write(value, &mut spelled);
-        rehearsal.secrets.push(String::from_utf8_lossy(&spelled).into());
+        transcript.secrets.push(String::from_utf8_lossy(&spelled).into());
     }
 }
 
-pub fn played(play: &Play) -> Vec<PlayedRequest> {
-    let Some(mut rehearsal) = lock(play) else { return Vec::new() };
+pub fn played(shared: &Shared) -> Vec<PlayedRequest> {
+    let Some(mut transcript) = lock(shared) else { return Vec::new() };
     // One secret may be a part of another.
-    rehearsal.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let mut played = rehearsal.played.clone();
+    transcript.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let mut played = transcript.played.clone();
     for PlayedRequest { request, reply, extracted, .. } in &mut played {
         let texts = reply.iter_mut().chain([request]).flat_map(|message| {
             message.headers.iter_mut().chain(&mut message.json_shape).chain([&mut message.line])
         });
         for text in texts.chain(extracted.iter_mut().map(|(_, value)| value)) {
-            rehearsal.secrets.iter().for_each(|secret| *text = text.replace(secret, REDACTED));
+            transcript.secrets.iter().for_each(|secret| *text = text.replace(secret, REDACTED));
         }
     }
     played
 }
 
-pub fn has_played(play: &Play, step: &Step) -> bool {
-    with_played(play, |played| played.iter().any(|request| request.step == step.name)) == Some(true)
+pub fn has_sent(shared: &Shared, step: &Step) -> bool {
+    with_requests(shared, |played| played.iter().any(|request| request.step == step.name))
+        == Some(true)
 }
 
 /// `masked_path` is `None` for a redirect, whose path is the server's.
 #[inline]
-pub fn note_request(play: &Play, step: &Step, batch: &Batch, masked_path: Option<Vec<u8>>) {
-    with_played(play, |played| {
+pub fn note_request(shared: &Shared, step: &Step, batch: &Batch, masked_path: Option<Vec<u8>>) {
+    with_requests(shared, |played| {
         let end = memchr::memmem::find(&batch.wire, b"\r\n\r\n").expect("the head is whole");
         let head = String::from_utf8_lossy(&batch.wire[..end]);
         let mut lines = head.lines();
@@ -93,20 +97,20 @@ pub fn note_request(play: &Play, step: &Step, batch: &Batch, masked_path: Option
 /// `passed` is the step whose values were extracted.
 #[inline]
 pub fn note_reply(
-    play: &Play,
+    shared: &Shared,
     reply: &Reply,
     verdict: Result<(), Rejection>,
     passed: Option<(&Step, &Values)>,
 ) {
-    if play.rehearsal.is_none() {
+    if shared.transcript.is_none() {
         return;
     }
     let extracted = passed.into_iter().flat_map(|(step, values)| {
         step.extract.iter().map(|(index, _)| {
-            let variable = &play.scenario.variables[*index];
+            let variable = &shared.scenario.variables[*index];
             let value = values.variables[*index].as_deref().unwrap_or_default();
             let shown = if variable.secret {
-                note_secret(play, value);
+                note_secret(shared, value);
                 format!("{REDACTED} ({} bytes)", value.len())
             } else {
                 json_shape(value, true).unwrap_or_else(|| link(&String::from_utf8_lossy(value)))
@@ -115,7 +119,7 @@ pub fn note_reply(
         })
     });
     let extracted = extracted.collect();
-    with_played(play, |played| {
+    with_requests(shared, |played| {
         let last = played.last_mut().expect("its request was noted");
         last.reply = Some(message(reply.status.to_string(), reply.headers(), reply.body(), true));
         last.rejection = verdict.err();
@@ -123,8 +127,8 @@ pub fn note_reply(
     });
 }
 
-pub fn note_failure(play: &Play, cause: Cause) {
-    with_played(play, |played| {
+pub fn note_failure(shared: &Shared, cause: Cause) {
+    with_requests(shared, |played| {
         played.last_mut().expect("its request was noted").failure = Some(cause)
     });
 }
