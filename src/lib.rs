@@ -45,9 +45,10 @@ pub use plan::Plan;
 pub use results::RunResult;
 pub use run::{Finished, run, run_with};
 
-/// For the benchmarks in `benches/`. Not part of the API.
+/// For the benchmarks in `benches/` and the simulator in `tests/`. Not part of the API.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::analysis::{check, warnings};
     pub use crate::proto::h1::Decoder;
     pub use crate::workload::Reply;
 }

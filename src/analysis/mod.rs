@@ -4,7 +4,7 @@ mod point;
 mod regression;
 mod requirements;
 mod statistics;
-mod step;
+pub mod step;
 mod study;
 mod targets;
 mod usage;
@@ -12,7 +12,6 @@ mod warnings;
 
 pub use regression::check_regression;
 pub use requirements::check;
-pub use step::{judge_step, limit_of};
 pub use study::conclude;
 pub use usage::{noise, with_shares};
 pub use warnings::warnings;

@@ -17,6 +17,7 @@
 //! # }
 //! ```
 
+mod bracket;
 mod compare;
 mod design;
 pub(crate) mod file;

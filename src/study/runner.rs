@@ -1,5 +1,7 @@
 //! The one way in which a study sends load.
 
+use std::time::Duration;
+
 use crate::engine::{Event, RunError, Stop, make_room_for};
 use crate::{Plan, RunResult};
 
@@ -16,6 +18,11 @@ pub trait Runner {
     /// Runs a plan of one request, which asks whether a server is up and at rest.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         self.run(plan, stop, &mut |_| {})
+    }
+
+    /// Lets a short time pass without load.
+    fn wait(&mut self, time: Duration) {
+        std::thread::sleep(time);
     }
 
     /// Fails if it can tell, without sending anything, that it has no room for the plan.

@@ -175,7 +175,7 @@ pub fn search(
         let plan = search.plan(rate, usual_ms(&result).or(first_guess_ms))?;
         match runner.measure(&plan, &search.watch) {
             Ok(run) => {
-                result.steps.push(analysis::judge_step(rate, requirements, &run));
+                result.steps.push(analysis::step::judge_step(rate, requirements, &run));
                 result.runs.push(run);
             }
             Err(RunError::Interrupted) => result.interrupted = true,
@@ -193,7 +193,7 @@ pub fn search(
         .find(|(step, _)| !step.passed && Some(step.rate) == result.failing_rate);
     result.limited_by = match failed {
         _ if died => Some(Limit::ServerDied),
-        Some((_, run)) => Some(analysis::limit_of(run, usual_ms(&result))),
+        Some((_, run)) => Some(analysis::step::limit_of(run, usual_ms(&result))),
         None => is_over.then_some(Limit::Range),
     };
     Ok(result)

@@ -9,7 +9,9 @@ mod compare;
 mod files;
 #[cfg(target_os = "linux")]
 mod peers;
+mod queueing;
 mod search;
+mod search_accuracy;
 #[cfg(target_os = "linux")]
 mod servers;
 mod simulated;

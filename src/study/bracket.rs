@@ -1,0 +1,1 @@
+//! What the steps of a search have shown so far, and which rate to try next.

@@ -1,0 +1,1 @@
+//! A simulated engine and server, with a clock of their own.

@@ -1,0 +1,1 @@
+//! How close `throng search` comes on servers whose limit is known.
