@@ -1,17 +1,21 @@
-//! From a request's HTTP/1.1 bytes to the typed request that hyper and h2 take.
+//! From a request to the typed one that hyper and the h2 crate take.
 
 use bytes::Bytes;
-use http::header::{CONNECTION, HOST, TE, TRANSFER_ENCODING, UPGRADE};
-use http::{HeaderName, HeaderValue, Method, Request, Uri, Version};
+use http::{HeaderName, HeaderValue, Method, Uri, Version};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::MAX_HEAD_FIELDS;
+use super::request::Request;
 use crate::plan::Client;
 use crate::workload::Batch;
+
+/// `http::Uri` cannot hold these, so they are encoded as a browser does it.
+const REFUSED_IN_PATH: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'`');
+const REFUSED_IN_QUERY: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'"');
 
 /// Converts requests, and keeps the one that the whole run sends.
 #[derive(Default)]
 pub struct Converter {
-    lasting: Option<Request<Bytes>>,
+    lasting: Option<http::Request<Bytes>>,
 }
 
 /// How a request is addressed.
@@ -23,12 +27,12 @@ pub enum Form {
 
 impl Converter {
     /// The batch's only request. `None` if the `http` crate refuses it.
-    pub fn convert(&mut self, batch: &Batch, form: Form) -> Option<Request<Bytes>> {
+    pub fn convert(&mut self, batch: &Batch, form: Form) -> Option<http::Request<Bytes>> {
         if !batch.lasting {
-            return convert(&batch.wire, form);
+            return convert(batch, form);
         }
         if self.lasting.is_none() {
-            self.lasting = convert(&batch.wire, form);
+            self.lasting = convert(batch, form);
         }
         self.lasting.clone()
     }
@@ -41,62 +45,42 @@ pub fn check_convertible(sample: &Batch, client: Client) -> Result<(), &'static 
         Client::Hyper => Form::Http1,
         Client::Http2 => Form::Http2 { tls: false },
     };
-    convert(&sample.wire, form).map(drop).ok_or(
-        "--client hyper and --http2 need a valid URL and Host: write characters such as < > ` as %3C %3E %60",
-    )
+    convert(sample, form)
+        .map(drop)
+        .ok_or("--client hyper and --http2 need a valid Host header and a URL under 64 KiB")
 }
 
-fn convert(wire: &Bytes, form: Form) -> Option<Request<Bytes>> {
-    let mut fields = Box::<[httparse::Header]>::new_uninit_slice(MAX_HEAD_FIELDS);
-    let mut head = httparse::Request::new(&mut []);
-    let httparse::Status::Complete(length) =
-        head.parse_with_uninit_headers(wire, &mut fields).ok()?
-    else {
-        return None;
-    };
-    // A copy of the head alone, shared by no other thread: each use of a value counts a reference.
-    let own = Bytes::copy_from_slice(&wire[..length]);
-    let owned = |part: &[u8]| {
-        let start =
-            part.as_ptr().addr().saturating_sub(wire.as_ptr().addr()).min(length - part.len());
-        own.slice(start..start + part.len())
-    };
-    let mut request = Request::new(wire.slice(length..));
-    *request.method_mut() = Method::from_bytes(head.method?.as_bytes()).ok()?;
-    *request.uri_mut() = Uri::from_maybe_shared(owned(head.path?.as_bytes())).ok()?;
-    for field in head.headers.iter() {
-        let name = HeaderName::from_bytes(field.name.as_bytes()).ok()?;
-        request
-            .headers_mut()
-            .append(name, HeaderValue::from_maybe_shared(owned(field.value)).ok()?);
-    }
-    if let Form::Http2 { tls } = form {
-        address_for_http2(&mut request, tls)?;
-    }
-    Some(request)
+fn convert(batch: &Batch, form: Form) -> Option<http::Request<Bytes>> {
+    let scheme = if matches!(form, Form::Http2 { tls: true }) { "https" } else { "http" };
+    Request::of_batch(batch, scheme, |request| {
+        let mut typed = http::Request::new(request.body.clone());
+        *typed.method_mut() = Method::from_bytes(request.method.as_bytes()).ok()?;
+        let mut append = |(name, value): (&str, &[u8])| {
+            let name = HeaderName::from_bytes(name.as_bytes()).ok()?;
+            typed
+                .headers_mut()
+                .try_append(name, HeaderValue::from_bytes(value).ok()?)
+                .ok()
+                .map(drop)
+        };
+        match form {
+            Form::Http1 => {
+                request.headers.iter().try_for_each(|field| append((field.name, field.value)))?;
+                *typed.uri_mut() = encoded(request.target).try_into().ok()?;
+            }
+            Form::Http2 { .. } => {
+                request.http2_headers().try_for_each(append)?;
+                let uri = Uri::builder().scheme(request.scheme).authority(request.authority?);
+                *typed.uri_mut() = uri.path_and_query(encoded(request.path())).build().ok()?;
+                *typed.version_mut() = Version::HTTP_2;
+            }
+        }
+        Some(typed)
+    })
 }
 
-/// `Host` becomes `:authority`, and headers about the HTTP/1.1 connection go (RFC 9113, 8.2.2).
-fn address_for_http2(request: &mut Request<Bytes>, tls: bool) -> Option<()> {
-    let headers = request.headers_mut();
-    let host = headers.remove(HOST)?;
-    for name in [
-        CONNECTION.as_str(),
-        TRANSFER_ENCODING.as_str(),
-        UPGRADE.as_str(),
-        "keep-alive",
-        "proxy-connection",
-    ] {
-        headers.remove(name);
-    }
-    if headers.get(TE).is_some_and(|value| value != "trailers") {
-        headers.remove(TE);
-    }
-    let uri = Uri::builder()
-        .scheme(if tls { "https" } else { "http" })
-        .authority(host.as_bytes())
-        .path_and_query(request.uri().path_and_query()?.clone());
-    *request.uri_mut() = uri.build().ok()?;
-    *request.version_mut() = Version::HTTP_2;
-    Some(())
+fn encoded(target: &str) -> String {
+    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+    let path = utf8_percent_encode(path, REFUSED_IN_PATH);
+    path.chain(utf8_percent_encode(query, REFUSED_IN_QUERY)).collect()
 }

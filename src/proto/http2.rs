@@ -63,6 +63,13 @@ impl Http2 {
         }
     }
 
+    /// Whether the server sent a GOAWAY with an error code. Streams hear only of the close after it.
+    async fn ended_by_goaway(&mut self) -> bool {
+        let (sender, _) = self.sender.as_mut().expect("the caller has opened the connection");
+        let error = now_or_never(|cx| sender.poll_ready(cx)).await.and_then(Result::err);
+        error.is_some_and(|error| error.is_go_away() && error.reason() != Some(Reason::NO_ERROR))
+    }
+
     async fn send(
         &mut self,
         request: Request<Bytes>,
@@ -137,6 +144,10 @@ async fn read_reply(
         if let Err(cause) = reply.append_body(&data) {
             return Ok(Err(cause));
         }
+    }
+    if let Ok(Some(trailers)) = body.trailers().await {
+        reply
+            .note_grpc_status(trailers.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
     }
     Ok(Ok(()))
 }
@@ -234,10 +245,14 @@ impl Client for Http2 {
         match self.send(request.ok_or(Fault::Failed(Cause::Unsendable))?, answered).await {
             Ok(outcome) => outcome.map_err(Fault::Failed)?,
             Err(error) => {
+                let fault = match error.is_io() && self.ended_by_goaway().await {
+                    true => Fault::Failed(Cause::GoAway),
+                    false => fault_of(&error, self.reply.status != 0),
+                };
                 if !error.is_reset() {
                     self.retire();
                 }
-                return Err(fault_of(&error, self.reply.status != 0));
+                return Err(fault);
             }
         }
         if batch.parts[0].closes {
@@ -274,10 +289,8 @@ fn fault_of(error: &h2::Error, reply_began: bool) -> Fault {
             cause => cause,
         },
         _ if error.is_library() => Cause::Malformed,
-        // h2 gives this to the streams past the last one that a GOAWAY accepts.
-        (_, Some(Reason::NO_ERROR)) if error.is_go_away() && !reply_began => {
-            return Fault::NotTaken(Cause::GoAway);
-        }
+        // h2 gives this only to the streams past the last one that a GOAWAY accepts.
+        _ if error.is_go_away() && !reply_began => return Fault::NotTaken(Cause::GoAway),
         _ if error.is_go_away() => Cause::GoAway,
         (_, Some(Reason::REFUSED_STREAM)) => Cause::StreamRefused,
         (_, Some(Reason::CANCEL)) => Cause::StreamCancelled,

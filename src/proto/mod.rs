@@ -5,6 +5,7 @@ mod convert;
 pub mod h1;
 mod http2;
 mod hyper1;
+mod request;
 
 use std::ops::Range;
 use std::rc::Rc;

@@ -20,6 +20,8 @@ pub enum Keep {
 pub struct Reply {
     /// The status code.
     pub status: u16,
+    /// A header or trailer holds a `grpc-status` other than 0.
+    grpc_failed: bool,
     keep: Keep,
     kept: Option<Box<Kept>>,
 }
@@ -48,19 +50,26 @@ impl Reply {
     /// Starts on a new reply.
     #[inline]
     pub fn begin<'a>(&mut self, status: u16, headers: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
-        self.status = status;
+        (self.status, self.grpc_failed) = (status, false);
         if self.keep == Keep::Nothing {
-            return;
+            return self.note_grpc_status(headers);
         }
         let Kept { fields, lengths, body } = &mut **self.kept.get_or_insert_default();
         fields.clear();
         lengths.clear();
         body.clear();
         for (name, value) in headers {
+            self.grpc_failed |= is_grpc_failure(name, value);
             fields.extend_from_slice(name);
             fields.extend_from_slice(value);
             lengths.push((name.len(), value.len()));
         }
+    }
+
+    /// Looks for a failed gRPC call in trailers, or in headers that are not kept.
+    #[inline]
+    pub fn note_grpc_status<'a>(&mut self, mut fields: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+        self.grpc_failed |= fields.any(|(name, value)| is_grpc_failure(name, value));
     }
 
     /// Takes the next bytes of the body.
@@ -85,7 +94,13 @@ impl Reply {
     /// What counts as ok unless a scenario says otherwise.
     #[inline]
     pub fn judged_by_status(&self) -> Result<(), Rejection> {
-        if self.status < 400 { Ok(()) } else { Err(Rejection::Status) }
+        if self.status < 400 { self.judged_by_grpc_status() } else { Err(Rejection::Status) }
+    }
+
+    /// A gRPC call that fails still has the status 200.
+    #[inline]
+    pub fn judged_by_grpc_status(&self) -> Result<(), Rejection> {
+        if self.grpc_failed { Err(Rejection::GrpcStatus) } else { Ok(()) }
     }
 
     /// Whether the rest of an upload is unwanted, if this came before its end. curl thinks the same.
@@ -113,4 +128,9 @@ impl Reply {
     pub fn body(&self) -> &[u8] {
         self.kept.as_ref().map_or(&[], |kept| &kept.body)
     }
+}
+
+#[inline]
+fn is_grpc_failure(name: &[u8], value: &[u8]) -> bool {
+    name.eq_ignore_ascii_case(b"grpc-status") && value != b"0"
 }
