@@ -143,7 +143,7 @@ struct ProtocolFlags {
     /// HTTP/2 streams per connection
     #[arg(long, value_name = "N", value_parser = parse_count, default_value = "1")]
     streams: u64,
-    /// The HTTP/1.1 client: auto is the tuned one, hyper a second opinion
+    /// The client: auto is the tuned one, hyper a second opinion
     #[arg(long, value_name = "NAME", default_value = "auto", hide_possible_values = true)]
     client: ClientName,
     /// The I/O driver: auto, uring or portable
@@ -269,7 +269,8 @@ impl LoadFlags {
             pipeline: protocol.pipeline as usize,
             batch_latency: protocol.batch_latency,
             client: match protocol.client {
-                _ if protocol.http2 => Client::Http2,
+                ClientName::Auto if protocol.http2 => Client::Http2,
+                ClientName::Hyper if protocol.http2 => Client::HyperHttp2,
                 ClientName::Auto => Client::Tuned,
                 ClientName::Hyper => Client::Hyper,
             },

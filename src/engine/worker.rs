@@ -18,7 +18,7 @@ use super::recorder::Recorder;
 use super::timeline::{GRACE, POLL, Start, Timeline};
 use crate::net::{Moment, Reactor, ReactorSeed};
 use crate::plan::{self, Plan};
-use crate::proto::{Client, Connector, Http2, Hyper, Route, Tuned};
+use crate::proto::{Client, Connector, Http2, Hyper, HyperHttp2, Route, Tuned};
 use crate::workload::{Source, SourceSeed};
 
 pub struct Worker {
@@ -43,6 +43,7 @@ impl Worker {
             plan::Client::Tuned => self.work::<Tuned>(reactor, source).await,
             plan::Client::Hyper => self.work::<Hyper>(reactor, source).await,
             plan::Client::Http2 => self.work::<Http2>(reactor, source).await,
+            plan::Client::HyperHttp2 => self.work::<HyperHttp2>(reactor, source).await,
         });
         if let Err(error) = ran {
             self.report(Report::CannotStart(error));

@@ -13,8 +13,10 @@ pub enum Client {
     Tuned,
     /// HTTP/1.1 through hyper's client.
     Hyper,
-    /// HTTP/2.
+    /// HTTP/2 from prebuilt frames.
     Http2,
+    /// HTTP/2 through h2, hyper's implementation of it.
+    HyperHttp2,
 }
 
 // Each `match` is whole, so a new one cannot be missed.
@@ -23,7 +25,7 @@ impl Client {
     pub(crate) fn alpn(self) -> &'static str {
         match self {
             Self::Tuned | Self::Hyper => "http/1.1",
-            Self::Http2 => "h2",
+            Self::Http2 | Self::HyperHttp2 => "h2",
         }
     }
 
@@ -31,7 +33,7 @@ impl Client {
     pub(crate) fn pipelines(self) -> bool {
         match self {
             Self::Tuned => true,
-            Self::Hyper | Self::Http2 => false,
+            Self::Hyper | Self::Http2 | Self::HyperHttp2 => false,
         }
     }
 
@@ -39,7 +41,7 @@ impl Client {
     pub(crate) fn has_streams(self) -> bool {
         match self {
             Self::Tuned | Self::Hyper => false,
-            Self::Http2 => true,
+            Self::Http2 | Self::HyperHttp2 => true,
         }
     }
 
@@ -49,6 +51,7 @@ impl Client {
             Self::Tuned => &[],
             Self::Hyper => &["--client", "hyper"],
             Self::Http2 => &["--http2"],
+            Self::HyperHttp2 => &["--http2", "--client", "hyper"],
         }
     }
 }

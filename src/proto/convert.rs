@@ -43,7 +43,7 @@ pub fn check_convertible(sample: &Batch, client: Client) -> Result<(), &'static 
     let form = match client {
         Client::Tuned => return Ok(()),
         Client::Hyper => Form::Http1,
-        Client::Http2 => Form::Http2 { tls: false },
+        Client::Http2 | Client::HyperHttp2 => Form::Http2 { tls: false },
     };
     convert(sample, form)
         .map(drop)

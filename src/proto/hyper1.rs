@@ -104,6 +104,7 @@ impl Client for Hyper {
             return Err(fault);
         }
         answered(reply, Moment::now());
+        reply.release();
         // After an early reply, the rest of the upload still goes out.
         let is_uploading = || meter.write_blocked.get();
         if !reply.turns_down_upload() {
@@ -122,6 +123,7 @@ impl Client for Hyper {
     }
 
     fn abandon(&mut self) {
+        self.reply.release();
         (self.sender, self.connection) = (None, Driven(None));
     }
 }

@@ -3,8 +3,8 @@
 mod connect;
 mod convert;
 pub mod h1;
-mod http2;
 mod hyper1;
+mod hyper2;
 mod request;
 
 use std::ops::Range;
@@ -13,8 +13,8 @@ use std::rc::Rc;
 pub use connect::{ConnectError, Connector, Opened, Route};
 pub use convert::check_convertible;
 pub use h1::Tuned;
-pub use http2::Http2;
 pub use hyper1::Hyper;
+pub use hyper2::{HyperHttp2, HyperHttp2 as Http2};
 
 use crate::net::{Meter, Moment};
 use crate::results::Cause;

@@ -19,8 +19,6 @@ pub struct Request<'a> {
     pub headers: &'a [Header<'a>],
     /// Without chunk framing.
     pub body: Bytes,
-    /// The whole run sends this same request.
-    pub fixed: bool,
 }
 
 impl Request<'_> {
@@ -56,7 +54,6 @@ impl Request<'_> {
             target: head.path?,
             headers: head.headers,
             body,
-            fixed: batch.lasting,
         })
     }
 

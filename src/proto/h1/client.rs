@@ -74,6 +74,7 @@ impl Client for Tuned {
         };
         poll_fn(move |cx| {
             let outcome = ready!(exchange.poll(cx, self));
+            self.reply.release();
             if outcome.is_err() || !exchange.reusable {
                 self.stream = None;
             }
@@ -82,6 +83,7 @@ impl Client for Tuned {
     }
 
     fn abandon(&mut self) {
+        self.reply.release();
         self.stream = None;
     }
 }

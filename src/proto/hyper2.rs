@@ -1,5 +1,5 @@
-//! HTTP/2 on h2, hyper's implementation of it. hyper's wrapper would add a channel and a task
-//! per request, and hides the server's stream limit.
+//! HTTP/2 on the h2 crate: slower than the tuned client, and a second opinion on it. hyper's
+//! wrapper would add a channel and a task per request, and hides the server's stream limit.
 
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -39,7 +39,7 @@ struct Shared {
 }
 
 /// One stream at a time on a shared connection.
-pub struct Http2 {
+pub struct HyperHttp2 {
     shared: Rc<Shared>,
     /// A handle of its own, and its generation. h2 lets each handle queue one stream.
     sender: Option<(SendRequest<Bytes>, u64)>,
@@ -47,7 +47,7 @@ pub struct Http2 {
     reply: Reply,
 }
 
-impl Http2 {
+impl HyperHttp2 {
     fn sharing(shared: Rc<Shared>) -> Self {
         Self { shared, sender: None, read_at_send: 0, reply: Reply::default() }
     }
@@ -152,7 +152,7 @@ async fn read_reply(
     Ok(Ok(()))
 }
 
-impl Client for Http2 {
+impl Client for HyperHttp2 {
     fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
         let (current, generation, connecting, converter) = Default::default();
         Self::sharing(Rc::new(Shared {
@@ -242,7 +242,9 @@ impl Client for Http2 {
         self.read_at_send = self.shared.meter.read.get();
         self.reply.expect(batch.keep);
         self.reply.status = 0;
-        match self.send(request.ok_or(Fault::Failed(Cause::Unsendable))?, answered).await {
+        let outcome = self.send(request.ok_or(Fault::Failed(Cause::Unsendable))?, answered).await;
+        self.reply.release();
+        match outcome {
             Ok(outcome) => outcome.map_err(Fault::Failed)?,
             Err(error) => {
                 let fault = match error.is_io() && self.ended_by_goaway().await {
@@ -263,6 +265,7 @@ impl Client for Http2 {
 
     /// Dropping the exchange has reset its stream. A connection that was silent all along goes too.
     fn abandon(&mut self) {
+        self.reply.release();
         if self.shared.meter.read.get() == self.read_at_send {
             self.retire();
         }
