@@ -128,11 +128,6 @@ impl Dialer {
         if address.as_socket().is_some_and(|address| address.ip().is_loopback()) {
             let _ = socket.set_tcp_congestion(b"reno");
         }
-        // The handshake's last ACK then travels with the request, which follows at once.
-        #[cfg(target_os = "linux")]
-        if !self.opening.get() {
-            socket.set_tcp_quickack(false)?;
-        }
         let sources =
             self.addresses.sources.iter().filter(|source| source.is_ipv4() == address.is_ipv4());
         let turn = self.next_source.replace(self.next_source.get().wrapping_add(1));

@@ -75,7 +75,8 @@ impl LowWater {
         let is_owed = matches!(intake, Intake::Discard(_)) && unwanted != u64::MAX;
         let bytes = if is_owed { unwanted.clamp(1, MOST) as u32 } else { 1 };
         if bytes != std::mem::replace(&mut self.0, bytes) {
-            super::kernel::set_low_water(socket, bytes).expect("every socket has a low-water mark");
+            // Some sandboxes refuse the option, which only saves wake-ups.
+            let _ = super::kernel::set_low_water(socket, bytes);
         }
     }
 }

@@ -190,7 +190,7 @@ impl Ring {
             pushed += batch.len();
             let is_last = pushed == self.queued.len();
             let entered = match then {
-                Then::Collect if is_last => self.collect(),
+                Then::Collect if is_last => self.collect(0),
                 Then::Wait { gather } if is_last => self.wait(gather),
                 _ => self.ring.submit(),
             };
@@ -204,22 +204,30 @@ impl Ring {
         }
     }
 
-    fn collect(&mut self) -> io::Result<usize> {
+    fn collect(&mut self, wanted: u32) -> io::Result<usize> {
         let queued = self.ring.submission().len() as u32;
-        // SAFETY: no argument is passed, and the flag asks for none.
-        unsafe { self.ring.submitter().enter::<()>(queued, 0, EnterFlags::GETEVENTS.bits(), None) }
+        let flags = EnterFlags::GETEVENTS | self.wait_flags();
+        // SAFETY: no argument is passed, and the flags ask for none.
+        unsafe { self.ring.submitter().enter::<()>(queued, wanted, flags.bits(), None) }
+    }
+
+    /// Waiting for a server is idle time. Linux counts it as iowait unless it is told otherwise,
+    /// which it can be since 6.15.
+    fn wait_flags(&self) -> EnterFlags {
+        let can_be_told = self.ring.params().is_feature_no_iowait();
+        if can_be_told { EnterFlags::NO_IOWAIT } else { EnterFlags::empty() }
     }
 
     fn wait(&mut self, gather: Duration) -> io::Result<usize> {
         const A_FEW: usize = 4;
         if gather.is_zero() || !self.ring.params().is_feature_min_timeout() {
-            return self.ring.submit_and_wait(1);
+            return self.collect(1);
         }
         // Without a timeout of its own, the wait would end with the gathering.
         let timeout = Timespec::new().sec(1);
         let args =
             SubmitArgs::new().timespec(&timeout).min_wait_usec(gather.as_micros().max(1) as u32);
-        self.ring.submitter().submit_with_args(A_FEW, &args)
+        self.ring.submitter().submit_with_args_and_flags(A_FEW, &args, self.wait_flags())
     }
 
     /// Moves every completion to `into`, those that overflowed the queue too.
