@@ -40,16 +40,10 @@ pub fn to_text(blocks: &[Block]) -> String {
 
 /// Broken between words, with the later lines indented.
 fn wrapped(sentence: &str) -> String {
-    let (mut text, mut column) = (String::new(), 0);
-    for word in sentence.split(' ') {
-        let length = word.chars().count();
-        let gap = match column {
-            0 => "",
-            _ if column + 1 + length > WIDTH => "\n  ",
-            _ => " ",
-        };
-        column = length + if gap.starts_with('\n') { 2 } else { column + gap.len() };
-        text.extend([gap, word]);
-    }
-    text + "\n"
+    // A URL, a flag or a name stays whole, so that it can be copied.
+    let options = textwrap::Options::new(WIDTH)
+        .subsequent_indent("  ")
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(sentence, options) + "\n"
 }
