@@ -8,7 +8,7 @@ use super::outputs::OutputFlags;
 use super::report::LARGEST_RESULT;
 use super::{Exit, values};
 use crate::import;
-use crate::plan::text_file::read_bytes;
+use crate::plan::text_file::read_lossy;
 use crate::results::Document;
 use crate::study::{self, Saved};
 
@@ -40,7 +40,8 @@ pub fn main(args: Args) -> Result<Exit> {
 fn read(argument: &str) -> Result<Saved> {
     let (name, path) =
         if Path::new(argument).exists() { (None, argument) } else { values::named(argument) };
-    let bytes = read_bytes(Path::new(path), LARGEST_RESULT)?;
-    let found = import::read(&String::from_utf8_lossy(&bytes)).with_context(|| path.to_owned())?;
+    // Prose between reports may be in any encoding.
+    let (text, _) = read_lossy(Path::new(path), LARGEST_RESULT)?;
+    let found = import::read(&text).with_context(|| path.to_owned())?;
     Ok(Saved { name: name.map(Into::into), path: PathBuf::from(path), found })
 }

@@ -29,13 +29,21 @@ pub(crate) fn read_bytes(path: &Path, most: u64) -> Result<Vec<u8>, PlanError> {
     }
 }
 
-/// UTF-8 text without its byte order mark.
+/// A text file, in which what cannot be decoded becomes U+FFFD, and whether there is any of that.
+/// It is UTF-8, unless its byte order mark says UTF-16, as in what Windows PowerShell writes.
+pub(crate) fn read_lossy(path: &Path, most: u64) -> Result<(String, bool), PlanError> {
+    let bytes = read_bytes(path, most)?;
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    Ok((text.into_owned(), is_damaged))
+}
+
+/// A text file, all of which can be decoded.
 pub(crate) fn read_text(path: &Path, most: u64) -> Result<String, PlanError> {
-    let mut text = String::from_utf8(read_bytes(path, most)?).map_err(|error| {
-        let line = line_of(error.as_bytes(), error.utf8_error().valid_up_to());
-        at_line(path, line, "it is not UTF-8 text: save it as UTF-8")
-    })?;
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    let (text, is_damaged) = read_lossy(path, most)?;
+    if is_damaged {
+        let line = line_of(text.as_bytes(), text.find('\u{fffd}').unwrap_or_default());
+        return Err(at_line(path, line, "it is not UTF-8 text: save it as UTF-8"));
+    }
     Ok(text)
 }
 
