@@ -22,6 +22,9 @@ pub enum Tool {
     Ab,
     Oha,
     K6,
+    Hey,
+    Vegeta,
+    Shb,
 }
 
 impl fmt::Display for Tool {
@@ -71,7 +74,7 @@ impl PartialRun {
 }
 
 /// What is known of a run's plan.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PartialPlan {
     /// Connections, or k6's virtual users.
     pub connections: Option<u64>,
@@ -79,6 +82,10 @@ pub struct PartialPlan {
     pub threads: Option<u64>,
     /// Requests a second asked for.
     pub rate: Option<f64>,
+    /// The tool's flags that shape its requests, such as `-s post.lua` or `-k -m PUT`. A value that
+    /// may be a secret is a number, as in `<1>`. Null if the command line is not known.
+    #[serde(default)]
+    pub request_flags: Option<String>,
 }
 
 /// What is known of a run's requests.
