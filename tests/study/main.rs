@@ -7,6 +7,7 @@ mod support;
 
 mod compare;
 mod files;
+mod import;
 #[cfg(target_os = "linux")]
 mod peers;
 mod queueing;
