@@ -13,6 +13,8 @@ mod stream;
 mod timers;
 mod tls;
 mod tls_config;
+mod tls_groups;
+mod tls_leaf;
 mod tls_verify;
 #[cfg(target_os = "linux")]
 mod uring;

@@ -3,16 +3,21 @@
 use std::io::{self, BufRead, IoSlice, Write};
 use std::task::{Context, Poll, Waker, ready};
 
-use rustls::{CipherSuite, ClientConnection, HandshakeKind, ProtocolVersion};
+use rustls::AlertDescription::{HandshakeFailure, InsufficientSecurity};
+use rustls::{
+    CipherSuite, ClientConnection, Error, HandshakeKind, NamedGroup, PeerIncompatible,
+    ProtocolVersion,
+};
 
-use super::socket::Socket;
-use super::{Received, TlsClient};
+use super::socket::{Received, Socket};
+use super::tls_config::TlsClient;
 
 /// What a handshake settled on.
 #[derive(Debug, Clone, Copy)]
 pub struct Negotiated {
     version: ProtocolVersion,
     suite: CipherSuite,
+    group: Option<NamedGroup>,
     pub resumed: bool,
     pub http2: bool,
 }
@@ -22,16 +27,21 @@ impl Negotiated {
         format!("{:?}", self.version).replace('_', ".")
     }
 
-    /// The IANA name. rustls marks those of TLS 1.3 with a prefix of its own.
+    /// Returns the IANA name. rustls marks those of TLS 1.3 with a prefix of its own.
     pub fn cipher(&self) -> String {
         format!("{:?}", self.suite).replace("TLS13_", "TLS_")
+    }
+
+    /// Names the key exchange, such as `X25519`. A resumed TLS 1.2 session has none.
+    pub fn group(&self) -> Option<String> {
+        self.group.map(|group| format!("{group:?}"))
     }
 }
 
 pub struct Tls {
     session: ClientConnection,
     peer_closed: bool,
-    /// Held back until the plaintext that came before it has been taken.
+    /// An error is held back until the plaintext that came before it has been taken.
     failure: Option<io::Error>,
 }
 
@@ -64,16 +74,31 @@ impl Tls {
         Poll::Ready(Ok(Negotiated {
             version: self.session.protocol_version().expect("the handshake is over"),
             suite: self.session.negotiated_cipher_suite().expect("the handshake is over").suite(),
+            group: self.session.negotiated_key_exchange_group().map(|group| group.name()),
             resumed: self.session.handshake_kind() == Some(HandshakeKind::Resumed),
             http2: self.session.alpn_protocol() == Some(b"h2"),
         }))
+    }
+
+    /// The same alert refuses a missing client certificate, but only after a cipher was chosen.
+    fn explain(&self, error: Error) -> io::Error {
+        io::Error::other(match error {
+            Error::AlertReceived(HandshakeFailure | InsufficientSecurity)
+                if self.session.negotiated_cipher_suite().is_none() =>
+            {
+                PeerIncompatible::NoCipherSuitesInCommon.into()
+            }
+            other => other,
+        })
     }
 
     /// Feeds rustls, calling `drain` whenever it may hold plaintext, of which it keeps little.
     fn decrypt(&mut self, mut bytes: &[u8], mut drain: impl FnMut(&mut ClientConnection)) {
         while !bytes.is_empty() && self.failure.is_none() && !self.peer_closed {
             let fed = self.session.read_tls(&mut bytes);
-            match fed.and_then(|_| self.session.process_new_packets().map_err(io::Error::other)) {
+            match fed.and_then(|_| {
+                self.session.process_new_packets().map_err(|error| self.explain(error))
+            }) {
                 Ok(state) => self.peer_closed = state.peer_has_closed(),
                 Err(error) => self.failure = Some(error),
             }
@@ -143,7 +168,7 @@ impl Tls {
     }
 }
 
-/// Says whether there was any.
+/// Hands over all the plaintext, and says whether there was any.
 fn drain_plaintext(session: &mut ClientConnection, consume: &mut impl FnMut(&[u8])) -> bool {
     let mut reader = session.reader();
     let mut any = false;

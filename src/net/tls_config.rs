@@ -7,10 +7,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use rustls::client::{
     ClientSessionStore, Resumption, Tls12ClientSessionValue, Tls13ClientSessionValue,
 };
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::{default_provider, sign::any_supported_type};
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{ClientConfig, NamedGroup};
 
+use super::tls_groups::GROUPS;
 use super::tls_verify::Verifier;
 use crate::plan::Plan;
 
@@ -27,7 +31,7 @@ pub struct TlsClient {
 }
 
 impl TlsClient {
-    /// `None` for `http://`.
+    /// Returns `None` for `http://`.
     pub fn for_plan(plan: &Plan) -> Result<Option<Self>, TlsSetupError> {
         if !plan.target.is_tls() {
             return Ok(None);
@@ -37,7 +41,8 @@ impl TlsClient {
         let name = ServerName::try_from(host).map_err(|_| {
             TlsSetupError("the URL's host is not a valid name for TLS: check its spelling".into())
         })?;
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let provider =
+            Arc::new(CryptoProvider { kx_groups: GROUPS.to_vec(), ..default_provider() });
         let verifier = match &options.cacert {
             _ if options.insecure => Verifier::trusting_anyone(&provider),
             Some(path) => Verifier::trusting(read_certificates("--cacert", path)?, &provider),
@@ -51,44 +56,34 @@ impl TlsClient {
         let mut config = match &options.cert {
             None => builder.with_no_client_auth(),
             Some(cert) => {
-                let key_path = options.key.as_deref().unwrap_or(cert);
-                let chain = read_certificates("--cert", cert)?;
-                let key =
-                    PrivateKeyDer::from_pem_slice(&read("--key", key_path)?).map_err(|_| {
-                        bad_file("--key", key_path, "it holds no unencrypted PEM private key")
-                    })?;
-                builder.with_client_auth_cert(chain, key).map_err(|error| {
-                    TlsSetupError(format!(
-                        "--cert and --key cannot be used ({error}): give a matching pair"
-                    ))
-                })?
+                let identity = read_identity(cert, options.key.as_deref())?;
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
             }
         };
         let protocol = plan.client.alpn().as_bytes();
         config.alpn_protocols = vec![protocol.to_vec()];
-        config.resumption = Resumption::disabled();
         Ok(Some(Self { config: Arc::new(config), name, resumes: !options.no_resume }))
     }
 
-    /// A copy with its own sessions, so that workers share no lock.
+    /// Returns a copy with its own sessions, so that workers share no lock.
     pub fn for_worker(&self, connections: usize) -> Self {
         let mut config = ClientConfig::clone(&self.config);
         // A thread's first random bytes take many milliseconds, which are no part of a handshake.
         // If this fails, so will the handshake.
         let _ = config.crypto_provider().secure_random.fill(&mut [0]);
-        if self.resumes {
-            config.resumption =
-                Resumption::store(Arc::new(SessionStore { connections, held: Mutex::default() }));
-        }
+        // Without sessions the store still recalls the server's group, which saves a HelloRetryRequest.
+        let capacity = if self.resumes { connections } else { 0 };
+        config.resumption =
+            Resumption::store(Arc::new(SessionStore { capacity, held: Mutex::default() }));
         Self { config: Arc::new(config), ..self.clone() }
     }
 }
 
 fn bad_file(flag: &str, path: &Path, problem: impl std::fmt::Display) -> TlsSetupError {
-    TlsSetupError(format!("{flag} {}: {problem}; give a PEM file that does", path.display()))
+    TlsSetupError(format!("{flag} {}: {problem}", path.display()))
 }
 
-/// Without the byte order mark that some editors add.
+/// Reads a file without the byte order mark that some editors add.
 fn read(flag: &str, path: &Path) -> Result<Vec<u8>, TlsSetupError> {
     let bytes = std::fs::read(path).map_err(|error| {
         TlsSetupError(format!("cannot read {flag} {}: {error}; check the path", path.display()))
@@ -96,22 +91,55 @@ fn read(flag: &str, path: &Path) -> Result<Vec<u8>, TlsSetupError> {
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
 
+/// Reads PEM, or one certificate in DER.
 fn read_certificates(
     flag: &str,
     path: &Path,
 ) -> Result<Vec<CertificateDer<'static>>, TlsSetupError> {
-    CertificateDer::pem_slice_iter(&read(flag, path)?)
+    let bytes = read(flag, path)?;
+    let mut found = CertificateDer::pem_slice_iter(&bytes)
         .collect::<Result<Vec<_>, pem::Error>>()
-        .ok()
-        .filter(|certificates| !certificates.is_empty())
-        .ok_or_else(|| bad_file(flag, path, "it holds no readable certificate"))
+        .unwrap_or_default();
+    let whole = CertificateDer::from(bytes);
+    found.extend(webpki::anchor_from_trusted_cert(&whole).is_ok().then_some(whole));
+    if found.is_empty() {
+        let problem = "it holds no readable certificate; give a PEM file that does. `openssl pkcs12 -nodes` makes one from a .p12 file";
+        return Err(bad_file(flag, path, problem));
+    }
+    Ok(found)
+}
+
+/// Reads a client's certificate and key. Only the server judges the certificate: rustls's own
+/// check of the pair would refuse version 1.
+fn read_identity(cert: &Path, key: Option<&Path>) -> Result<CertifiedKey, TlsSetupError> {
+    let chain = read_certificates("--cert", cert)?;
+    let (flag, path) = key.map_or(("--cert", cert), |key| ("--key", key));
+    let refuse = |problem| bad_file(flag, path, problem);
+    let bytes = read(flag, path)?;
+    if memchr::memmem::find(&bytes, b"ENCRYPTED").is_some() {
+        return Err(refuse(
+            "the key is encrypted; give --key a copy made with `openssl pkey -in FILE -out COPY`",
+        ));
+    }
+    let key = (PrivateKeyDer::from_pem_slice(&bytes).or_else(|_| bytes.try_into()))
+        .map_err(|_| refuse("it holds no private key; give --key a PEM file that does"))?;
+    let key = any_supported_type(&key).map_err(|_| {
+        refuse("the key cannot be used; give one for RSA of 2048 to 8192 bits, P-256, P-384, P-521 or Ed25519")
+    })?;
+    let certified = webpki::anchor_from_trusted_cert(&chain[0]).ok();
+    if certified.map(|it| webpki::spki_for_anchor(&it)) != key.public_key() {
+        return Err(refuse(
+            "the key is not that of the first certificate in --cert; give a matching pair",
+        ));
+    }
+    Ok(CertifiedKey::new(chain, key))
 }
 
 /// Sessions with one server. rustls's own store keeps eight tickets, and a ticket works once,
 /// so with more connections than that most handshakes would be full ones.
 #[derive(Debug)]
 struct SessionStore {
-    connections: usize,
+    capacity: usize,
     held: Mutex<Sessions>,
 }
 
@@ -138,7 +166,7 @@ impl ClientSessionStore for SessionStore {
     }
 
     fn set_tls12_session(&self, _: ServerName<'static>, session: Tls12ClientSessionValue) {
-        self.held().tls12 = Some(session);
+        self.held().tls12 = (self.capacity > 0).then_some(session);
     }
 
     fn tls12_session(&self, _: &ServerName<'_>) -> Option<Tls12ClientSessionValue> {
@@ -151,10 +179,10 @@ impl ClientSessionStore for SessionStore {
 
     fn insert_tls13_ticket(&self, _: ServerName<'static>, ticket: Tls13ClientSessionValue) {
         let tickets = &mut self.held().tickets;
-        if tickets.len() >= self.connections {
+        tickets.push_back(ticket);
+        if tickets.len() > self.capacity {
             tickets.pop_front();
         }
-        tickets.push_back(ticket);
     }
 
     fn take_tls13_ticket(&self, _: &ServerName<'static>) -> Option<Tls13ClientSessionValue> {

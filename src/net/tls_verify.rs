@@ -5,9 +5,11 @@ use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_na
 use rustls::crypto::{
     CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
 };
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+
+use super::tls_leaf::{AsSigned, Leaf};
 
 #[derive(Debug)]
 pub struct Verifier {
@@ -44,21 +46,22 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if let Some(Trust { roots, certificates }) = &self.trust {
-            let parsed = ParsedCertificate::try_from(certificate)?;
+            let leaf = restate(certificate)?;
+            let parsed = ParsedCertificate::try_from(&leaf.certificate)?;
+            let checks = Vec::from_iter(self.algorithms.all.iter().map(|it| AsSigned(&leaf, *it)));
+            let checks =
+                Vec::from_iter(checks.iter().map(|it| it as &dyn SignatureVerificationAlgorithm));
             match verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 roots,
                 intermediates,
                 now,
-                self.algorithms.all,
+                &checks,
             ) {
-                // `openssl req -x509` marks its certificate as an authority, which webpki refuses
-                // for a server, after it has checked the dates. curl accepts one that is itself trusted.
-                Err(error) if is_authority_as_server(&error) => {
-                    if !certificates.contains(certificate) {
-                        return Err(CertificateError::UnknownIssuer.into());
-                    }
-                }
+                // As in curl, a certificate that is itself trusted needs no issuer. webpki has
+                // checked its dates by now.
+                Err(Error::InvalidCertificate(CertificateError::UnknownIssuer))
+                    if certificates.contains(certificate) => {}
                 outcome => outcome?,
             }
             verify_server_name(&parsed, name)?;
@@ -73,7 +76,12 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         match self.trust {
-            Some(_) => verify_tls12_signature(message, certificate, signature, &self.algorithms),
+            Some(_) => verify_tls12_signature(
+                message,
+                &restate(certificate)?.certificate,
+                signature,
+                &self.algorithms,
+            ),
             None => Ok(HandshakeSignatureValid::assertion()),
         }
     }
@@ -85,17 +93,24 @@ impl ServerCertVerifier for Verifier {
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
         match self.trust {
-            Some(_) => verify_tls13_signature(message, certificate, signature, &self.algorithms),
+            Some(_) => verify_tls13_signature(
+                message,
+                &restate(certificate)?.certificate,
+                signature,
+                &self.algorithms,
+            ),
             None => Ok(HandshakeSignatureValid::assertion()),
         }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+        // These are Ed448 and the RSA-PSS keys, which serve only where no signature is checked.
+        let unchecked =
+            (0x0808..=0x080b).map(SignatureScheme::from).filter(|_| self.trust.is_none());
+        self.algorithms.supported_schemes().into_iter().chain(unchecked).collect()
     }
 }
 
-fn is_authority_as_server(error: &Error) -> bool {
-    let Error::InvalidCertificate(CertificateError::Other(other)) = error else { return false };
-    matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
+fn restate(certificate: &CertificateDer<'_>) -> Result<Leaf, CertificateError> {
+    Leaf::restate(certificate).ok_or(CertificateError::BadEncoding)
 }

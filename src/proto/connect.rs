@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustix::io::Errno;
-use rustls::{AlertDescription, CertificateError};
+use rustls::{AlertDescription, CertificateError, PeerIncompatible};
 
 use super::h1::Decoder;
 use crate::net::{
@@ -173,6 +173,9 @@ fn handshake_error(error: io::Error) -> ConnectError {
         }
         Some(rustls::Error::InvalidCertificate(reason)) => {
             format!("the server's certificate is not valid ({reason}); {WAYS_OUT}")
+        }
+        Some(rustls::Error::PeerIncompatible(PeerIncompatible::NoCipherSuitesInCommon)) => {
+            "no cipher is shared with the server; enable TLS 1.3 there, or ECDHE with AES-GCM or ChaCha20, and check that it has a certificate for the URL's host".into()
         }
         Some(rustls::Error::InvalidMessage(_)) => {
             "the server does not speak TLS; use http://".into()

@@ -1,13 +1,23 @@
 //! `https://`.
 
-use rustls::SupportedProtocolVersion;
+use std::io::{Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519};
+use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::version::{TLS12, TLS13};
+use rustls::{
+    HandshakeKind, NamedGroup, ServerConfig, ServerConnection, StreamOwned,
+    SupportedProtocolVersion,
+};
 
 use crate::support::*;
 
 const VERSIONS: [(&SupportedProtocolVersion, &str); 2] = [(&TLS12, "TLSv1.2"), (&TLS13, "TLSv1.3")];
 
-fn echo(config: std::sync::Arc<rustls::ServerConfig>) -> Server {
+fn echo(config: Arc<ServerConfig>) -> Server {
     let options = ServerOptions { tls: Some(config), ..Default::default() };
     options.start(|request| Response::new(200, &[], &request.body))
 }
@@ -114,7 +124,7 @@ fn sessions_are_resumed_unless_told_otherwise() {
 #[test]
 fn a_silent_handshake_is_given_up() {
     on_both_drivers(|path| {
-        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("https://{}/", server.local_addr().unwrap());
         path.throng("-n 1 -T 200ms --insecure").arg(url).run().refuses("no answer");
     });
@@ -125,4 +135,51 @@ fn http2_is_not_dropped_when_alpn_lacks_it() {
     let server = echo(Identity::self_signed("127.0.0.1").server_config(&TLS13, None));
     throng("-n 2 --http2 --insecure").arg(server.url()).run().refuses("HTTP/2");
     assert_eq!(server.seen().requests.len(), 0);
+}
+
+/// Returns the group and the kind of each of four handshakes, as a server with `groups` saw them.
+fn handshakes(
+    flags: &str,
+    groups: &[&'static dyn SupportedKxGroup],
+) -> Vec<(NamedGroup, HandshakeKind)> {
+    let provider = CryptoProvider { kx_groups: groups.to_vec(), ..default_provider() };
+    let certificate = Identity::self_signed("127.0.0.1").server_config(&TLS13, None);
+    let config =
+        ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions();
+    let config = config.unwrap().with_no_client_auth();
+    let config = Arc::new(config.with_cert_resolver(certificate.cert_resolver.clone()));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let serve = |socket: std::io::Result<_>| {
+            let mut tls =
+                StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), socket.unwrap());
+            assert!(tls.read(&mut [0; 1024]).unwrap() > 0);
+            tls.write_all(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n").unwrap();
+            (
+                tls.conn.negotiated_key_exchange_group().unwrap().name(),
+                tls.conn.handshake_kind().unwrap(),
+            )
+        };
+        listener.incoming().take(4).map(serve).collect()
+    });
+    throng("-n4 -c1 --no-keepalive --insecure")
+        .args(flags.split_whitespace())
+        .arg(url)
+        .json()
+        .all_ok(4);
+    server.join().unwrap()
+}
+
+#[test]
+fn the_key_exchange_is_x25519_and_takes_one_round_trip() {
+    use HandshakeKind::{Full, FullWithHelloRetryRequest, Resumed};
+    for (flags, later) in [("", Resumed), ("--no-resume", Full)] {
+        let expected = [Full, later, later, later].map(|kind| (NamedGroup::X25519, kind));
+        assert_eq!(handshakes(flags, &[X25519, SECP384R1]), expected);
+        // A server without X25519 has to ask once.
+        let expected = [FullWithHelloRetryRequest, later, later, later]
+            .map(|kind| (NamedGroup::secp256r1, kind));
+        assert_eq!(handshakes(flags, &[SECP256R1]), expected);
+    }
 }
