@@ -24,6 +24,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::plan::redact_random;
 use crate::render::printable;
 use crate::study::StudyError;
 
@@ -128,7 +129,7 @@ pub fn main() -> ExitCode {
         Ok(Exit::NotPassed) => 3,
         Ok(Exit::Signal(signal)) => 128 + signal,
         Err(error) => {
-            say(&format!("error: {}\n", printable(&format!("{error:#}"))));
+            say(&format!("error: {}\n", printable(&redact_random(&format!("{error:#}")))));
             if let Some(StudyError::Target { output, .. }) = error.downcast_ref() {
                 output.iter().for_each(|line| quote(line));
             }

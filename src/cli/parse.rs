@@ -1,10 +1,14 @@
 //! Reads the command line as wrk would, and turns clap's errors into one line each.
 
+use std::borrow::Cow;
+use std::net::IpAddr;
+
 use anyhow::{Result, anyhow, bail};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory, FromArgMatches};
 
-use super::Cli;
+use super::{Cli, values};
+use crate::plan::Endpoint;
 
 /// wrk takes any unambiguous prefix of these, and throng's own flags must not take those away.
 const WRK_FLAGS: [&str; 12] = [
@@ -22,12 +26,12 @@ const WRK_FLAGS: [&str; 12] = [
     "batch_latency",
 ];
 
-/// Flags of ab, oha and hey, and throng's way to say the same.
+/// Flags of ab, curl, oha and hey, and throng's way to say the same.
 const FOREIGN_FLAGS: &[(&str, &str)] = &[
     ("-z", "use -d for the duration"),
     ("-q", "use -R for requests a second in total"),
     ("-p", "use --body-file for ab's POST file, or --http2 --streams for oha's streams"),
-    ("-u", "use -m PUT --body-file FILE"),
+    ("-u", "for curl's user, put user:password@ in the URL; for ab's file, use -m PUT --body-file"),
     ("-A", "put user:password@ in the URL, or use -H 'Accept: TYPE'"),
     ("-a", "put user:password@ in the URL"),
     ("-C", "use -H 'Cookie: NAME=VALUE'"),
@@ -44,6 +48,13 @@ const FOREIGN_FLAGS: &[(&str, &str)] = &[
     ("-S", "drop it: use --details or --json for other figures"),
     ("-E", "use --cert"),
     ("-Z", "use a script (-s) or --scenario for bodies that vary; ciphers cannot be chosen"),
+    ("-I", "use -m HEAD"),
+    ("-b", "use -H 'Cookie: NAME=VALUE'"),
+    ("--h2", "use --http2"),
+    ("--user", "put user:password@ in the URL"),
+    ("--request", "use -m for the method"),
+    ("--data", "use --body or --body-file"),
+    ("--resolve", "use --connect-to"),
     ("--cpus", "use -t for the number of threads"),
     ("--basic-auth", "put user:password@ in the URL"),
     ("--disable-redirects", "drop it: no redirect is followed"),
@@ -70,10 +81,7 @@ pub fn command_line(words: Vec<std::ffi::OsString>) -> Result<Option<Cli>> {
         super::say(&command.render_help().to_string());
         bail!("no URL given: try 'throng demo' or 'throng localhost:8080'");
     }
-    // clap would read this as -h, print the help and report success.
-    if words.iter().take_while(|word| *word != "--").any(|word| word == "-h2") {
-        bail!("-h2 is another tool's flag: use --http2");
-    }
+    check_words(&Vec::from_iter(words.iter().map(|word| word.to_string_lossy())))?;
     match command.try_get_matches_from(words).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => Ok(Some(cli)),
         Err(error) if error.use_stderr() => Err(anyhow!(one_line(&error))),
@@ -83,6 +91,40 @@ pub fn command_line(words: Vec<std::ffi::OsString>) -> Result<Option<Cli>> {
             Ok(None)
         }
     }
+}
+
+/// Mistakes that clap would take for something else.
+fn check_words(words: &[Cow<str>]) -> Result<()> {
+    let words = words.split(|word| word == "--").next().unwrap_or_default();
+    for [_, word] in words.array_windows().filter(|[before, _]| before != "--body") {
+        // hey's long flags have one dash, so that `-host` would be `-h`, and report success.
+        let flag = word.split('=').next().unwrap_or_default();
+        if let Some(advice) = foreign(&format!("-{flag}")).filter(|_| flag.len() > 2) {
+            bail!("{flag} is another tool's flag: {advice}");
+        }
+    }
+    for [flag, header, next] in words.array_windows() {
+        let is_cut = header.ends_with(':') || header.to_lowercase().ends_with(":bearer");
+        if (flag == "-H" || flag == "--header") && is_cut && !next.starts_with('-') && !is_url(next)
+        {
+            bail!(
+                "a header lacks its quotes: write -H 'Name: value', or put http:// before the URL"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Whether it is surely a URL, and not the rest of a header.
+fn is_url(word: &str) -> bool {
+    let url = values::named(word).1;
+    let host = url.split('/').next().unwrap_or_default();
+    let is_address = host.parse::<Endpoint>().is_ok() || host.parse::<IpAddr>().is_ok();
+    url.contains("://") || host == "localhost" || is_address
+}
+
+fn foreign(flag: &str) -> Option<&'static str> {
+    FOREIGN_FLAGS.iter().find(|(name, _)| *name == flag).map(|(_, advice)| *advice)
 }
 
 /// wrk's `--version` is its `-v`: with a URL, the run goes on.
@@ -119,15 +161,14 @@ fn one_line(error: &clap::Error) -> String {
 
     if refuses_value {
         let named = short_for(flag).map_or(flag.into(), |short| format!("-{short} ({flag})"));
-        match CLASHING_FLAGS.iter().find(|(name, _)| *name == flag) {
-            // The value may have been meant as a body, so it is not repeated.
-            Some((_, hint)) => format!("invalid value for {named}: {}; {hint}", reason()),
-            None => format!("invalid value '{value}' for {named}: {}", reason()),
-        }
+        let clash = CLASHING_FLAGS.iter().find(|(name, _)| *name == flag);
+        let hint = clash.map(|(_, hint)| format!("; {hint}")).unwrap_or_default();
+        // The value is not repeated: it may be a secret that was meant for another flag.
+        format!("invalid value for {named}: {}{hint}", reason())
     } else if error.kind() == ErrorKind::UnknownArgument {
         let suggested = in_full(&context(ContextKind::SuggestedArg));
-        match FOREIGN_FLAGS.iter().find(|(name, _)| *name == flag) {
-            Some((_, ours)) => format!("{flag} is another tool's flag: {ours}"),
+        match foreign(flag) {
+            Some(ours) => format!("{flag} is another tool's flag: {ours}"),
             None if !flag.starts_with('-') => {
                 "there is an extra argument: put quotes around values with spaces".into()
             }
@@ -136,6 +177,8 @@ fn one_line(error: &clap::Error) -> String {
                 suggested.map_or("see --help".into(), |name| format!("did you mean {name}?"))
             ),
         }
+    } else if error.kind() == ErrorKind::TooManyValues {
+        format!("{flag} takes no value")
     } else {
         let text = error.render().to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");

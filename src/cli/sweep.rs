@@ -1,6 +1,7 @@
 //! `throng sweep`: targets x cases x load levels x repeats.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -14,7 +15,7 @@ use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use super::{Exit, values};
 use crate::plan::units::parse_count;
-use crate::plan::{self, Plan, Rate, Workload};
+use crate::plan::{self, Plan, REDACTED, Rate, Workload};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
 use crate::results::{Document, StudyRun};
@@ -113,6 +114,7 @@ impl Args {
         if self.label.is_some() && self.targets.len() > 1 {
             bail!("--label names one target: name several with NAME=URL");
         }
+        let mut masked = HashSet::new();
         let target = |(argument, number): (&String, usize)| {
             let (name, url) = values::named(argument);
             if !url.contains(':') && (url.ends_with(".toml") || url.ends_with(".json")) {
@@ -123,7 +125,10 @@ impl Args {
             let url: plan::Target = url.parse().with_context(|| format!("target {number}"))?;
             let shown = url.to_string();
             let unnamed = shown.trim_start_matches("http://").trim_end_matches('/');
-            Ok(Target::new(name.or(self.label.as_deref()).unwrap_or(unnamed), url))
+            // URLs that differ only in a masked part would have one name.
+            let is_taken = unnamed.contains(REDACTED) && !masked.insert(unnamed.to_owned());
+            let unnamed = if is_taken { format!("{unnamed} ({number})") } else { unnamed.into() };
+            Ok(Target::new(name.or(self.label.as_deref()).unwrap_or(&unnamed), url))
         };
         self.targets.iter().zip(1..).map(target).collect()
     }

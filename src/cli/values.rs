@@ -7,7 +7,9 @@ use crate::plan::units::parse_number;
 /// Splits `NAME=VALUE`. The `=` of a URL's query or password, or of a folder, names nothing.
 pub fn named(argument: &str) -> (Option<&str>, &str) {
     match argument.split_once('=') {
-        Some((name, value)) if !name.is_empty() && !name.contains([':', '/', '?']) => {
+        // A key in base64 ends in `=`, and stands where a URL has its user.
+        Some((_, value)) if value.starts_with(['=', ':', '@']) => (None, argument),
+        Some((name, value)) if !name.is_empty() && !name.contains([':', '/', '?', '@']) => {
             (Some(name), value)
         }
         _ => (None, argument),

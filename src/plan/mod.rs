@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use client::Client;
 pub use rate::{Arrivals, Rate};
-pub(crate) use redact::{REDACTED, redact_header, redact_query};
+pub(crate) use redact::{REDACTED, redact_header, redact_query, redact_random};
 pub(crate) use request::parse_method;
 pub use request::{Header, RequestSpec};
 pub use requirement::{Comparison, Figure, Requirement};
@@ -174,6 +174,15 @@ impl Plan {
             dry_run: true,
             ..self.clone()
         })
+    }
+
+    /// The same server, headers and route, with a fixed GET that has no body. A HEAD stays one.
+    pub(crate) fn with_plain_get(&self) -> Self {
+        let mut plan = Self { workload: Workload::Fixed, ..self.clone() };
+        plan.request.body = None;
+        plan.request.headers.retain(|header| !header.is("content-length"));
+        plan.request.method.take_if(|method| *method != http::Method::HEAD);
+        plan
     }
 
     pub(crate) fn scenario(&self) -> Option<&Scenario> {

@@ -1,6 +1,11 @@
 //! What may be printed or saved of a request.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use percent_encoding::percent_decode_str;
+use regex::{Captures, Regex};
 
 /// Stands where a secret was.
 pub const REDACTED: &str = "REDACTED";
@@ -41,15 +46,61 @@ const CREDENTIAL_HINTS: [&str; 19] = [
 ];
 
 /// A header's value if its name is known to be harmless, and [`REDACTED`] otherwise.
-pub fn redact_header<'a>(name: &str, value: &'a str) -> &'a str {
-    if is_harmless_header(name) { value } else { REDACTED }
+pub fn redact_header<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
+    match is_harmless_header(name) {
+        true if name.eq_ignore_ascii_case("host") => value.into(),
+        true => redact_random(value),
+        false => REDACTED.into(),
+    }
 }
 
 pub(super) fn is_harmless_header(name: &str) -> bool {
     HARMLESS_HEADERS.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
-/// A path or URL without the query values whose names suggest a credential.
+/// Text without its long random-looking words, such as keys, tokens and UUIDs.
+pub fn redact_random(text: &str) -> Cow<'_, str> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9_+%-]{16,}"));
+    WORD.replace_all(text, |word: &Captures| {
+        if looks_random(&word[0]) { REDACTED.into() } else { word[0].to_owned() }
+    })
+}
+
+/// Whether a word has 16 or more letters and digits that do not read as names and numbers.
+pub(super) fn looks_random(word: &str) -> bool {
+    static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z]+|[A-Z]+|[0-9]+"));
+    let word = percent_decode_str(word).decode_utf8_lossy();
+    let is_number = |piece: &&str| piece.starts_with(|c: char| c.is_ascii_digit());
+    let pieces = |text| PIECE.find_iter(text).map(|piece| piece.as_str());
+    let length = |of: fn(&str) -> bool| -> usize {
+        pieces(&word).filter(|piece| of(piece)).map(str::len).sum()
+    };
+    let (all, readable) = (length(|_| true), length(is_readable));
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    let parts = || word.split(|c: char| !c.is_ascii_alphanumeric());
+    // A slug, such as top-10-css-tips, has short parts and a real word among them.
+    let is_slug = parts().all(|part| part.len() < 10)
+        && parts().any(|part| part.len() > 3 && pieces(part).count() == 1 && is_readable(part));
+    let is_varied = |piece: &str| HashSet::<char>::from_iter(piece.chars()).len() > 5;
+    let is_jumbled = (all - readable - digits >= 3 && readable * 3 < all * 2)
+        || parts().any(|part| pieces(part).filter(is_number).count() >= 3)
+        || pieces(&word).any(|piece| piece.len() >= 24 && is_varied(piece));
+    all >= 16 && !is_slug && is_jumbled
+}
+
+/// Whether letters have enough vowels, and near enough to each other, to be a word.
+fn is_readable(piece: &str) -> bool {
+    let consonants = || piece.split(|c| "aeiouyAEIOUY".contains(c));
+    let vowels = consonants().count() - 1;
+    piece.len() >= 3 && vowels * 5 >= piece.len() && consonants().all(|run| run.len() < 5)
+}
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is valid")
+}
+
+/// A path or URL without its random-looking words, or the query values whose names suggest a
+/// credential.
 pub fn redact_query(path: &str) -> String {
     const SEPARATORS: [char; 3] = ['?', '&', ';'];
     let (head, parameters) = path.split_at(path.find(['?', ';']).unwrap_or(path.len()));
@@ -60,7 +111,7 @@ pub fn redact_query(path: &str) -> String {
         let separator = &piece[pair.len()..];
         if !in_secret {
             match pair.split_once('=') {
-                Some((name, value)) if suggests_credential(name) || holds_userinfo(value) => {
+                Some((name, value)) if suggests_credential(name) || holds_secret(value) => {
                     shown += &format!("{name}={REDACTED}");
                     in_secret = true;
                 }
@@ -73,15 +124,15 @@ pub fn redact_query(path: &str) -> String {
             shown += separator;
         }
     }
-    shown
+    redact_random(&shown).into_owned()
 }
 
-/// Whether it is a URL with `user:password@`.
-fn holds_userinfo(value: &str) -> bool {
+/// Whether it is a URL with `user:password@`, or base64, whose slashes cut it into short words.
+fn holds_secret(value: &str) -> bool {
+    let is_base64 = value.bytes().all(|b| b.is_ascii_alphanumeric() || b"+/=".contains(&b));
     let value = percent_decode_str(value).decode_utf8_lossy();
-    value
-        .split_once("://")
-        .is_some_and(|(_, rest)| rest.split('/').next().unwrap_or_default().contains('@'))
+    let authority = value.split_once("://").and_then(|(_, rest)| rest.split('/').next());
+    authority.is_some_and(|it| it.contains('@')) || (is_base64 && looks_random(&value))
 }
 
 pub(super) fn suggests_credential(name: &str) -> bool {
@@ -106,6 +157,39 @@ mod tests {
             ("/a?next=/b?token=s3", "/a?next=/b?token=REDACTED"),
         ] {
             assert_eq!(redact_query(path), shown);
+        }
+    }
+
+    #[test]
+    fn random_words_are_masked_wherever_they_stand() {
+        for (path, shown) in [
+            ("/bot42:Zq7mK2xV9rT4wB8nL5cY1dH6/getMe", "/bot42:REDACTED/getMe"),
+            ("/?appid=9f86d081884c7d659a2feaa0c55ad015&q=Oslo", "/?appid=REDACTED&q=Oslo"),
+            ("/?Zq7mK2xV9rT4wB8nL5cY1dH6", "/?REDACTED"),
+            ("/?k=wJalrXUtnFEMI/K7MDENG/bPxRfiCY==", "/?k=REDACTED"),
+            ("/ping/5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278.json", "/ping/REDACTED.json"),
+        ] {
+            assert_eq!(redact_query(path), shown);
+        }
+        for path in [
+            "/products/7?page=2",
+            "/blog/how-to-set-up-a-k8s-cluster-in-2024/top-10-css-tips-of-2024",
+            "/getUserProfileById2/internationalization?at=20240115T103000Z&id=1234567890123456789",
+            "/caf%C3%A9-cr%C3%A8me/%E6%97%A5%E6%9C%AC%E8%AA%9E?to=/api/v2/users/42/orders",
+        ] {
+            assert_eq!(redact_query(path), path);
+        }
+    }
+
+    #[test]
+    fn nearly_all_generated_keys_look_random() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let kinds: [(fn(&mut fastrand::Rng) -> char, usize); 3] =
+            [(|it| it.alphanumeric(), 24), (|it| it.digit(16), 32), (|it| it.digit(36), 32)];
+        for (draw, length) in kinds {
+            let keys = (0..1000).map(|_| String::from_iter((0..length).map(|_| draw(&mut random))));
+            let missed: Vec<String> = keys.filter(|key| !looks_random(key)).collect();
+            assert!(missed.len() <= 10, "{missed:?}");
         }
     }
 }

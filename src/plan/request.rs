@@ -32,6 +32,11 @@ impl RequestSpec {
         self.method.clone().unwrap_or(default)
     }
 
+    /// The body that gets sent.
+    pub(crate) fn body(&self) -> Option<&Bytes> {
+        self.body.as_ref()
+    }
+
     /// The value that gets sent for a header, if the user gave one.
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().rfind(|header| header.is(name)).map(Header::value)
@@ -54,7 +59,7 @@ impl RequestSpec {
                 "-H Transfer-Encoding would contradict the Content-Length that throng sends: drop it",
             ));
         }
-        if self.body.as_ref().is_some_and(|body| body.len() > Self::MAX_BODY) {
+        if self.body().is_some_and(|body| body.len() > Self::MAX_BODY) {
             return Err(PlanError::new("the body is over 1 GiB: send a smaller one"));
         }
         Ok(())

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
 
+use super::redact::looks_random;
 use super::{PlanError, REDACTED, redact_query};
 
 /// A host and a port.
@@ -104,6 +105,11 @@ impl Target {
         Some(format!("Basic {}", BASE64_STANDARD.encode(credentials)))
     }
 
+    /// Whether a result that saved `url` was of this URL. Release 0.1.0 masked less.
+    pub(crate) fn is_saved_as(&self, url: &str) -> bool {
+        url.parse::<Self>().is_ok_and(|saved| saved.to_string() == self.to_string())
+    }
+
     /// The URL with its secrets, for a script. Never print it.
     pub(crate) fn unmasked(&self) -> String {
         let userinfo = self.userinfo.as_ref().map(|info| format!("{info}@")).unwrap_or_default();
@@ -117,8 +123,8 @@ impl FromStr for Target {
     /// Errors never repeat the URL: one that does not parse cannot be masked.
     fn from_str(url: &str) -> Result<Self, PlanError> {
         let is_scheme = |text: &str| text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'+');
-        let (scheme, after_scheme) =
-            url.split_once("://").filter(|(scheme, _)| is_scheme(scheme)).unwrap_or(("http", url));
+        let split = url.split_once("://").filter(|(scheme, _)| is_scheme(scheme));
+        let (scheme, after_scheme) = split.unwrap_or(("http", url));
         let tls = scheme.eq_ignore_ascii_case("https");
         if !tls && !scheme.eq_ignore_ascii_case("http") {
             return Err(invalid("its scheme is not HTTP: start it with http:// or https://"));
@@ -129,15 +135,23 @@ impl FromStr for Target {
             Some((userinfo, authority)) => (Some(userinfo.to_owned()), authority),
             None => (None, authority),
         };
-        let (host, port) = split_authority(authority)?;
+        let authority = to_ascii(authority.strip_suffix(':').unwrap_or(authority));
+        let (host, port) = split_authority(&authority)?;
+        // A name lookup would send a misplaced key to the resolver. Real names are in lower case.
+        let is_domain = host.contains('.') && !host.contains(char::is_uppercase);
+        if split.is_none() && port.is_none() && !is_domain && host.split('.').any(looks_random) {
+            return Err(invalid(
+                "it looks like a key: put quotes around values with spaces, or http:// before a host",
+            ));
+        }
         Ok(Self {
             tls,
             userinfo,
-            authority: authority.to_owned(),
             endpoint: Endpoint {
                 host: host.to_owned(),
                 port: port.unwrap_or(if tls { 443 } else { 80 }),
             },
+            authority,
             rest: parse_rest(rest)?,
         })
     }
@@ -145,6 +159,15 @@ impl FromStr for Target {
 
 fn invalid(reason: &str) -> PlanError {
     PlanError::new(format!("invalid URL: {reason}"))
+}
+
+/// An international host name in the form that DNS and `Host` take. Any other stays as typed.
+fn to_ascii(authority: &str) -> String {
+    let (host, port) = authority.split_at(authority.find(':').unwrap_or(authority.len()));
+    match url::Host::parse(host) {
+        Ok(ascii) if !host.is_ascii() || host.contains('%') => format!("{ascii}{port}"),
+        _ => authority.into(),
+    }
 }
 
 fn parse_rest(rest: &str) -> Result<String, PlanError> {
@@ -202,6 +225,8 @@ mod tests {
             ("http://h?x=1", "h:80", "h", "/?x=1"),
             ("HTTPS://h:443/a/../b?c[]=1#top", "h:443", "h:443", "/a/../b?c[]=1"),
             ("http://[::1]/é", "[::1]:80", "[::1]", "/%C3%A9"),
+            ("http://Bücher.test:81", "xn--bcher-kva.test:81", "xn--bcher-kva.test:81", "/"),
+            ("http://h:/?f={\"a\":1}", "h:80", "h", "/?f={\"a\":1}"),
             ("h/go?to=http://x/", "h:80", "h", "/go?to=http://x/"),
         ] {
             let target: Target = url.parse().unwrap();
@@ -220,6 +245,7 @@ mod tests {
             "http://h:70000",
             "h/a b",
             "::1",
+            "Zq7mK2xV9rT4wB8nL5cY1dH6",
             "http://u:hunter2/@h",
         ] {
             let error = url.parse::<Target>().unwrap_err().to_string();

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde::de::DeserializeOwned;
 
 use super::PlanError;
 
@@ -60,6 +61,29 @@ pub(crate) fn read_toml(path: &Path, most: u64) -> Result<String, PlanError> {
     }
     let replace = |token: &Captures| token.get(1).map_or(&token[0], |_| " ").to_owned();
     Ok(TOKEN.replace_all(&text, replace).into_owned())
+}
+
+/// The one reader of TOML. An error gives the line and never repeats a value, which may be a secret.
+pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, PlanError> {
+    toml::from_str(text).map_err(|error| toml_error(path, text, &error))
+}
+
+pub(crate) fn toml_error(path: &Path, text: &str, error: &toml::de::Error) -> PlanError {
+    let message = error.message();
+    let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
+    let problem = match expected.filter(|_| message.starts_with("invalid")) {
+        Some("a sequence") => {
+            "give a list: start each of its tables with two brackets, as in [[step]] or [[target]]"
+                .into()
+        }
+        Some("a map") => "this value has the wrong type: give { name = value }".into(),
+        Some("f64") => "this value has the wrong type: give a number".into(),
+        Some(expected) => format!("this value has the wrong type: give {expected}"),
+        None => message
+            .replace("unknown field", "unknown key")
+            .replace("missing field", "add the missing key"),
+    };
+    at_line(path, line_of(text.as_bytes(), error.span().unwrap_or_default().start), problem)
 }
 
 pub(crate) fn line_of(text: &[u8], offset: usize) -> usize {

@@ -36,10 +36,11 @@ pub fn parse_number(text: &str) -> Result<f64, PlanError> {
 
 /// Parses a time: `30` (seconds), `30s`, `500ms`, `1.5s`, `2m`, `1m30s`. Letter case is ignored.
 pub fn parse_duration(text: &str) -> Result<Duration, PlanError> {
+    let zero = if text.starts_with('.') { "0" } else { "" };
     match text.parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         // Lower case first: wrk's `2M` is two minutes, humantime's is two months.
-        Err(_) => humantime::parse_duration(&text.to_ascii_lowercase()).ok(),
+        Err(_) => humantime::parse_duration(&format!("{zero}{}", text.to_ascii_lowercase())).ok(),
     }
     .ok_or_else(|| PlanError::new("give a time, such as 30s, 500ms, 2m or 1m30s"))
 }
@@ -70,6 +71,7 @@ mod tests {
             ("500ms", 500),
             ("1.5s", 1500),
             ("0.25", 250),
+            (".5s", 500),
             ("1m30s", 90_000),
         ];
         for (text, millis) in cases {

@@ -32,7 +32,7 @@ pub use partial::*;
 pub use run::*;
 pub use search::*;
 pub use server::ServerUsage;
-pub use setup::PlanSummary;
+pub use setup::{Difference, PlanSummary};
 pub(crate) use shards::name_shards;
 pub use shards::{Merged, MergedShard, ShardRecord};
 pub use steps::{PlayedMessage, PlayedRequest, StepResult};

@@ -1,7 +1,10 @@
 //! A run's plan as a result holds it, without secrets.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::plan::{Arrivals, Client, Plan, Workload};
 
@@ -98,5 +101,81 @@ impl From<&Plan> for PlanSummary {
             proxy: route.proxy.as_ref().map(ToString::to_string),
             bind: route.bind.iter().map(ToString::to_string).collect(),
         }
+    }
+}
+
+impl PlanSummary {
+    /// Each setting by its key in a study file, with its value as its flag takes it.
+    pub(crate) fn settings(&self) -> Vec<(&str, Value)> {
+        let seconds = |time: f64| format!("{time}s");
+        let end = self.rate_end.map(|end| format!("..{end}")).unwrap_or_default();
+        let has_flag = |flag| self.client.flags().contains(&flag);
+        vec![
+            ("threads", json!(self.threads)),
+            ("connections", json!(self.connections)),
+            ("rate", json!(self.rate.map(|start| format!("{start}{end}")))),
+            ("duration", json!(self.duration_s.map(seconds))),
+            ("requests", json!(self.requests)),
+            ("warmup", json!(seconds(self.warmup_s))),
+            ("timeout", json!(seconds(self.timeout_s))),
+            ("dist", json!(if self.arrivals == Some(Arrivals::Poisson) { "exp" } else { "fixed" })),
+            ("seed", json!(self.seed)),
+            ("method", json!(self.method)),
+            ("header", json!(self.headers)),
+            ("body", json!(self.body_bytes.map(|size| format!("{size} bytes")))),
+            ("script", json!(self.script)),
+            ("scenario", json!(self.scenario)),
+            ("urls", json!(self.urls)),
+            ("no_keepalive", json!(!self.keepalive)),
+            ("pipeline", json!(self.pipeline)),
+            ("batch_latency", json!(self.batch_latency)),
+            ("http2", json!(has_flag("--http2"))),
+            ("client", json!(if has_flag("hyper") { "hyper" } else { "auto" })),
+            ("streams", json!(self.streams)),
+            ("unix_socket", json!(self.unix_socket)),
+            ("connect_to", json!(self.connect_to)),
+            ("proxy", json!(self.proxy)),
+            ("bind", json!(self.bind)),
+        ]
+    }
+
+    /// The settings that both runs recorded, and with other values. The seed is left out, since
+    /// each run that is given none draws its own.
+    pub fn differences(&self, other: &Self) -> Vec<Difference> {
+        let theirs = other.settings();
+        let difference = |(key, ours): (&str, Value)| {
+            let (_, theirs) = theirs.iter().find(|(name, _)| *name == key && key != "seed")?;
+            let (ours, theirs) = (in_words(&ours), in_words(theirs));
+            (ours != theirs).then(|| Difference { key: key.into(), ours, theirs })
+        };
+        self.settings().into_iter().filter_map(difference).collect()
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) if !items.is_empty() => {
+            Vec::from_iter(items.iter().map(in_words)).join(", ")
+        }
+        Value::Null | Value::Array(_) => "none".into(),
+        other => other.to_string(),
+    }
+}
+
+/// A setting that two runs do not share.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Difference {
+    /// Its key in a study file, such as `method`.
+    pub key: String,
+    /// Its value in the one run.
+    pub ours: String,
+    /// Its value in the other.
+    pub theirs: String,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} against {}", self.key, self.ours, self.theirs)
     }
 }

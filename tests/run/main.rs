@@ -21,4 +21,6 @@ mod requirements;
 mod routes;
 mod saved_files;
 mod schema;
+mod secrets;
+mod settings;
 mod tls;
