@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use rustls::crypto::aws_lc_rs::default_provider;
-use rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519};
+use rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, X25519};
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 use rustls::version::{TLS12, TLS13};
 use rustls::{
@@ -176,7 +176,7 @@ fn the_key_exchange_is_x25519_and_takes_one_round_trip() {
     use HandshakeKind::{Full, FullWithHelloRetryRequest, Resumed};
     for (flags, later) in [("", Resumed), ("--no-resume", Full)] {
         let expected = [Full, later, later, later].map(|kind| (NamedGroup::X25519, kind));
-        assert_eq!(handshakes(flags, &[X25519, SECP384R1]), expected);
+        assert_eq!(handshakes(flags, &[X25519, SECP256R1]), expected);
         // A server without X25519 has to ask once.
         let expected = [FullWithHelloRetryRequest, later, later, later]
             .map(|kind| (NamedGroup::secp256r1, kind));
