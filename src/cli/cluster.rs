@@ -11,7 +11,7 @@ use super::outputs::OutputFlags;
 use super::run::SubjectFlags;
 use super::signals::Signals;
 use super::{Exit, say};
-use crate::cluster::{Engine, shard};
+use crate::cluster::{Launcher, shard};
 use crate::plan::Shard;
 use crate::results::Document;
 use crate::watch::{Tree, Watch};
@@ -68,8 +68,8 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut outputs = args.output.open_for_run(&inputs)?;
     if args.dry_run {
         outputs.print(&cluster.describe(&plan)?)?;
-        say(match cluster.engine {
-            Engine::Kubernetes { .. } => {
+        say(match cluster.launcher {
+            Launcher::Kubernetes { .. } => {
                 "The plan and its files go in the Secrets that it mounts.\n"
             }
             _ => "The plan and its files go to its stdin.\n",

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
 use crate::Plan;
-use crate::cluster::{Cluster, Engine};
+use crate::cluster::{Cluster, Launcher};
 use crate::plan::units::{parse_count, parse_duration};
 use crate::study::{Local, Runner};
 
@@ -16,7 +16,7 @@ use crate::study::{Local, Runner};
 pub struct EngineFlags {
     /// What starts the shards: mpi, slurm or kubernetes
     #[arg(long, value_name = "NAME", requires = "shards", hide_possible_values = true)]
-    engine: Option<EngineName>,
+    engine: Option<LauncherName>,
     /// How many shards share the load. -c, -R and -n are totals; -t is for each
     #[arg(long, value_name = "N", value_parser = parse_count, requires = "engine")]
     shards: Option<u64>,
@@ -44,7 +44,7 @@ pub struct EngineFlags {
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
-enum EngineName {
+enum LauncherName {
     Mpi,
     Slurm,
     #[value(alias = "k8s")]
@@ -56,35 +56,35 @@ impl EngineFlags {
         self.bring.iter().map(PathBuf::as_path)
     }
 
-    /// `None` without `--engine`.
+    /// Returns `None` without `--engine`.
     pub fn cluster(&self) -> Result<Option<Cluster>> {
         const LONGEST_LEAD: Duration = Duration::from_secs(3600);
         let Self { hosts, image, namespace, .. } = self.clone();
         let Some((name, shards)) = self.engine.zip(self.shards) else { return Ok(None) };
-        let engine = match (name, image) {
-            (EngineName::Kubernetes, _) if !hosts.is_empty() => {
+        let launcher = match (name, image) {
+            (LauncherName::Kubernetes, _) if !hosts.is_empty() => {
                 bail!("Kubernetes chooses the machines: drop --hosts")
             }
-            (EngineName::Kubernetes, Some(image)) => Engine::Kubernetes { image, namespace },
-            (EngineName::Kubernetes, None) => {
+            (LauncherName::Kubernetes, Some(image)) => Launcher::Kubernetes { image, namespace },
+            (LauncherName::Kubernetes, None) => {
                 bail!("--engine kubernetes needs an image with throng: add --image NAME")
             }
             (_, image) if image.is_some() || namespace.is_some() => {
                 bail!("--image and --namespace are for --engine kubernetes: drop them")
             }
-            (EngineName::Mpi, _) => Engine::Mpi { hosts },
-            (EngineName::Slurm, _) => Engine::Slurm { hosts },
+            (LauncherName::Mpi, _) => Launcher::Mpi { hosts },
+            (LauncherName::Slurm, _) => Launcher::Slurm { hosts },
         };
         if self.start_in.is_some_and(|lead| lead > LONGEST_LEAD) {
             bail!("--start-in is out of range: give a time up to 1h");
         }
         Ok(Some(Cluster {
-            engine_args: self.engine_arg.clone(),
+            launcher_args: self.engine_arg.clone(),
             program: self.remote_path.clone(),
             start_in: self.start_in,
             files: self.bring.clone(),
             on_output: super::quote,
-            ..Cluster::new(engine, shards)
+            ..Cluster::new(launcher, shards)
         }))
     }
 

@@ -9,6 +9,7 @@ use super::Exit;
 use super::outputs::OutputFlags;
 use super::report::LARGEST_RESULT;
 use crate::analysis;
+use crate::cluster::result_in_log;
 use crate::plan::Requirement;
 use crate::plan::text_file::read_text;
 use crate::results::{self, Document, FileError, RunResult, parallel};
@@ -16,7 +17,7 @@ use crate::results::{self, Document, FileError, RunResult, parallel};
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 pub struct Args {
-    /// The JSON results of runs with --shard
+    /// The JSON results of runs with --shard, or the logs of a cluster's pods
     #[arg(value_name = "SHARD", required = true)]
     files: Vec<PathBuf>,
     /// Merge even if shards are missing or ended early, and mark the result
@@ -63,6 +64,8 @@ pub fn main(args: Args) -> Result<Exit> {
 fn read(path: &Path) -> Result<(String, RunResult)> {
     let name = path.display().to_string();
     let text = read_text(path, LARGEST_RESULT)?;
-    let run = RunResult::from_json(&text).context(name.clone())?;
+    let run = RunResult::from_json(&text)
+        .or_else(|error| result_in_log(&text).ok_or(error))
+        .context(name.clone())?;
     Ok((name, run))
 }

@@ -8,19 +8,19 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
-use super::setup;
+use super::error::setup;
 use crate::engine::RunError;
 use crate::plan::Scenario;
 use crate::plan::text_file::{read_bytes, read_toml};
 
-/// Every shard holds the bundle in memory, and so does the engine.
+/// Every shard holds the bundle in memory, and so does the launcher.
 const LARGEST: u64 = 256 << 20;
-/// Where files go that need no particular name.
+/// This folder takes the files that need no particular name.
 const CARRIED: &str = ".carried";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Bundle {
-    /// In base64, by their paths in the shard's folder.
+    /// The files are in base64, by their paths in the shard's folder.
     files: BTreeMap<PathBuf, String>,
     pub environment: Vec<(String, OsString)>,
     #[serde(skip)]
@@ -43,12 +43,12 @@ struct Named {
 }
 
 impl Bundle {
-    /// Gives the path that it will have.
+    /// Returns the path that it will have.
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Result<PathBuf, RunError> {
         self.insert(format!("{CARRIED}/{}", self.files.len()).into(), bytes)
     }
 
-    /// Gives the path that it will have: the same, if that lies within the current folder.
+    /// Returns the path that it will have: the same, if that lies within the current folder.
     pub fn add_file(&mut self, path: &Path) -> Result<PathBuf, RunError> {
         let place = match stays_within(path) {
             true => path.into(),
@@ -59,7 +59,7 @@ impl Bundle {
         self.insert(place, &read_bytes(path, LARGEST)?)
     }
 
-    /// A file that a script opens by its path, which therefore must not change.
+    /// Adds a file that a script opens by its path, which therefore must not change.
     pub fn add_in_place(&mut self, path: &Path) -> Result<(), RunError> {
         if !stays_within(path) {
             let path = path.display();

@@ -10,24 +10,24 @@ use std::time::Duration;
 
 use tempfile::NamedTempFile;
 
-/// Names the file. A shard that cannot open it is on another machine.
+/// This variable names the file. A shard that cannot open it is on another machine.
 pub const COPY_VARIABLE: &str = "THRONG_CLUSTER_INPUT";
 
-/// Only its owner can read it. It is locked for as long as more lines may come.
+/// Creates the file, which only its owner can read. It is locked for as long as more lines may come.
 pub fn create_copy() -> io::Result<NamedTempFile> {
     let copy = tempfile::Builder::new().prefix("throng-input-").rand_bytes(16).tempfile()?;
     copy.as_file().lock()?;
     Ok(copy)
 }
 
-fn open_copy() -> Option<BufReader<Following>> {
+fn open_copy() -> Option<BufReader<GrowingFile>> {
     let path = PathBuf::from(std::env::var_os(COPY_VARIABLE)?);
-    Some(BufReader::new(Following { file: File::open(&path).ok()?, path }))
+    Some(BufReader::new(GrowingFile { file: File::open(&path).ok()?, path }))
 }
 
-/// The first line. Nothing follows it until the shard is ready, so no buffer takes more with it.
+/// Reads the first line. Nothing follows it until the shard is ready, so no buffer takes more with it.
 pub fn order() -> io::Result<String> {
-    const PATIENCE: Duration = Duration::from_secs(30);
+    const ORDER_TIMEOUT: Duration = Duration::from_secs(30);
     let (sender, pieces) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         let mut input: Box<dyn BufRead> = match open_copy() {
@@ -40,12 +40,12 @@ pub fn order() -> io::Result<String> {
         let _ = sender.send(input.read_line(&mut line).map(|_| line));
     });
     let silent =
-        || io::Error::other("none came within 30s: the engine must copy stdin to every shard");
-    pieces.recv_timeout(PATIENCE).map_err(|_| silent())??;
+        || io::Error::other("none came within 30s: the launcher must copy stdin to every shard");
+    pieces.recv_timeout(ORDER_TIMEOUT).map_err(|_| silent())??;
     pieces.recv().map_err(io::Error::other)?
 }
 
-/// The lines after the order. They end when `throng cluster` does.
+/// Reads the lines after the order. They end when `throng cluster` does.
 pub fn instructions() -> Box<dyn Iterator<Item = io::Result<String>>> {
     let Some(copy) = open_copy() else { return Box::new(io::stdin().lines()) };
     // A launcher that does copy stdin here must not be held up by a full pipe.
@@ -54,12 +54,12 @@ pub fn instructions() -> Box<dyn Iterator<Item = io::Result<String>>> {
 }
 
 /// Reads a file as it grows.
-struct Following {
+struct GrowingFile {
     file: File,
     path: PathBuf,
 }
 
-impl Read for Following {
+impl Read for GrowingFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let is_abandoned = self.file.try_lock_shared().is_ok();

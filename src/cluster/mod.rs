@@ -1,116 +1,43 @@
-//! One run on many machines. An engine that is already there starts the shards; the plan and its
-//! files travel to them through that engine, and their results travel back the same way.
+//! One run on many machines. A launcher that is already there starts the shards; the plan and its
+//! files travel to them through that launcher, and their results travel back the same way.
 //!
 //! A [`Cluster`] is a [`Runner`], so a sweep or a search can use one.
 
 mod bundle;
+mod collector;
+mod error;
 mod input;
 mod kubernetes;
-mod launcher;
 mod order;
+mod piped;
+mod process;
 mod progress;
+mod settings;
 pub(crate) mod shard;
-mod streams;
 mod wire;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::engine::{Event, RunError, Stop};
-use crate::plan::{Plan, Shard};
+use crate::plan::Plan;
 use crate::results::{self, PlanSummary, RunResult};
 use crate::study::Runner;
-use launcher::Launcher;
+use error::setup;
 use order::Order;
+use piped::PipedRun;
 use progress::Progress;
-
-/// The hidden command that an engine starts for each shard.
-pub(crate) const SHARD_COMMAND: &str = "cluster-shard";
-
-/// What starts the shards.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Engine {
-    /// Open MPI's `mpirun`.
-    Mpi {
-        /// The machines, used in turn. Without any, `mpirun` chooses.
-        hosts: Vec<String>,
-    },
-    /// Slurm's `srun`.
-    Slurm {
-        /// The nodes, used in turn. Without any, Slurm chooses.
-        hosts: Vec<String>,
-    },
-    /// An indexed Job, through `kubectl`.
-    Kubernetes {
-        /// An image that holds this version of throng.
-        image: String,
-        /// The default is that of `kubectl`'s context.
-        namespace: Option<String>,
-    },
-}
-
-/// Runs plans on several machines.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Cluster {
-    /// What starts the shards.
-    pub engine: Engine,
-    /// How many shards a plan is split into.
-    pub shards: u64,
-    /// More arguments for `mpirun`, `srun` or `kubectl`.
-    pub engine_args: Vec<String>,
-    /// throng on the machines. The default is this program's path, or in an image `throng`.
-    pub program: Option<String>,
-    /// The time that shards get to connect, or on Kubernetes to be scheduled and connect.
-    pub start_in: Option<Duration>,
-    /// Files that a script reads, by paths within the current folder.
-    pub files: Vec<PathBuf>,
-    /// After each run, takes each line that the shards printed, or after a failure the last ones.
-    pub on_output: fn(&str),
-    /// How much longer than usual a shard may take to be scheduled.
-    pub(crate) extra_wait: Duration,
-}
+pub use settings::{Cluster, Launcher};
+pub(crate) use wire::{SHARD_COMMAND, result_in_log};
 
 impl Cluster {
-    /// A cluster with the command line's defaults, which discards what shards print.
-    pub fn new(engine: Engine, shards: u64) -> Self {
-        Self {
-            engine,
-            shards,
-            engine_args: Vec::new(),
-            program: None,
-            start_in: None,
-            files: Vec::new(),
-            on_output: |_| {},
-            extra_wait: Duration::ZERO,
-        }
-    }
-
-    /// Checks that the plan is valid, and has something for every shard to do.
-    pub fn validate(&self, plan: &Plan) -> Result<(), RunError> {
-        if plan.shard.is_some() || plan.start_at.is_some() {
-            return Err(setup("a cluster sets --shard and --start-at itself: drop them"));
-        }
-        let shard =
-            Shard::new(0, self.shards).map_err(|error| setup(format!("--shards: {error}")))?;
-        Ok(Plan { shard: Some(shard), ..plan.clone() }.validate()?)
-    }
-
-    /// The command or the manifest that would run the plan. It holds nothing of the request.
+    /// Returns the command or the manifest that would run the plan. It holds nothing of the request.
     pub fn describe(&self, plan: &Plan) -> Result<String, RunError> {
         self.validate(plan)?;
         let order = Order::new(plan, &self.files)?;
-        match Launcher::new(self, plan)? {
-            Some(launcher) => launcher.command_line(),
+        match PipedRun::new(self, plan)? {
+            Some(run) => run.command_line(),
             None => kubernetes::describe(self, plan, order),
         }
-    }
-
-    fn lead(&self, plan: &Plan) -> Duration {
-        let per_shard = plan.connections as u64 / self.shards;
-        let usual = if matches!(self.engine, Engine::Kubernetes { .. }) { 30 } else { 2 };
-        self.start_in.unwrap_or(Duration::from_secs(usual) + Duration::from_micros(500 * per_shard))
     }
 
     /// Runs the plan on the shards, and merges their results.
@@ -123,8 +50,8 @@ impl Cluster {
         self.validate(plan)?;
         let order = Order::new(plan, &self.files)?;
         let mut progress = Progress::new(plan, observer);
-        let shards = match Launcher::new(self, plan)? {
-            Some(launcher) => launcher.run(&order, self.lead(plan), stop, &mut progress),
+        let shards = match PipedRun::new(self, plan)? {
+            Some(run) => run.run(&order, self.start_delay(plan), stop, &mut progress),
             None => kubernetes::run(self, plan, order, stop, &mut progress),
         }?;
         progress.finish();
@@ -155,24 +82,12 @@ impl Runner for Cluster {
         Ok(result)
     }
 
-    /// From one shard, since this machine may have no route to the server.
+    /// Probes from one shard, since this machine may have no route to the server.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         // It starts at once, but its pod may be the one that waits for an image or a node.
-        let (start_in, extra_wait) = (Some(Duration::ZERO), self.lead(plan));
+        let (start_in, extra_wait) = (Some(Duration::ZERO), self.start_delay(plan));
         let one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
         // A length gives its Job a deadline, so that one which never starts is removed too.
         one.run_once(&Plan { duration: Some(2 * plan.timeout), ..plan.clone() }, stop, &mut |_| {})
     }
-}
-
-fn setup(error: impl ToString) -> RunError {
-    RunError::Setup(error.to_string())
-}
-
-/// Why an engine's program did not start.
-fn cannot_start(program: &str, package: &str, error: &std::io::Error) -> RunError {
-    setup(format!(
-        "cannot start {program}: {}; install {package}, and put it on PATH",
-        error.kind()
-    ))
 }

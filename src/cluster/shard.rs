@@ -15,17 +15,16 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
+use super::error::setup;
+use super::input;
 use super::order::{Order, Terms, VERSION};
-use super::wire::{self, Instruction, Report};
-use super::{SHARD_COMMAND, input, setup};
+use super::wire::{self, Instruction, Message, SHARD_COMMAND, check_clock};
 use crate::engine::{Event, RunError, Stop};
 use crate::plan::{Plan, Shard, Workload};
 use crate::results::RunResult;
 
 const FOLDER_PREFIX: &str = "throng-shard-";
 const TERMS_FILE: &str = ".terms";
-/// A clock that is provably off by more would make shards look simultaneous that were not.
-const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
 
 /// Takes the order from the files in `mounted`, or from stdin. It returns only if it fails.
 pub fn unpack(shard: Shard, mounted: Option<&Path>) -> RunError {
@@ -107,7 +106,7 @@ pub fn run(shard: Shard, signalled: &Stop) -> Result<(), RunError> {
     rustix::stdio::dup2_stdout(io::stderr()).map_err(setup)?;
     let outcome = measure(shard, signalled, &mut reports);
     outcome
-        .and_then(|result| Report::Done(result.into()).send(&mut reports).map_err(setup))
+        .and_then(|result| Message::Done(result.into()).send(&mut reports).map_err(setup))
         .inspect_err(|error| report_failure(error, &mut reports))
 }
 
@@ -115,7 +114,7 @@ fn report_failure(error: &RunError, reports: &mut impl io::Write) {
     if !matches!(error, RunError::Interrupted) {
         let unreachable = matches!(error, RunError::Unreachable(_));
         // If nobody listens any more, the exit code still tells.
-        let _ = Report::Failed { unreachable, message: error.to_string() }.send(reports);
+        let _ = Message::Failed { unreachable, message: error.to_string() }.send(reports);
     }
 }
 
@@ -124,7 +123,7 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
     let mut plan = Plan { shard: Some(shard), ..terms.into_plan()? };
     let instructed = Stop::default();
     if plan.start_at.is_none() {
-        Report::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;
+        Message::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;
         plan.start_at = Some(await_start(stop, &instructed)?);
     }
     let brought = file_names();
@@ -148,12 +147,12 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
     result
 }
 
-/// Of the current folder.
+/// Lists the current folder.
 fn file_names() -> BTreeSet<OsString> {
     std::fs::read_dir(".").into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
 }
 
-/// Goes on listening afterwards. Anything but a start, and the end of stdin, requests both stops.
+/// Waits for the start, and goes on listening. Anything but a start, and the end of stdin, requests both stops.
 fn await_start(stop: &Stop, instructed: &Stop) -> Result<SystemTime, RunError> {
     let (sender, starts) = channel();
     let stops = [instructed.clone(), stop.clone()];
@@ -173,22 +172,4 @@ fn await_start(stop: &Stop, instructed: &Stop) -> Result<SystemTime, RunError> {
             Err(_) => return Err(RunError::Interrupted),
         }
     }
-}
-
-/// A message cannot arrive before it was `sent`, unless a shard's clock is off in `direction`.
-pub(super) fn check_clock(sent: SystemTime, direction: &str) -> Result<(), RunError> {
-    match sent.duration_since(SystemTime::now()) {
-        Ok(skew) if skew > CLOCK_TOLERANCE => Err(setup(format!(
-            "its clock is at least {:.1}s {direction} that of the machine that runs throng cluster: set both with NTP",
-            skew.as_secs_f64()
-        ))),
-        _ => Ok(()),
-    }
-}
-
-#[test]
-fn a_message_from_the_future_shows_a_clock_that_is_off() {
-    let (now, five) = (SystemTime::now(), Duration::from_secs(5));
-    assert!(check_clock(now - five, "behind").is_ok());
-    assert!(check_clock(now + five, "behind").unwrap_err().to_string().contains("s behind"));
 }

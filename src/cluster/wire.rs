@@ -1,9 +1,9 @@
-//! What is said between `throng cluster` and a shard, and how it survives an engine's pipes and logs.
+//! What is said between `throng cluster` and a shard, and how it survives a launcher's pipes and logs.
 //!
-//! A message is gzipped JSON in base64. Gzip's checksum shows any byte that an engine lost.
+//! A message is gzipped JSON in base64. Gzip's checksum shows any byte that a launcher lost.
 
 use std::io::Write;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
@@ -12,24 +12,30 @@ use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::error::setup;
+use crate::engine::RunError;
 use crate::results::RunResult;
 
-/// A report is cut into lines that begin with the first of these, and one that begins with the second.
+/// A launcher starts this hidden command for each shard.
+pub const SHARD_COMMAND: &str = "cluster-shard";
+/// A clock that is provably off by more would make shards look simultaneous that were not.
+const CLOCK_TOLERANCE: Duration = Duration::from_millis(100);
+/// A message is cut into lines that begin with the first of these, and one that begins with the second.
 const MORE: &str = "@throng-more:";
 const END: &str = "@throng-end:";
 /// Slurm keeps a line whole only up to 1,024 bytes.
-const LINE: usize = 900;
+const LINE_LENGTH: usize = 900;
 
-/// To every shard, on a line of stdin after the order. The end of stdin means `Stop`.
+/// This goes to every shard, on a line of stdin after the order. The end of stdin means `Stop`.
 #[derive(Serialize, Deserialize)]
 pub enum Instruction {
     Start { at: SystemTime, sent: SystemTime },
     Stop,
 }
 
-/// From a shard, on stdout.
+/// A shard sends these on stdout.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum Message {
     /// It has its files, and waits for the start.
     Ready {
         sent: SystemTime,
@@ -47,7 +53,7 @@ pub fn pack(message: &impl Serialize) -> Vec<u8> {
     packed.write_all(&json).and_then(|()| packed.finish()).expect("a vector takes every write")
 }
 
-/// `None` if it is damaged. The reason is dropped, because it might quote a secret.
+/// Returns `None` if it is damaged. The reason is dropped, because it might quote a secret.
 pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Option<T> {
     serde_json::from_str(&std::io::read_to_string(GzDecoder::new(packed)).ok()?).ok()
 }
@@ -64,17 +70,17 @@ pub fn from_base64(line: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(line.trim_end()).ok()
 }
 
-/// The file that holds one part of an order, where it comes in a volume.
+/// Names the file that holds one part of an order, where it comes in a volume.
 pub fn part_name(part: usize) -> String {
     format!("order-{part}")
 }
 
-impl Report {
-    /// One write a line, so that other output can fall only between lines.
+impl Message {
+    /// Makes one write for each line, so that other output can fall only between lines.
     pub fn send(&self, out: &mut impl Write) -> std::io::Result<()> {
         let line = to_line(self);
         let mut rest = line.trim_end();
-        while let Some((head, tail)) = rest.split_at_checked(LINE) {
+        while let Some((head, tail)) = rest.split_at_checked(LINE_LENGTH) {
             out.write_all(format!("{MORE}{head}\n").as_bytes())?;
             rest = tail;
         }
@@ -82,34 +88,61 @@ impl Report {
     }
 }
 
-/// Picks the reports out of one shard's output.
+/// Picks the messages out of one shard's output.
 #[derive(Default, Clone)]
-pub struct Listener {
+pub struct Reassembler {
     pieces: String,
 }
 
 /// What a line held.
-pub struct Heard<'a> {
+pub struct Parsed<'a> {
     /// What the shard, or its script, printed.
     pub text: &'a str,
-    pub report: Option<Report>,
+    pub message: Option<Message>,
 }
 
-impl Listener {
-    pub fn hear<'a>(&mut self, line: &'a str) -> Heard<'a> {
+impl Reassembler {
+    pub fn feed<'a>(&mut self, line: &'a str) -> Parsed<'a> {
         let line = line.trim_end();
         if let Some((text, piece)) = line.split_once(MORE) {
             self.pieces += piece;
-            return Heard { text, report: None };
+            return Parsed { text, message: None };
         }
         let Some((text, piece)) = line.split_once(END) else {
-            return Heard { text: line, report: None };
+            return Parsed { text: line, message: None };
         };
         let whole = std::mem::take(&mut self.pieces) + piece;
-        let report = from_line(&whole).unwrap_or_else(|| Report::Failed {
+        let message = from_line(&whole).unwrap_or_else(|| Message::Failed {
             unreachable: false,
-            message: "its result came back damaged: check the engine's limit on output, and that it runs this version of throng".into(),
+            message: "its result came back damaged: check the launcher's limit on output, and that it runs this version of throng".into(),
         });
-        Heard { text, report: Some(report) }
+        Parsed { text, message: Some(message) }
     }
+}
+
+/// Finds the result in all that a shard printed, such as a pod's log.
+pub fn result_in_log(log: &str) -> Option<RunResult> {
+    let mut reassembler = Reassembler::default();
+    log.lines().find_map(|line| match reassembler.feed(line).message? {
+        Message::Done(result) => Some(*result),
+        _ => None,
+    })
+}
+
+/// A message cannot arrive before it was `sent`, unless a shard's clock is off in `direction`.
+pub fn check_clock(sent: SystemTime, direction: &str) -> Result<(), RunError> {
+    match sent.duration_since(SystemTime::now()) {
+        Ok(skew) if skew > CLOCK_TOLERANCE => Err(setup(format!(
+            "its clock is at least {:.1}s {direction} that of the machine that runs throng cluster: set both with NTP",
+            skew.as_secs_f64()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+#[test]
+fn a_message_from_the_future_shows_a_clock_that_is_off() {
+    let (now, five) = (SystemTime::now(), Duration::from_secs(5));
+    assert!(check_clock(now - five, "behind").is_ok());
+    assert!(check_clock(now + five, "behind").unwrap_err().to_string().contains("s behind"));
 }

@@ -10,7 +10,8 @@ use crate::*;
 
 pub struct ControlPlane {
     _daemons: Vec<Running>,
-    _log_server: Server,
+    log_server: Server,
+    api_port: u16,
     folder: Folder,
 }
 
@@ -52,10 +53,17 @@ impl ControlPlane {
         let logs = dir.clone();
         let log_server = ServerOptions { tls, ..Default::default() }.start(move |request| {
             let pod = request.path().split('/').nth(3).unwrap();
-            Response::new(200, &[], std::fs::read(format!("{logs}{pod}.log")).unwrap_or_default())
+            match std::fs::exists(format!("{logs}no-logs")).unwrap() {
+                true => Response::status(500),
+                false => Response::new(
+                    200,
+                    &[],
+                    std::fs::read(format!("{logs}{pod}.log")).unwrap_or_default(),
+                ),
+            }
         });
         let kubelet = json!({ "kubeletEndpoint": { "Port": log_server.address().port() } });
-        let mut plane = Self { _daemons: Vec::new(), _log_server: log_server, folder };
+        let mut plane = Self { _daemons: Vec::new(), log_server, api_port: api, folder };
         apiserver.await_ready(|| plane.kubectl("get --raw /readyz").run().code == Some(0));
         let controllers = start(format!(
             "kube-controller-manager --kubeconfig={dir}kubeconfig --secure-port=0 --leader-elect=false
@@ -69,7 +77,41 @@ impl ControlPlane {
         let status = json!({ "addresses": [{ "type": "InternalIP", "address": "127.0.0.1" }], "daemonEndpoints": kubelet });
         plane.create(json!({ "apiVersion": "v1", "kind": "Node", "metadata": { "name": "node" }, "status": status }));
         wait_until("the controllers work", || !plane.list("serviceaccounts").is_empty());
+
+        let page = include_str!("../../docs/cluster.md");
+        let role = page.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+        plane.kubectl("create -f").arg(plane.folder.write("role.yaml", role)).run().exits(0);
         plane
+            .kubectl("create rolebinding throng --role=throng --serviceaccount=load:default")
+            .run()
+            .exits(0);
+        plane
+            .folder
+            .write("certs/token", &plane.kubectl("create token default").run().exits(0).stdout);
+        plane.folder.write("certs/ca.crt", plane.folder.read("certs/apiserver.crt"));
+        plane.folder.write("certs/namespace", "load");
+        plane
+    }
+
+    /// Runs it as a pod would: without a kubeconfig, and with a service account that has the documented Role.
+    pub fn in_pod(&self, command: Command) -> Command {
+        let script = "mount -t tmpfs none /run && mkdir -p /run/secrets/kubernetes.io &&
+            ln -s \"$0\" /run/secrets/kubernetes.io/serviceaccount && exec \"$@\"";
+        (command.under(&["unshare", "--mount", "sh", "-c", script, &self.folder.path("certs")]))
+            .env("KUBECONFIG", "")
+            .env("HOME", &self.folder.path(""))
+            .env("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+            .env("KUBERNETES_SERVICE_PORT", &self.api_port.to_string())
+    }
+
+    /// Makes the node refuse every request for a log, until the returned function is called.
+    pub fn break_logs(&self) -> impl FnOnce() {
+        let marker = self.folder.write("no-logs", "");
+        move || std::fs::remove_file(marker).unwrap()
+    }
+
+    pub fn await_log_request(&self) {
+        self.log_server.await_requests(self.log_server.seen().requests.len() + 1);
     }
 
     pub fn configured(&self, command: Command) -> Command {
@@ -146,14 +188,20 @@ impl ControlPlane {
     /// Waits for a pod's command, and reports how it ended.
     pub fn end_pod(&self, pod: &Value, mut process: Child) {
         let code = process.wait().unwrap().code().unwrap_or(137);
-        let (phase, reason) =
-            if code == 0 { ("Succeeded", "Completed") } else { ("Failed", "Error") };
-        self.set_state(pod, phase, json!({ "terminated": { "exitCode": code, "reason": reason } }));
+        let reason = if code == 0 { "Completed" } else { "Error" };
+        self.set_state(
+            pod,
+            "Running",
+            json!({ "terminated": { "exitCode": code, "reason": reason } }),
+        );
     }
 
+    /// Every pod has a sidecar that never ends, as under a service mesh.
     pub fn set_state(&self, pod: &Value, phase: &str, state: Value) {
-        let container = json!({ "name": "throng", "image": "i", "imageID": "", "ready": false, "restartCount": 0, "state": state });
-        let patch = json!({ "status": { "phase": phase, "containerStatuses": [container] } });
+        let containers = [("sidecar", json!({ "running": {} })), ("throng", state)].map(|(name, state)| {
+            json!({ "name": name, "image": "i", "imageID": "", "ready": false, "restartCount": 0, "state": state })
+        });
+        let patch = json!({ "status": { "phase": phase, "containerStatuses": containers } });
         let command = self.kubectl("patch --subresource=status --type=merge pod");
         command.args([text(&pod["metadata"]["name"]), "-p", &patch.to_string()]).run().exits(0);
     }

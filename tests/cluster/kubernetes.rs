@@ -7,20 +7,21 @@ use crate::control_plane::ControlPlane;
 use crate::*;
 
 #[test]
-#[ignore = "needs etcd, kube-apiserver, kube-controller-manager and kubectl"]
+#[ignore = "needs etcd, kube-apiserver, kube-controller-manager, kubectl and root"]
 fn a_job_runs_fails_or_is_interrupted_and_leaves_nothing() {
     let plane = ControlPlane::start();
     let cluster =
         throng("cluster --engine kubernetes --image throng:test --shards 2 --start-in 4s");
-    let cluster = plane.configured(cluster);
     for case in [runs, fails_with_a_killed_shard, fails_without_its_image, is_interrupted] {
-        case(&plane, cluster.clone(), &Server::always(Response::ok()));
+        case(&plane, plane.in_pod(cluster.clone()), &Server::always(Response::ok()));
         assert_eq!(plane.list("jobs,secrets"), Vec::<serde_json::Value>::new());
     }
     wait_until("every pod is deleted", || {
         plane.list("pods").iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_string())
     });
-    let refused = cluster.args(["--namespace", "missing", "localhost"]).run();
+    let server = Server::always(Response::ok());
+    keeps_a_job_whose_logs_cannot_be_read(&plane, plane.in_pod(cluster.clone()), &server);
+    let refused = plane.configured(cluster).args(["--namespace", "missing", &server.url()]).run();
     refused.refuses("kubectl create failed").says("\"missing\" not found");
 }
 
@@ -39,8 +40,29 @@ fn runs(plane: &ControlPlane, cluster: Command, server: &Server) {
         .into_iter()
         .map(|it| it["metadata"]["ownerReferences"][0]["kind"].clone());
     assert_eq!(Vec::from_iter(owners), ["Job", "Job"]);
+    let mend_logs = plane.break_logs();
     pods.iter().zip(processes).for_each(|(pod, process)| plane.end_pod(pod, process));
+    plane.await_log_request();
+    mend_logs();
     assert_scenario_arrived(&running.wait(), server);
+}
+
+fn keeps_a_job_whose_logs_cannot_be_read(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let mend_logs = plane.break_logs();
+    let running = cluster.args(["-n6", &server.url()]).spawn();
+    let pods = plane.await_pods(2);
+    let processes = Vec::from_iter(pods.iter().map(|pod| plane.run_pod(pod)));
+    pods.iter().zip(processes).for_each(|(pod, process)| plane.end_pod(pod, process));
+    let run = running.wait();
+    run.refuses("kubectl logs failed");
+    assert_eq!((plane.list("jobs").len(), plane.list("secrets").len()), (1, 0));
+
+    mend_logs();
+    let advice = run.stderr.split_once("To get the result: ").unwrap().1.trim_end();
+    let script = format!("throng() {{ \"$0\" \"$@\" --json; }}; cd \"$1\"; {advice}");
+    let folder = Folder::new();
+    let shell = program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_throng"), &folder.path("")]);
+    plane.in_pod(shell).run().all_ok(6);
 }
 
 fn fails_with_a_killed_shard(plane: &ControlPlane, cluster: Command, server: &Server) {

@@ -5,15 +5,16 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::cluster::{SHARD_COMMAND, wire};
+use crate::cluster::wire::{self, SHARD_COMMAND};
 
-/// The label that marks every object of one run.
+/// This label marks every object of one run.
 pub const RUN_LABEL: &str = "app.kubernetes.io/instance";
+pub const CONTAINER: &str = "throng";
 /// A Secret takes up to 1 MiB.
 pub const PART_SIZE: usize = 1000 * 1000;
 const ORDER_FOLDER: &str = "/run/throng";
-/// If `throng cluster` is killed, Kubernetes removes the Job this long after its end.
-const KEEP_FOR_S: u64 = 600;
+/// Kubernetes removes a Job that `throng cluster` left behind this long after its end.
+const KEEP_FOR_S: u64 = 3600;
 
 pub struct Job<'a> {
     pub name: String,
@@ -81,10 +82,10 @@ impl Job<'_> {
         // Kubernetes would expand `$(NAME)`.
         let program = self.program.replace('$', "$$");
         json!({
-            "name": "throng",
+            "name": CONTAINER,
             "image": self.image,
             "command": [program, SHARD_COMMAND, format!("auto/{}", self.shards), "--order", ORDER_FOLDER],
-            // No limit: throttling would show as the server's latency.
+            // There is no limit, because throttling would show as the server's latency.
             "resources": { "requests": { "cpu": self.cpus.to_string() } },
             "securityContext": {
                 "runAsNonRoot": true,
@@ -101,7 +102,7 @@ impl Job<'_> {
         })
     }
 
-    /// The Job with `uid` owns it, so that it cannot outlive the Job.
+    /// The Job with `uid` owns the Secret, which therefore cannot outlive the Job.
     pub fn secret(&self, uid: &str, part: usize, content: &[u8]) -> Value {
         json!({
             "apiVersion": "v1",

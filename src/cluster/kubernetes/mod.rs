@@ -1,33 +1,33 @@
 //! Shards as the pods of an indexed Job. The order goes out in Secrets and results come back in logs.
 
+mod kubectl;
 mod manifest;
 mod pods;
 
-use std::io::Write;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
 
-use super::launcher::threads_per_shard;
+use super::collector::Collector;
+use super::error::setup;
 use super::order::Order;
 use super::progress::Progress;
-use super::streams::Hearing;
-use super::{Cluster, Engine, cannot_start, setup, wire};
+use super::settings::{Cluster, Launcher};
+use super::wire;
 use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{RunResult, parallel};
-use manifest::{Job, PART_SIZE, RUN_LABEL};
+use kubectl::Kubectl;
+use manifest::{CONTAINER, Job, PART_SIZE, RUN_LABEL};
 use pods::{Pod, State};
 
-const MOST_PARTS: usize = 16;
+const MAX_PARTS: usize = 16;
 const POLL: Duration = Duration::from_millis(20);
-const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
-/// How long after the start a pod may still be waiting, and after the end still running.
-const OVERDUE: Duration = Duration::from_secs(60);
-/// So many looks in a row may fail before the run does.
-const MOST_MISSES: u32 = 5;
+const STATUS_INTERVAL: Duration = Duration::from_secs(1);
+/// A pod may still be waiting this long after the start, and still be running this long after the end.
+const SHARD_TIMEOUT: Duration = Duration::from_secs(60);
+/// A read that fails is tried again for this long.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn describe(cluster: &Cluster, plan: &Plan, order: Order) -> Result<String, RunError> {
     Ok(format!("{:#}\n", Run::new(cluster, plan, order)?.job.manifest()))
@@ -41,18 +41,41 @@ pub fn run(
     progress: &mut Progress,
 ) -> Result<Vec<RunResult>, RunError> {
     let run = Run::new(cluster, plan, order)?;
+    // No load is sent if the run could not be followed.
+    run.pods()?;
     let uid = run.create(&run.job.manifest())?;
-    let outcome = run.hand_over(&uid).and_then(|()| run.follow(stop, progress));
+    let outcome = match run.create_secrets(&uid) {
+        Ok(()) => run.follow(stop, progress).map_err(|error| run.keep(&error))?,
+        Err(error) => Err(error),
+    };
     if stop.is_requested() {
         (cluster.on_output)(&format!("removing the Job; if that is cut short: {}", run.removal()));
     }
-    run.remove();
+    run.delete(&[format!("job/{}", run.job.name)]);
     outcome
+}
+
+/// This is how a run ended, as far as Kubernetes could tell.
+type Outcome = Result<Vec<RunResult>, RunError>;
+
+/// Tries a read again, because an API server or a kubelet can be away for a moment.
+fn retry<T>(stop: &Stop, read: impl Fn() -> Result<T, RunError>) -> Result<T, RunError> {
+    let give_up = Instant::now() + RETRY_TIMEOUT;
+    loop {
+        match read() {
+            Err(_) if Instant::now() < give_up && !stop.is_requested() => {
+                std::thread::sleep(STATUS_INTERVAL)
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 struct Run<'a> {
     cluster: &'a Cluster,
-    namespace: Option<&'a str>,
+    kubectl: Kubectl,
+    /// This goes into commands for a person, which leave out `--engine-arg` since it may hold a token.
+    namespace_option: String,
     job: Job<'a>,
     packed_order: Vec<u8>,
     created: SystemTime,
@@ -61,14 +84,14 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(cluster: &'a Cluster, plan: &Plan, mut order: Order) -> Result<Self, RunError> {
-        let Engine::Kubernetes { image, namespace } = &cluster.engine else {
-            unreachable!("the other engines have a launcher")
+        let Launcher::Kubernetes { image, namespace } = &cluster.launcher else {
+            unreachable!("the other launchers use pipes")
         };
-        let (created, lead) = (SystemTime::now(), cluster.lead(plan));
-        order.terms.start_at = Some(created + lead);
+        let (created, start_delay) = (SystemTime::now(), cluster.start_delay(plan));
+        order.terms.start_at = Some(created + start_delay);
         let packed_order = wire::pack(&order);
         let parts = packed_order.len().div_ceil(PART_SIZE);
-        if parts > MOST_PARTS {
+        if parts > MAX_PARTS {
             return Err(setup(
                 "the run's files are over 16 MB when compressed, too much for Secrets: put them in the image, and use --shard auto/N and throng merge",
             ));
@@ -78,94 +101,87 @@ impl<'a> Run<'a> {
             image,
             program: cluster.program.as_deref().unwrap_or("throng"),
             shards: cluster.shards,
-            cpus: threads_per_shard(cluster, plan),
+            cpus: cluster.threads_per_shard(plan),
             parts,
-            deadline: plan
-                .time_limit()
-                .map(|limit| lead + cluster.extra_wait + plan.warmup + limit + 2 * OVERDUE),
+            deadline: plan.time_limit().map(|limit| {
+                start_delay + cluster.extra_wait + plan.warmup + limit + 2 * SHARD_TIMEOUT
+            }),
         };
-        let namespace = namespace.as_deref();
-        Ok(Self { cluster, namespace, job, packed_order, created, start: created + lead })
+        let namespace = namespace.iter().map(|name| format!("--namespace={name}"));
+        let namespace_option = namespace.clone().map(|option| format!(" {option}")).collect();
+        let kubectl = Kubectl { options: namespace.chain(cluster.launcher_args.clone()).collect() };
+        Ok(Self {
+            cluster,
+            kubectl,
+            namespace_option,
+            job,
+            packed_order,
+            created,
+            start: created + start_delay,
+        })
     }
 
-    /// Gives what it printed.
-    fn kubectl(&self, arguments: &[&str], input: &str) -> Result<String, RunError> {
-        // In a group of its own, so that Ctrl-C does not cut a removal short.
-        let mut child = (Command::new("kubectl").process_group(0))
-            .args(arguments)
-            .arg("--request-timeout=30s")
-            .args(self.namespace.map(|namespace| format!("--namespace={namespace}")))
-            .args(&self.cluster.engine_args)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .map_err(|error| cannot_start("kubectl", "it", &error))?;
-        // If it has ended, its output tells why.
-        let _ = child.stdin.take().expect("it is piped").write_all(input.as_bytes());
-        let output = child.wait_with_output().map_err(setup)?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            let last = said.lines().last().unwrap_or_default();
-            return Err(setup(format!("kubectl {} failed: {last}", arguments[0])));
-        }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-    }
-
-    /// Gives its uid. `apply` would copy a Secret's content into an annotation.
+    /// Returns the object's uid. `apply` would copy a Secret's content into an annotation.
     fn create(&self, object: &Value) -> Result<String, RunError> {
-        self.kubectl(&["create", "-f", "-", "-o", "jsonpath={.metadata.uid}"], &object.to_string())
+        self.kubectl
+            .call(&["create", "-f", "-", "-o", "jsonpath={.metadata.uid}"], object.to_string())
     }
 
     /// The pods wait for their volume until this is done.
-    fn hand_over(&self, uid: &str) -> Result<(), RunError> {
+    fn create_secrets(&self, uid: &str) -> Result<(), RunError> {
         let mut parts = self.packed_order.chunks(PART_SIZE).enumerate();
         parts
             .try_for_each(|(part, bytes)| self.create(&self.job.secret(uid, part, bytes)).map(drop))
     }
 
+    fn selector(&self) -> String {
+        format!("{RUN_LABEL}={}", self.job.name)
+    }
+
     fn pods(&self) -> Result<Vec<Pod>, RunError> {
-        let selector = format!("{RUN_LABEL}={}", self.job.name);
-        let list = self.kubectl(&["get", "pods", "-l", &selector, "-o", "json"], "")?;
+        let list = self
+            .kubectl
+            .call(&["get", "pods", "-l", &self.selector(), "-o", "json"], String::new())?;
         Ok(pods::parse(&serde_json::from_str(&list).map_err(setup)?))
     }
 
-    fn follow(&self, stop: &Stop, progress: &mut Progress) -> Result<Vec<RunResult>, RunError> {
-        let (mut seen, mut misses) = (vec![false; self.job.shards as usize], 0);
+    /// Waits for the run's end. It fails if Kubernetes cannot be asked, and the Job may then hold results.
+    fn follow(&self, stop: &Stop, progress: &mut Progress) -> Result<Outcome, RunError> {
+        let mut seen = vec![false; self.job.shards as usize];
         loop {
-            let next_look = Instant::now() + BETWEEN_LOOKS;
-            while Instant::now() < next_look {
-                if stop.is_requested() {
-                    return Err(RunError::Interrupted);
-                }
+            let next_status = Instant::now() + STATUS_INTERVAL;
+            while Instant::now() < next_status && !stop.is_requested() {
                 progress.advance(self.start);
                 std::thread::sleep(POLL);
             }
-            let pods = match self.pods() {
-                Ok(pods) => pods,
-                Err(error) if misses == MOST_MISSES => return Err(error),
-                Err(_) => {
-                    misses += 1;
-                    continue;
-                }
-            };
-            misses = 0;
+            let pods = retry(stop, || self.pods());
+            if stop.is_requested() {
+                return Ok(Err(RunError::Interrupted));
+            }
+            let pods = pods?;
             if let Some((shard, why)) = self.failure(&pods, &mut seen) {
-                let mut hearing = Hearing::new(self.job.shards);
                 // A pod that never ran has no log.
-                let _ = self.read_logs(pods.iter().filter(|pod| pod.shard == shard), &mut hearing);
-                return hearing.conclude(Some(shard), &why, self.cluster.on_output);
+                let mut collector = Collector::new(self.job.shards);
+                let log =
+                    pods.iter().find(|pod| pod.shard == shard).and_then(|pod| self.log(pod).ok());
+                log.unwrap_or_default().lines().for_each(|line| collector.feed(Some(shard), line));
+                return Ok(collector.conclude(Some(shard), &why, self.cluster.on_output));
             }
             if pods.iter().filter(|pod| pod.state == State::Succeeded).count() >= seen.len() {
                 progress.finish();
-                let mut hearing = Hearing::new(self.job.shards);
-                self.read_logs(pods.iter(), &mut hearing)?;
-                return hearing.conclude(None, "the log holds none", self.cluster.on_output);
+                let mut collector = Collector::new(self.job.shards);
+                let logs = parallel::map(&pods, |pod| retry(stop, || self.log(pod)));
+                for (pod, log) in pods.iter().zip(logs) {
+                    log?.lines().for_each(|line| collector.feed(Some(pod.shard), line));
+                }
+                let outcome =
+                    collector.conclude(None, "the log holds none", self.cluster.on_output);
+                return outcome.map(Ok);
             }
         }
     }
 
-    /// The shard that will give no result, and why. `seen` marks those that have had a pod.
+    /// Finds a shard that will give no result, and why. `seen` marks those that have had a pod.
     fn failure(&self, pods: &[Pod], seen: &mut [bool]) -> Option<(u64, String)> {
         let mut states = vec![None; seen.len()];
         for pod in pods.iter().filter(|pod| pod.shard < self.job.shards) {
@@ -177,7 +193,7 @@ impl<'a> Run<'a> {
             (is_cause, (pod.shard, format!("pod {}: {why}", pod.name)))
         });
         let now = SystemTime::now();
-        let should_run = now > self.start + self.cluster.extra_wait + OVERDUE;
+        let should_run = now > self.start + self.cluster.extra_wait + SHARD_TIMEOUT;
         let should_end = self.job.deadline.is_some_and(|deadline| now > self.created + deadline);
         let lost = (0..).zip(states).find_map(|(shard, state)| {
             let why = match state {
@@ -197,39 +213,39 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn read_logs<'p>(
-        &self,
-        pods: impl Iterator<Item = &'p Pod>,
-        hearing: &mut Hearing,
-    ) -> Result<(), RunError> {
-        let pods = Vec::from_iter(pods);
-        let logs =
-            parallel::map(&pods, |pod| self.kubectl(&["logs", &pod.name, "-c", "throng"], ""));
-        for (pod, log) in pods.iter().zip(logs) {
-            let log = log.map_err(|error| setup(format!("shard {}: {error}", pod.shard)))?;
-            log.lines().for_each(|line| hearing.hear(Some(pod.shard), line));
-        }
-        Ok(())
+    fn log(&self, pod: &Pod) -> Result<String, RunError> {
+        self.kubectl.call(&["logs", &pod.name, "-c", CONTAINER], String::new())
     }
 
-    /// A failure here loses no result, so it is only told.
-    fn remove(&self) {
-        let job = format!("job/{}", self.job.name);
+    /// Deletes the Secrets and `others`. A failure here loses no result, so it is only told.
+    fn delete(&self, others: &[String]) {
         let secrets =
             (0..self.job.parts).map(|part| format!("secret/{}", self.job.secret_name(part)));
         let secrets = Vec::from_iter(secrets);
-        let mut arguments = vec!["delete", "--ignore-not-found", "--wait=false", &job];
-        arguments.extend(secrets.iter().map(String::as_str));
-        if let Err(error) = self.kubectl(&arguments, "") {
-            let removal = self.removal();
-            (self.cluster.on_output)(&format!("{error}; the Job may still be running: {removal}"));
+        let mut arguments = vec!["delete", "--ignore-not-found", "--wait=false"];
+        arguments.extend(others.iter().chain(&secrets).map(String::as_str));
+        if let Err(error) = self.kubectl.call(&arguments, String::new()) {
+            (self.cluster.on_output)(&format!(
+                "{error}; the Job may still be running: {}",
+                self.removal()
+            ));
         }
     }
 
-    /// The command for a person. The Job owns its Secrets.
+    /// Leaves the Job in place, since its logs are the only copy of the results.
+    fn keep(&self, error: &RunError) -> RunError {
+        self.delete(&[]);
+        let (selector, options) = (self.selector(), &self.namespace_option);
+        setup(format!(
+            "{error}; the Job is kept for an hour after its end. To get the result: \
+             for pod in $(kubectl get pods -o name -l {selector}{options}); \
+             do kubectl logs $pod -c {CONTAINER}{options} > ${{pod#pod/}}.log; done; throng merge {}-*.log",
+            self.job.name
+        ))
+    }
+
+    /// Returns the command for a person to type. The Job owns its Secrets.
     fn removal(&self) -> String {
-        let namespace =
-            self.namespace.map(|name| format!(" --namespace={name}")).unwrap_or_default();
-        format!("kubectl delete job/{}{namespace}", self.job.name)
+        format!("kubectl delete job/{}{}", self.job.name, self.namespace_option)
     }
 }

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-/// Reasons for waiting that waiting does not cure.
-const HOPELESS: [&str; 5] = [
+use super::manifest::CONTAINER;
+
+/// A container that waits for one of these reasons will never start.
+const FATAL_REASONS: [&str; 5] = [
     "ImagePullBackOff",
     "ErrImageNeverPull",
     "InvalidImageName",
@@ -13,11 +15,11 @@ const HOPELESS: [&str; 5] = [
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum State {
-    /// With the reason, if there is one.
+    /// This holds the reason, if there is one.
     Waiting(String),
     Running,
     Succeeded,
-    /// With when, if that is known, and why.
+    /// This holds the time, if it is known, and the reason.
     Failed(Option<String>, String),
 }
 
@@ -27,7 +29,7 @@ pub struct Pod {
     pub state: State,
 }
 
-/// The pods in the output of `kubectl get pods -o json`.
+/// Reads the output of `kubectl get pods -o json`.
 pub fn parse(list: &Value) -> Vec<Pod> {
     let pod = |pod: &Value| {
         let index = &pod["metadata"]["annotations"]["batch.kubernetes.io/job-completion-index"];
@@ -37,33 +39,34 @@ pub fn parse(list: &Value) -> Vec<Pod> {
     list["items"].as_array().into_iter().flatten().filter_map(pod).collect()
 }
 
+/// Goes by throng's own container, since an injected sidecar can keep the pod running.
 fn state(pod: &Value) -> State {
     let status = &pod["status"];
-    let container = &status["containerStatuses"][0]["state"];
+    let mut containers = status["containerStatuses"].as_array().into_iter().flatten();
+    let container = &containers.find(|it| it["name"] == CONTAINER).unwrap_or(&Value::Null)["state"];
     let (waiting, ended) = (&container["waiting"], &container["terminated"]);
     let why = |places: &[&Value]| {
         let words = places.iter().flat_map(|place| [&place["reason"], &place["message"]]);
         words.filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
     };
-    match status["phase"].as_str() {
-        Some("Succeeded") => State::Succeeded,
-        _ if pod["metadata"]["deletionTimestamp"].is_string() => {
-            State::Failed(None, "it was deleted".into())
-        }
-        Some("Failed") => {
-            let code = ended["exitCode"].as_i64().map(|code| format!(", exit code {code}"));
-            let when = ended["finishedAt"].as_str().unwrap_or_default();
-            State::Failed(Some(when.into()), why(&[status, ended]) + &code.unwrap_or_default())
-        }
-        _ if waiting["reason"].as_str().is_some_and(|reason| HOPELESS.contains(&reason)) => {
-            State::Failed(Some(String::new()), why(&[waiting]))
-        }
-        Some("Running") => State::Running,
-        _ => State::Waiting(why(&[waiting, &status["conditions"][0]])),
+    if ended["exitCode"] == 0 {
+        State::Succeeded
+    } else if pod["metadata"]["deletionTimestamp"].is_string() {
+        State::Failed(None, "it was deleted".into())
+    } else if ended.is_object() || status["phase"] == "Failed" {
+        let code = ended["exitCode"].as_i64().map(|code| format!(", exit code {code}"));
+        let when = ended["finishedAt"].as_str().unwrap_or_default();
+        State::Failed(Some(when.into()), why(&[status, ended]) + &code.unwrap_or_default())
+    } else if waiting["reason"].as_str().is_some_and(|reason| FATAL_REASONS.contains(&reason)) {
+        State::Failed(Some(String::new()), why(&[waiting]))
+    } else if container["running"].is_object() {
+        State::Running
+    } else {
+        State::Waiting(why(&[waiting, &status["conditions"][0]]))
     }
 }
 
-/// The pod that failed first, and why. When one fails, the Job deletes the others.
+/// Finds the pod that failed first, and why. When one fails, the Job deletes the others.
 pub fn first_failure(pods: &[Pod]) -> Option<(&Pod, &str)> {
     let failures = pods.iter().filter_map(|pod| match &pod.state {
         State::Failed(when, why) => Some(((when.is_none(), when), pod, why.as_str())),

@@ -5,58 +5,58 @@ use std::time::SystemTime;
 
 use regex::Regex;
 
-use super::setup;
-use super::shard::check_clock;
-use super::wire::{Heard, Listener, Report};
+use super::error::setup;
+use super::wire::{Message, Parsed, Reassembler, check_clock};
 use crate::engine::RunError;
 use crate::results::{RunResult, name_shards};
 
+pub const MPI_TAG: &str = r"\[[^\s\[\],]+,(\d+)\]<std(?:out|err)>: ?";
 const LINES_KEPT: usize = 10_000;
 const LAST_LINES: usize = 20;
 
-/// Sorts one stream of an engine, which tags each piece with the rank that printed it.
+/// Sorts one stream of a launcher, which tags each piece with the rank that printed it.
 /// Open MPI cuts lines anywhere, and another rank's piece may follow on the same line.
-pub struct Untagger {
+pub struct Demultiplexer {
     tag: Regex,
     unfinished: HashMap<u64, String>,
 }
 
-impl Untagger {
+impl Demultiplexer {
     /// The first group of `tag` is the rank.
     pub fn new(tag: &str) -> Self {
         Self { tag: Regex::new(tag).expect("the pattern is valid"), unfinished: HashMap::new() }
     }
 
-    /// The line that this one ends, and whose it is. `None` is the engine's own.
+    /// Returns the line that this one ends, and its rank. `None` is the launcher's own.
     pub fn take(&mut self, line: &str) -> (Option<u64>, String) {
-        let (mut speaker, mut from) = (None, 0);
+        let (mut writer, mut from) = (None, 0);
         for found in self.tag.captures_iter(line) {
             let tag = found.get_match();
-            if let Some(rank) = speaker {
+            if let Some(rank) = writer {
                 *self.unfinished.entry(rank).or_default() += &line[from..tag.start()];
             }
-            (speaker, from) = (found[1].parse().ok(), tag.end());
+            (writer, from) = (found[1].parse().ok(), tag.end());
         }
-        let begun = speaker.and_then(|rank| self.unfinished.remove(&rank));
-        (speaker, begun.unwrap_or_default() + &line[from..])
+        let begun = writer.and_then(|rank| self.unfinished.remove(&rank));
+        (writer, begun.unwrap_or_default() + &line[from..])
     }
 }
 
-/// All that has been heard of one run.
-pub struct Hearing {
-    listeners: Vec<Listener>,
+/// Collects the messages and the output of one run.
+pub struct Collector {
+    reassemblers: Vec<Reassembler>,
     results: BTreeMap<u64, RunResult>,
     ready: u64,
     /// The first shard that said why it failed.
     failure: Option<(u64, RunError)>,
-    /// By shard, or `None` for the engine's own.
+    /// Each line has its shard, or `None` if it is the launcher's own.
     output: VecDeque<(Option<u64>, String)>,
 }
 
-impl Hearing {
+impl Collector {
     pub fn new(shards: u64) -> Self {
         Self {
-            listeners: vec![Listener::default(); shards as usize],
+            reassemblers: vec![Reassembler::default(); shards as usize],
             results: BTreeMap::new(),
             ready: 0,
             failure: None,
@@ -64,19 +64,19 @@ impl Hearing {
         }
     }
 
-    pub fn hear(&mut self, shard: Option<u64>, line: &str) {
-        let listener = shard.and_then(|shard| self.listeners.get_mut(shard as usize));
-        let Heard { text, report } =
-            listener.map_or(Heard { text: line, report: None }, |listener| listener.hear(line));
-        // Open MPI rules off what it says.
+    pub fn feed(&mut self, shard: Option<u64>, line: &str) {
+        let reassembler = shard.and_then(|shard| self.reassemblers.get_mut(shard as usize));
+        let Parsed { text, message } = reassembler
+            .map_or(Parsed { text: line, message: None }, |reassembler| reassembler.feed(line));
+        // Open MPI puts lines of dashes around its errors.
         if !text.trim_matches(['-', ' ']).is_empty() {
             self.output.push_back((shard, text.into()));
             self.output.drain(..self.output.len().saturating_sub(LINES_KEPT));
         }
-        match shard.zip(report) {
-            Some((shard, Report::Ready { sent })) => self.note_ready(shard, sent),
-            Some((shard, Report::Done(result))) => drop(self.results.insert(shard, *result)),
-            Some((shard, Report::Failed { unreachable, message })) => {
+        match shard.zip(message) {
+            Some((shard, Message::Ready { sent })) => self.note_ready(shard, sent),
+            Some((shard, Message::Done(result))) => drop(self.results.insert(shard, *result)),
+            Some((shard, Message::Failed { unreachable, message })) => {
                 let kind = if unreachable { RunError::Unreachable } else { RunError::Setup };
                 self.failure.get_or_insert((shard, kind(message)));
             }
@@ -96,24 +96,24 @@ impl Hearing {
     }
 
     pub fn are_all_ready(&self) -> bool {
-        self.ready == self.listeners.len() as u64
+        self.ready == self.reassemblers.len() as u64
     }
 
     pub fn are_all_done(&self) -> bool {
-        self.results.len() == self.listeners.len()
+        self.results.len() == self.reassemblers.len()
     }
 
     pub fn has_failure(&self) -> bool {
         self.failure.is_some()
     }
 
-    /// The lines that the engine itself printed.
-    pub fn engine_output(&self) -> impl Iterator<Item = &str> {
+    /// Returns the lines that the launcher itself printed.
+    pub fn launcher_output(&self) -> impl Iterator<Item = &str> {
         self.output.iter().filter(|(shard, _)| shard.is_none()).map(|(_, line)| line.as_str())
     }
 
-    /// Every shard's result, or an error that names who failed: the shard that says so, or else the
-    /// one that the engine has `blamed`, or else all that gave no result. `ending` is what the engine saw.
+    /// Returns every shard's result, or an error that names who failed: the shard that says so, or else the
+    /// one that the launcher has `blamed`, or else all that gave no result. `ending` is what the launcher saw.
     pub fn conclude(
         self,
         blamed: Option<u64>,
@@ -140,7 +140,8 @@ impl Hearing {
             return Ok(self.results.into_values().collect());
         }
         show_last(LAST_LINES, &|shard| shard.is_none() || blamed.is_none() || shard == blamed);
-        let silent = (0..self.listeners.len() as u64).filter(|it| !self.results.contains_key(it));
+        let silent =
+            (0..self.reassemblers.len() as u64).filter(|it| !self.results.contains_key(it));
         let failed = name_shards(&blamed.map_or_else(|| silent.collect(), |shard| vec![shard]));
         Err(setup(format!("{failed} failed, so the run has no result: {ending}")))
     }
@@ -148,7 +149,7 @@ impl Hearing {
 
 #[test]
 fn pieces_of_lines_find_their_way_back_together() {
-    let mut untagger = Untagger::new(super::launcher::MPI_TAG);
+    let mut demultiplexer = Demultiplexer::new(MPI_TAG);
     let lines = [
         "[1,0]<stdout>:ab[1,1]<stdout>:x[1,0]<stdout>:c[1,2]<stdout>:whole",
         "mpirun noticed",
@@ -157,5 +158,8 @@ fn pieces_of_lines_find_their_way_back_together() {
     ];
     let expected =
         [(Some(2), "whole"), (None, "mpirun noticed"), (Some(1), "xy"), (Some(0), "abcd")];
-    assert_eq!(lines.map(|line| untagger.take(line)), expected.map(|(by, line)| (by, line.into())));
+    assert_eq!(
+        lines.map(|line| demultiplexer.take(line)),
+        expected.map(|(by, line)| (by, line.into()))
+    );
 }

@@ -1,0 +1,56 @@
+//! Calls `kubectl`.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::cluster::error::{cannot_start, setup};
+use crate::engine::RunError;
+
+/// throng keeps this time itself, because `--request-timeout` makes kubectl ignore the service
+/// account of the pod that it runs in.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Kubectl {
+    /// These follow the arguments of every call.
+    pub options: Vec<String>,
+}
+
+impl Kubectl {
+    pub fn spawn(&self, arguments: &[&str]) -> Result<Child, RunError> {
+        // It has a group of its own, so that Ctrl-C does not cut a removal short.
+        (Command::new("kubectl").process_group(0).args(arguments).args(&self.options))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|error| cannot_start("kubectl", "it", &error))
+    }
+
+    /// Returns what it printed.
+    pub fn call(&self, arguments: &[&str], input: String) -> Result<String, RunError> {
+        let mut child = self.spawn(arguments)?;
+        let (group, (sender, ended)) = (Pid::from_child(&child), channel());
+        std::thread::spawn(move || {
+            // If it has ended, its output tells why.
+            let _ = child.stdin.take().expect("it is piped").write_all(input.as_bytes());
+            sender.send(child.wait_with_output())
+        });
+        let failed = |why: &str| setup(format!("kubectl {} failed: {why}", arguments[0]));
+        let Ok(output) = ended.recv_timeout(TIMEOUT) else {
+            let _ = kill_process_group(group, Signal::KILL);
+            return Err(failed("no answer came within a minute"));
+        };
+        let output = output.map_err(setup)?;
+        if !output.status.success() {
+            return Err(failed(
+                String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default(),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
