@@ -100,8 +100,11 @@ fn compares(input: &[u8]) -> bool {
     let Ok(found) = throng::import::read(&String::from_utf8_lossy(input)) else { return false };
     let saved =
         |name: &str| Saved { name: Some(name.into()), path: name.into(), found: found.clone() };
-    let compared =
-        study::compare(vec![saved("a"), saved("a"), saved("b")], &[("a".into(), 1.0)], Some(0.05));
+    let compared = study::compare(
+        vec![saved("a"), saved("a"), saved("b")],
+        &[("a".into(), 1.0)],
+        &["5%".parse().unwrap()],
+    );
     compared.is_ok_and(|result| renders(&Document::Study(result.into())))
 }
 

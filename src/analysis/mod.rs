@@ -1,5 +1,7 @@
 //! Conclusions from results. Pure functions: no I/O and no clock.
 
+mod comparison;
+mod likeness;
 mod point;
 mod regression;
 mod requirements;
@@ -10,7 +12,9 @@ mod targets;
 mod usage;
 mod warnings;
 
-pub use regression::check_regression;
+pub use comparison::{Ranking, rank};
+pub use likeness::repeats_differ;
+pub use regression::RegressionLimit;
 pub use requirements::check;
 pub use study::conclude;
 pub use usage::{noise, with_shares};

@@ -1,22 +1,43 @@
 //! The repeats of one target, case and load level, as one point.
 
-use super::statistics::{self, estimate, mean};
+use super::statistics::{estimate, mean};
 use super::{group_by, has};
 use crate::results::{
-    Bound, Distribution, FileError, Point, Ratio, Record, RequirementCheck, RunResult, ServerUsage,
-    StudyRun, Summary, Verdict, Warning, WarningCode,
+    Distribution, FileError, Point, Record, RequirementCheck, RunResult, ServerUsage, StudyRun,
+    Summary, Tool, Warning, WarningCode,
 };
 
-/// A point, with what is needed to compare it.
-#[derive(Clone)]
-pub struct Pooled {
+/// A point, with the runs behind it.
+pub struct Pooled<'a> {
     pub point: Point,
-    rates: Vec<f64>,
-    pub kept_alive: Option<bool>,
+    pub records: Vec<&'a Record>,
+}
+
+impl Pooled<'_> {
+    /// One figure of each run that has it.
+    pub fn each<T>(&self, figure: impl Fn(&Record) -> Option<T>) -> Vec<T> {
+        self.records.iter().filter_map(|record| figure(record)).collect()
+    }
+
+    pub fn has(&self, code: WarningCode) -> bool {
+        has(&self.point.warnings, code)
+    }
+
+    /// Whether the load had a fixed rate. wrk2's has one, which its report does not give.
+    pub fn is_paced(&self) -> bool {
+        self.point.level.rate.is_some() || self.records.iter().any(|run| run.tool() == Tool::Wrk2)
+    }
+
+    pub fn kept_alive(&self) -> Option<bool> {
+        self.each(Record::kept_alive).into_iter().min()
+    }
 }
 
 /// `runs` is not empty. `if_dead` are the verdicts on a run that died.
-pub fn pool(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Pooled, FileError> {
+pub fn pool<'a>(
+    runs: &[&'a StudyRun],
+    if_dead: &[RequirementCheck],
+) -> Result<Pooled<'a>, FileError> {
     let records: Vec<&Record> = runs.iter().map(|run| &run.record).collect();
     let whole: Vec<&RunResult> = records.iter().filter_map(|record| record.whole()).collect();
     let rates: Vec<f64> = records.iter().filter_map(|record| record.ok_per_sec()).collect();
@@ -41,8 +62,7 @@ pub fn pool(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Pooled, 
         requirements: requirements(&records, if_dead),
         ..Point::default()
     };
-    let kept_alive = records.iter().filter_map(|record| record.kept_alive()).min();
-    Ok(Pooled { point, rates, kept_alive })
+    Ok(Pooled { point, records })
 }
 
 /// About how much of a closed loop's rate is lost with the requests in flight at its end.
@@ -141,27 +161,7 @@ fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<Requir
 /// keeps throng busy with errors would not.
 pub fn is_held_back(point: &Point) -> bool {
     has(&point.warnings, WarningCode::ClientLimit)
+        || has(&point.warnings, WarningCode::GeneratorPaused)
         || has(&point.warnings, WarningCode::GeneratorBound)
             && point.error_share.is_none_or(|share| share < 0.5)
-}
-
-pub fn compare(candidate: &Pooled, baseline: &Pooled) -> (Ratio, Verdict) {
-    let ratio = statistics::ratio(&candidate.rates, &baseline.rates);
-    let bound = match (is_held_back(&candidate.point), is_held_back(&baseline.point)) {
-        (false, false) => None,
-        (true, false) => Some(Bound::AtLeast),
-        (false, true) => Some(Bound::AtMost),
-        (true, true) => Some(Bound::Unknown),
-    };
-    let alone_answers = baseline.point.ok_per_sec.high == Some(0.0)
-        && candidate.rates.len() > 1
-        && candidate.rates.iter().all(|rate| *rate > 0.0);
-    let is_above = alone_answers || ratio.low.is_some_and(|low| low > 1.0);
-    let is_below = ratio.high.is_some_and(|high| high < 1.0);
-    let verdict = match bound {
-        None | Some(Bound::AtLeast) if is_above => Verdict::Faster,
-        None | Some(Bound::AtMost) if is_below => Verdict::Slower,
-        _ => Verdict::Inconclusive,
-    };
-    (Ratio { bound: ratio.value.and(bound), ..ratio }, verdict)
 }

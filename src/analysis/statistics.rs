@@ -39,6 +39,20 @@ pub fn estimate(rates: &[f64]) -> Estimate {
     }
 }
 
+/// Half the width of Welch's interval for a difference, from the [`uncertainty`] of each side.
+fn welch((va, fa): (f64, f64), (vb, fb): (f64, f64)) -> Option<f64> {
+    if va + vb == 0.0 {
+        return Some(0.0);
+    }
+    Some(reach((va + vb).powi(2) / (va * va / fa + vb * vb / fb))? * (va + vb).sqrt())
+}
+
+/// The factor by which a ratio's interval reaches to each side, from relative uncertainties.
+fn spread((va, fa): (f64, f64), (vb, fb): (f64, f64)) -> Option<f64> {
+    let floor = RESOLUTION.powi(2) / 2.0;
+    welch((va.max(floor), fa), (vb.max(floor), fb)).map(f64::exp)
+}
+
 /// Welch's interval on the logarithm of the ratio, whose variance is var(a)/a² + var(b)/b².
 /// Swapping the two sides inverts it exactly.
 pub fn ratio(rates: &[f64], baseline: &[f64]) -> Ratio {
@@ -46,13 +60,7 @@ pub fn ratio(rates: &[f64], baseline: &[f64]) -> Ratio {
         return Ratio::default();
     };
     let factor = uncertainty(rates).zip(uncertainty(baseline)).and_then(|((va, fa), (vb, fb))| {
-        if a == 0.0 {
-            return Some(1.0);
-        }
-        let floor = RESOLUTION.powi(2) / 2.0;
-        let (va, vb) = ((va / (a * a)).max(floor), (vb / (b * b)).max(floor));
-        let freedom = (va + vb).powi(2) / (va * va / fa + vb * vb / fb);
-        Some((reach(freedom)? * (va + vb).sqrt()).exp())
+        if a == 0.0 { Some(1.0) } else { spread((va / (a * a), fa), (vb / (b * b), fb)) }
     });
     let value = a / b;
     Ratio {
@@ -61,6 +69,38 @@ pub fn ratio(rates: &[f64], baseline: &[f64]) -> Ratio {
         high: factor.map(|factor| value * factor),
         bound: None,
     }
+}
+
+/// `value` is the ratio of two pooled times. Its interval is Welch's on the logarithms of the runs'
+/// own times, since one stall multiplies a run's tail, and is widened to hold `value`.
+pub fn time_ratio(value: f64, times: &[f64], baseline: &[f64]) -> Ratio {
+    let [a, b] = [times, baseline].map(|side| side.iter().map(|ms| ms.ln()).collect::<Vec<_>>());
+    let middle = mean(&a).zip(mean(&b)).map(|(a, b)| (a - b).exp());
+    let interval = middle.zip(uncertainty(&a).zip(uncertainty(&b)).and_then(|(a, b)| spread(a, b)));
+    Ratio {
+        value: Some(value),
+        low: interval.map(|(middle, factor)| value.min(middle / factor)),
+        high: interval.map(|(middle, factor)| value.max(middle * factor)),
+        bound: None,
+    }
+}
+
+/// One mean less another, with Welch's interval.
+pub fn difference(values: &[f64], baseline: &[f64]) -> Estimate {
+    let mean = mean(values).zip(mean(baseline)).map(|(a, b)| a - b);
+    let half = uncertainty(values).zip(uncertainty(baseline)).and_then(|(a, b)| welch(a, b));
+    Estimate {
+        mean,
+        low: mean.zip(half).map(|(mean, half)| mean - half),
+        high: mean.zip(half).map(|(mean, half)| mean + half),
+    }
+}
+
+/// The runs a side that narrow an interval from `runs` a side to `share` of its width, up to `most`.
+pub fn runs_to_narrow(runs: usize, share: f64, most: usize) -> Option<usize> {
+    let width = |runs: usize| Some(reach(2.0 * runs as f64 - 2.0)? / (runs as f64).sqrt());
+    let wanted = width(runs)? * share;
+    (runs + 1..=most).find(|runs| width(*runs) <= Some(wanted))
 }
 
 #[cfg(test)]

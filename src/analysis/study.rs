@@ -1,16 +1,19 @@
 //! From a study's runs to its points and summaries.
 
 use std::cmp::Ordering;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::point::{Pooled, compare, pool};
-use super::{group_by, targets};
+use super::point::{Pooled, pool};
+use super::regression::{self, RegressionLimit};
+use super::{comparison, group_by, has, likeness, targets};
 use crate::results::{
     FileError, Level, Point, RequirementCheck, StudyResult, StudyRun, Verdict, Warning, WarningCode,
 };
 
-/// Works out the points, summaries, costs and warnings of a study from its runs and prices.
-pub fn conclude(study: &mut StudyResult) -> Result<(), FileError> {
+/// Works out the points, summaries, costs and warnings of a study from its runs and prices, and
+/// holds it to `limits`.
+pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(), FileError> {
+    let limits = regression::with_implied(limits);
     let by_target = group_by(&study.runs, |run| &run.target);
     let names: Vec<&str> = by_target.iter().map(|runs| runs[0].target.as_str()).collect();
     let mut points = Vec::new();
@@ -22,8 +25,8 @@ pub fn conclude(study: &mut StudyResult) -> Result<(), FileError> {
             .map(|runs| series(runs, &if_dead))
             .collect::<Result<Vec<_>, _>>()?;
         series.sort_by_key(|series| order[series[0].point.target.as_str()]);
-        compare_to_baseline(&mut series, names[0]);
         mark_unequal_keepalive(&mut series);
+        compare_to_baseline(&mut series, &names, &limits, study);
 
         let series: Vec<Vec<Point>> = (series.into_iter())
             .map(|series| series.into_iter().map(|pooled| pooled.point).collect())
@@ -34,8 +37,8 @@ pub fn conclude(study: &mut StudyResult) -> Result<(), FileError> {
         points.extend(case);
     }
     study.costs = targets::costs(&names, &summaries, &study.prices);
-    study.warnings =
-        mixed_tools(&study.runs).into_iter().chain(keepalive_warning(&points)).collect();
+    study.warnings.extend(mixed_tools(&study.runs).into_iter().chain(keepalive_warning(&points)));
+    study.regression = regression::summarise(&points, &limits);
     (study.points, study.targets) = (points, summaries);
     Ok(())
 }
@@ -49,15 +52,20 @@ fn unmet(runs: &[StudyRun]) -> Vec<RequirementCheck> {
 }
 
 fn rising(a: &Level, b: &Level) -> Ordering {
-    (a.rate, a.connections).partial_cmp(&(b.rate, b.connections)).unwrap_or(Ordering::Equal)
+    (a.rate, a.rate_end, a.connections)
+        .partial_cmp(&(b.rate, b.rate_end, b.connections))
+        .unwrap_or(Ordering::Equal)
 }
 
-fn key(level: Level) -> (Option<u64>, Option<u64>) {
-    (level.connections, level.rate.map(f64::to_bits))
+fn key(level: Level) -> [Option<u64>; 3] {
+    [level.connections, level.rate.map(f64::to_bits), level.rate_end.map(f64::to_bits)]
 }
 
 /// One target's points in one case, by rising load.
-fn series(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Vec<Pooled>, FileError> {
+fn series<'a>(
+    runs: &[&'a StudyRun],
+    if_dead: &[RequirementCheck],
+) -> Result<Vec<Pooled<'a>>, FileError> {
     let levels = group_by(runs.iter().copied(), |run| key(run.record.level()));
     let mut series =
         levels.iter().map(|runs| pool(runs, if_dead)).collect::<Result<Vec<_>, _>>()?;
@@ -65,39 +73,70 @@ fn series(runs: &[&StudyRun], if_dead: &[RequirementCheck]) -> Result<Vec<Pooled
     Ok(series)
 }
 
-/// A point is held against the baseline's at the same level. Two targets of one point each are
-/// compared whatever their levels, since some tools do not record theirs.
-fn compare_to_baseline(series: &mut [Vec<Pooled>], baseline_name: &str) {
-    let Some((baseline, others)) =
-        series.split_first_mut().filter(|(first, _)| first[0].point.target == baseline_name)
-    else {
-        return;
-    };
-    for Pooled { point, .. } in baseline.iter_mut() {
+/// `series` are those of one case, and `names` the study's targets, each with the baseline first.
+fn compare_to_baseline(
+    series: &mut [Vec<Pooled>],
+    names: &[&str],
+    limits: &[RegressionLimit],
+    study: &StudyResult,
+) {
+    let is_unfinished = study.interrupted || has(&study.warnings, WarningCode::PartialResult);
+    let has_baseline = series[0][0].point.target == names[0];
+    let (baseline, others) = series.split_at_mut(usize::from(has_baseline));
+    let baseline = baseline.first_mut().map_or(&mut [][..], Vec::as_mut_slice);
+    let mut met = HashSet::new();
+    for own in others {
+        let has_one_level = own.len() == 1;
+        for row in own {
+            let place = counterpart(baseline, row, has_one_level);
+            met.insert((place, row.point.target.clone()));
+            let base = place.map(|place| &baseline[place]);
+            if let Some(base) = base {
+                compare(row, base, study.planned_runs.is_some());
+            }
+            row.point.regression = regression::judge(row, base, limits, is_unfinished);
+        }
+    }
+    for (place, Pooled { point, .. }) in baseline.iter_mut().enumerate() {
         point.verdict = Verdict::Baseline;
         point.ratio.value = point.ok_per_sec.mean.filter(|mean| *mean > 0.0).map(|_| 1.0);
-    }
-    for series in others {
-        let one_each = series.len() == 1 && baseline.len() == 1;
-        for candidate in series {
-            let level = candidate.point.level;
-            let Some(base) = baseline.iter().find(|base| one_each || base.point.level == level)
-            else {
-                continue;
-            };
-            (candidate.point.ratio, candidate.point.verdict) = compare(candidate, base);
-            let theirs = base.point.level;
-            if level != theirs && level.connections.and(theirs.connections).is_some() {
-                let message = "its load level is not the baseline's; run both at the same one";
-                candidate.point.warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
-            }
+        let absent =
+            names[1..].iter().filter(|name| !met.contains(&(Some(place), name.to_string())));
+        if !limits.is_empty() {
+            point.regression = absent.map(|name| regression::missing(name)).collect();
         }
+    }
+}
+
+/// A point is held against the baseline's at the same level. Two targets of one point each are
+/// compared whatever their levels, since some tools do not record theirs.
+fn counterpart(baseline: &[Pooled], row: &Pooled, has_one_level: bool) -> Option<usize> {
+    let one_each = has_one_level && baseline.len() == 1;
+    baseline.iter().position(|base| one_each || base.point.level == row.point.level)
+}
+
+/// The targets of one sweep differ only as their user chose, so their settings are not in doubt.
+fn compare(row: &mut Pooled, base: &Pooled, is_one_sweep: bool) {
+    let settings = if is_one_sweep { None } else { likeness::settings(row, base) };
+    let statuses = likeness::statuses(row, base);
+    if statuses.is_some() {
+        row.point.verdict = Verdict::Unlike;
+    } else {
+        (row.point.ratio_of, row.point.ratio, row.point.verdict) = comparison::speed(row, base);
+        row.point.p50_ratio = comparison::latency(row, base, |latency| latency.p50);
+        row.point.p99_ratio = comparison::latency(row, base, |latency| latency.p99);
+    }
+    let replies = statuses.or_else(|| likeness::sizes(row, base));
+    for (code, message) in
+        [(WarningCode::UnlikeRuns, settings), (WarningCode::RepliesDiffer, replies)]
+    {
+        row.point.warnings.extend(message.map(|message| Warning::new(code, message)));
     }
 }
 
 fn mark_unequal_keepalive(series: &mut [Vec<Pooled>]) {
     for level in group_by(series.iter_mut().flatten(), |pooled| key(pooled.point.level)) {
-        let Some(keeper) = level.iter().find(|pooled| pooled.kept_alive == Some(true)) else {
+        let Some(keeper) = level.iter().find(|pooled| pooled.kept_alive() == Some(true)) else {
             continue;
         };
         let message = format!(
@@ -105,7 +144,7 @@ fn mark_unequal_keepalive(series: &mut [Vec<Pooled>]) {
              turn keep-alive on in both servers, or use --no-keepalive",
             keeper.point.target
         );
-        for pooled in level.into_iter().filter(|pooled| pooled.kept_alive == Some(false)) {
+        for pooled in level.into_iter().filter(|pooled| pooled.kept_alive() == Some(false)) {
             pooled.point.warnings.push(Warning::new(WarningCode::UnequalKeepalive, &message));
         }
     }

@@ -7,16 +7,20 @@ use super::{group_by, has};
 use crate::results::{Cost, Load, Point, TargetSummary, WarningCode};
 
 const KNEE_SHARE: f64 = 0.9;
+/// A server is saturated once its rate grows by less than this share of what the load does.
+const KEEPING_UP: f64 = 0.8;
 const SECONDS_A_DAY: f64 = 86_400.0;
 const DAYS_A_MONTH: f64 = 30.0;
 
 /// `points` are one target's in one case, by rising load, and at least one.
 pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSummary {
     let first = &points[0];
-    let only_connections_vary =
-        points.len() > 1 && points.iter().all(|point| point.level.rate == first.level.rate);
+    let only_connections_vary = points.len() > 1
+        && points.iter().all(|point| {
+            (point.level.rate, point.level.rate_end) == (first.level.rate, first.level.rate_end)
+        });
     let load = |point: &Point| {
-        let rate = point.level.rate.filter(|_| !only_connections_vary);
+        let rate = point.level.rate_end.or(point.level.rate).filter(|_| !only_connections_vary);
         rate.map(Load::Rate).or(point.level.connections.map(Load::Connections))
     };
     let rates = || points.iter().filter_map(|point| Some((point.ok_per_sec.mean?, point)));
@@ -24,6 +28,19 @@ pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSumm
     let working = peak.filter(|(peak, _)| *peak > 0.0);
     let knee =
         working.and_then(|(peak, _)| rates().position(|(rate, _)| rate >= KNEE_SHARE * peak));
+    let before_knee = knee.and_then(|place| {
+        let (before, at) = (rates().nth(place.checked_sub(1)?)?.1, rates().nth(place)?.1);
+        let per_load = |point: &Point| {
+            let load = match load(point)? {
+                Load::Connections(count) => count as f64,
+                Load::Rate(rate) => rate,
+            };
+            Some(point.ok_per_sec.mean? / load)
+        };
+        let fell_behind = per_load(at)? < KEEPING_UP * per_load(before)?
+            || !only_connections_vary && has(&at.warnings, WarningCode::RateMissed);
+        (fell_behind && !is_held_back(at)).then_some(before)
+    });
     let per_day = peak.map(|(peak, _)| peak * SECONDS_A_DAY);
     let has_errors = |point: &&Point| {
         point.errors.is_some_and(|errors| errors > 0)
@@ -37,7 +54,9 @@ pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSumm
         peak_at: working.and_then(|(_, point)| load(point)),
         peak_is_bound: working.is_some_and(|(_, point)| is_held_back(point)),
         knee: knee.and_then(|place| load(rates().nth(place)?.1)),
-        still_rising: knee.is_some_and(|place| place > 0 && place + 1 == points.len()),
+        knee_above: before_knee.and_then(load),
+        still_rising: before_knee.is_none()
+            && knee.is_some_and(|place| place > 0 && place + 1 == points.len()),
         flat_from_the_start: knee == Some(0),
         first_errors: points.iter().find(has_errors).and_then(load),
         cost_per_million: (prices.get(&first.target).zip(working.and(per_day)))

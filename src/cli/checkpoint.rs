@@ -1,21 +1,23 @@
 //! The file that holds a sweep's runs while it is under way.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
 use super::outputs::{OutputFile, Outputs};
 use super::{report, say};
 use crate::render::printable;
-use crate::results::{Document, Outline, StudyResult, StudyRun};
+use crate::results::{Document, END_OF_RUNS, Outcome, Outline, StudyResult, StudyRun, json_line};
 
 pub struct Checkpoint {
     /// `None` if there is nowhere to save.
     file: Option<OutputFile>,
     /// Whether it is throng's own file, and not one of `-o`.
     is_scratch: bool,
-    /// The runs in it, once this command has saved some.
+    /// The file of `-o`, if it holds an earlier result. That stays until the new one is whole.
+    kept: Option<PathBuf>,
+    /// The runs in `file`, once this command has saved some.
     saved: Option<usize>,
 }
 
@@ -27,20 +29,35 @@ fn scratch_file(outline: &Outline) -> Option<OutputFile> {
     std::fs::create_dir_all(&folder).ok()?;
     let mut hasher = DefaultHasher::new();
     serde_json::to_string(outline).ok()?.hash(&mut hasher);
-    OutputFile::check(&folder.join(format!("sweep-{:016x}.json", hasher.finish())), &[]).ok()
+    OutputFile::private(&folder.join(format!("sweep-{:016x}.json", hasher.finish()))).ok()
+}
+
+/// Whether a file has something in it other than a sweep that is under way.
+fn holds_result(file: &OutputFile) -> bool {
+    // A sweep that was killed while it ended has all its runs, and no points.
+    let is_under_way = |study: &StudyResult| study.interrupted || study.points.is_empty();
+    file.path().metadata().is_ok_and(|file| file.len() > 0)
+        && !matches!(report::read(file.path()), Ok(Document::Study(study)) if is_under_way(&study))
 }
 
 impl Checkpoint {
     /// For a sweep that cannot be resumed.
-    pub const NONE: Self = Self { file: None, is_scratch: false, saved: None };
+    pub const NONE: Self = Self { file: None, is_scratch: false, kept: None, saved: None };
 
     pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
-        let named = outputs.json_file().cloned();
-        Self {
-            is_scratch: named.is_none(),
-            file: named.or_else(|| scratch_file(outline)),
-            saved: None,
-        }
+        let (file, is_scratch, kept) = match outputs.json_file() {
+            None => (scratch_file(outline), true, None),
+            Some(named) if holds_result(named) => {
+                let beside = named.path().with_added_extension("unfinished");
+                (OutputFile::private(&beside).ok(), true, Some(named.path().into()))
+            }
+            Some(named) => (Some(named.clone()), false, None),
+        };
+        Self { file, is_scratch, kept, saved: None }
+    }
+
+    fn existing_file(&self) -> Option<&Path> {
+        self.file.as_ref().map(OutputFile::path).filter(|path| path.exists())
     }
 
     /// The runs to carry on from. An unfinished sweep in an `-o` file is never overwritten.
@@ -48,8 +65,7 @@ impl Checkpoint {
         if self.file.is_none() {
             say("note: there is no state folder to save runs in; for --resume, add -o FILE.json\n");
         }
-        let Some(path) = self.file.as_ref().map(OutputFile::path).filter(|path| path.exists())
-        else {
+        let Some(path) = self.existing_file().or(self.kept.as_deref().filter(|_| resume)) else {
             if resume {
                 say(
                     "note: --resume found no saved runs of this sweep, so it starts at the first\n",
@@ -62,7 +78,7 @@ impl Checkpoint {
             (Ok(Document::Study(study)), true) => Ok(study.runs),
             (Ok(_), true) => bail!("--resume: {name} holds no sweep; give the first command's -o"),
             (Err(error), true) => Err(error),
-            (Ok(Document::Study(study)), false) if study.interrupted && !study.runs.is_empty() => {
+            (Ok(Document::Study(study)), false) if !study.runs.is_empty() => {
                 if !self.is_scratch {
                     bail!(
                         "-o {name} holds an unfinished sweep: add --resume to carry on, or remove it"
@@ -78,22 +94,64 @@ impl Checkpoint {
         }
     }
 
-    /// A failure is told once, and the sweep goes on: its result can still be printed.
+    /// The first call writes the file, and each later one adds the last run. A failure is told
+    /// once, and the sweep goes on: its result can still be printed.
     pub fn save(&mut self, so_far: &StudyResult) {
-        self.saved = Some(so_far.runs.len());
-        if let Some(Err(error)) = self.file.as_ref().map(|file| file.replace(&so_far.to_json())) {
+        let Some(file) = &self.file else { return };
+        let written = match self.saved.replace(so_far.runs.len()).and(so_far.runs.last()) {
+            Some(run) => {
+                file.replace_end(END_OF_RUNS.len(), &format!(",{}{END_OF_RUNS}", json_line(run)))
+            }
+            None => file.replace(&so_far.to_growing_json()),
+        };
+        if let Err(error) = written {
             say(&format!("warning: runs are no longer saved: {}\n", printable(&error.to_string())));
             self.file = None;
         }
     }
 
-    /// Call it once the result has been written.
-    pub fn close(mut self, is_finished: bool) {
-        match self.file.take().filter(|file| file.path().exists()) {
-            Some(_) if !is_finished => say("To carry on, repeat the command with --resume.\n"),
-            Some(file) if self.is_scratch => drop(std::fs::remove_file(file.path())),
+    /// Writes the result, and removes throng's own file once nothing needs it.
+    pub fn close(mut self, mut result: StudyResult, outputs: &mut Outputs) -> Result<Outcome> {
+        let (mut outcome, is_finished) = (result.outcome(), !result.interrupted);
+        if result.runs.is_empty() {
+            say("interrupted before the first run ended\n");
+            return Ok(outcome);
+        }
+        let mut notes = String::new();
+        let is_old = self.saved.is_none() && self.file.is_some() && self.existing_file().is_none();
+        match self.kept.as_ref().map(|kept| printable(&kept.display().to_string())) {
+            Some(name) if !is_finished => {
+                outputs.spare_existing_files();
+                notes +=
+                    &format!("note: {name} keeps its earlier result until this sweep is whole\n");
+            }
+            Some(name) if is_old => {
+                // A pipeline that always resumes must not pass on the runs of an earlier day.
+                let is_withheld = result.is_gated() && outcome == Outcome::Pass;
+                if is_withheld {
+                    outputs.spare_existing_files();
+                    result.regression = None;
+                    for point in &mut result.points {
+                        (point.requirements, point.regression) = Default::default();
+                    }
+                    outcome = Outcome::Undecided;
+                }
+                notes += &format!(
+                    "{}: nothing ran, since {name} already holds every run; to measure again, leave out --resume\n",
+                    if is_withheld { "undecided" } else { "note" }
+                );
+            }
             _ => {}
         }
+        outputs.write(&Document::Study(result.into()))?;
+        match self.existing_file() {
+            Some(_) if !is_finished => notes += "To carry on, repeat the command with --resume.\n",
+            Some(path) if self.is_scratch => drop(std::fs::remove_file(path)),
+            _ => {}
+        }
+        say(&notes);
+        self.file = None;
+        Ok(outcome)
     }
 }
 

@@ -10,16 +10,15 @@ use super::{Exit, values};
 use crate::import;
 use crate::plan::text_file::read_lossy;
 use crate::results::Document;
-use crate::study::{self, Saved};
+use crate::study::{self, RegressionLimit, Saved};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Saved results; the first is the baseline. A name given twice adds runs to that target
     #[arg(value_name = "[NAME=]FILE", required = true)]
     files: Vec<String>,
-    /// Exit 3 if a target is slower than the baseline by more than this, and beyond noise
-    #[arg(long, value_name = "PERCENT", value_parser = values::percentage)]
-    max_regression: Option<f64>,
+    #[command(flatten)]
+    gate: GateFlags,
     /// A target's price a month, for the cost of a request; repeatable
     #[arg(long, value_name = "NAME=PRICE", value_parser = values::price)]
     price: Vec<(String, f64)>,
@@ -27,14 +26,22 @@ pub struct Args {
     output: OutputFlags,
 }
 
+#[derive(clap::Args)]
+pub struct GateFlags {
+    /// Exit 3 if a target is worse than the baseline by more than this, and 4 if the runs cannot
+    /// tell: 5% (throughput; with -R, p50), p99=10% or errors=0.1%; repeatable
+    #[arg(long, value_name = "[FIGURE=]PERCENT")]
+    pub max_regression: Vec<RegressionLimit>,
+}
+
 pub fn main(args: Args) -> Result<Exit> {
     let files = args.files.iter().map(|argument| read(argument)).collect::<Result<Vec<_>>>()?;
     let paths: Vec<&Path> = files.iter().map(|file| file.path.as_path()).collect();
     let mut outputs = args.output.open(&paths)?;
-    let result = study::compare(files, &args.price, args.max_regression)?;
-    let passed = result.regression.as_ref().is_none_or(|check| check.regressed.is_empty());
+    let result = study::compare(files, &args.price, &args.gate.max_regression)?;
+    let exit = result.regression.as_ref().map_or(Exit::Done, |check| check.outcome().into());
     outputs.write(&Document::Study(result.into()))?;
-    Ok(Exit::judging(passed))
+    Ok(exit)
 }
 
 fn read(argument: &str) -> Result<Saved> {

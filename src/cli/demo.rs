@@ -1,12 +1,13 @@
 //! `throng demo`: a sweep of two built-in servers.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 
 use super::checkpoint::Checkpoint;
 use super::signals::Signals;
+use super::stdout::Stdout;
 use super::sweep::SweepFlags;
 use super::{Exit, say};
 use crate::demo::{SIMULATED_IO, Server};
@@ -48,7 +49,7 @@ pub fn main(args: Args) -> Result<Exit> {
     if args.serve {
         // A container's first process gets only the signals that it handles.
         let _signals = Signals::install()?;
-        writeln!(io::stdout(), "{async_url}\n{pool_url}").context("cannot write to stdout")?;
+        Stdout::open()?.print(format!("{async_url}\n{pool_url}\n").as_bytes())?;
         say(&format!(
             "Serving until Ctrl-C. Try: throng sweep -c 4,8,32 -d1s pool={pool_url} async={async_url}\n"
         ));

@@ -26,6 +26,7 @@ use clap::{Parser, Subcommand};
 
 use crate::plan::redact_random;
 use crate::render::printable;
+use crate::results::Outcome;
 use crate::study::StudyError;
 
 const USAGE: &str = "throng [OPTIONS] URL [-- SCRIPT_ARGS]\n       throng COMMAND ...";
@@ -45,7 +46,7 @@ Examples:
 
 const EXIT_CODES: &str = "\
 Exit codes: 0 done, 1 could not run, 3 no request was ok or a requirement failed,
-129, 130 or 143 interrupted.";
+4 undecided, 129, 130 or 143 interrupted.";
 
 #[derive(Parser)]
 #[command(
@@ -96,12 +97,24 @@ enum Exit {
     Done,
     /// No request was ok, or a requirement failed.
     NotPassed,
+    /// A gate has too little to go on, or a sweep could not make all its runs.
+    Undecided,
     Signal(u8),
 }
 
 impl Exit {
     fn judging(passed: bool) -> Self {
         if passed { Self::Done } else { Self::NotPassed }
+    }
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Pass => Self::Done,
+            Outcome::Undecided => Self::Undecided,
+            Outcome::Fail => Self::NotPassed,
+        }
     }
 }
 
@@ -127,6 +140,7 @@ pub fn main() -> ExitCode {
     ExitCode::from(match outcome {
         Ok(Exit::Done) => 0,
         Ok(Exit::NotPassed) => 3,
+        Ok(Exit::Undecided) => 4,
         Ok(Exit::Signal(signal)) => 128 + signal,
         Err(error) => {
             say(&format!("error: {}\n", printable(&redact_random(&format!("{error:#}")))));

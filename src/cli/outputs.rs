@@ -1,7 +1,7 @@
 //! Where a result goes: stdout, and files that are replaced only by a whole result.
 
 use std::fs::{OpenOptions, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -174,6 +174,11 @@ impl Outputs {
         self.files.clear();
     }
 
+    /// The result is not whole, or not new, so it replaces no earlier one.
+    pub fn spare_existing_files(&mut self) {
+        self.files.retain(|(file, _)| !file.path.exists());
+    }
+
     /// Tries every output, so that one that fails loses no other.
     pub fn write(&mut self, document: &Document) -> Result<()> {
         let saved: Vec<Result<()>> = self
@@ -215,11 +220,18 @@ impl Outputs {
 pub struct OutputFile {
     /// With links followed, so that they stay links.
     path: PathBuf,
+    is_private: bool,
 }
 
 impl OutputFile {
+    /// One of throng's own, which only its owner may read.
+    pub fn private(path: &Path) -> Result<Self> {
+        Ok(Self { is_private: true, ..Self::check(path, &[])? })
+    }
+
     pub fn check(path: &Path, inputs: &[&Path]) -> Result<Self> {
-        let file = Self { path: path.canonicalize().unwrap_or_else(|_| path.into()) };
+        let file =
+            Self { path: path.canonicalize().unwrap_or_else(|_| path.into()), is_private: false };
         if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == file.path)) {
             bail!("-o {} is also an input: choose another name", path.display());
         }
@@ -242,8 +254,11 @@ impl OutputFile {
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty())
             .unwrap_or(Path::new("."));
-        let permissions =
-            self.path.metadata().map_or(Permissions::from_mode(0o666), |old| old.permissions());
+        let permissions = match self.path.metadata() {
+            _ if self.is_private => Permissions::from_mode(0o600),
+            Ok(old) => old.permissions(),
+            Err(_) => Permissions::from_mode(0o666),
+        };
         tempfile::Builder::new().prefix(".throng-").permissions(permissions).tempfile_in(folder)
     }
 
@@ -255,6 +270,15 @@ impl OutputFile {
                 let mut file = OpenOptions::new().write(true).truncate(true).open(&self.path)?;
                 file.write_all(content.as_bytes())
             })
+        });
+        written.map_err(|error| self.unwritable(error))
+    }
+
+    /// Writes `content` over the file's last `length` bytes.
+    pub fn replace_end(&self, length: usize, content: &str) -> Result<()> {
+        let written = OpenOptions::new().write(true).open(&self.path).and_then(|mut file| {
+            file.seek(SeekFrom::End(-(length as i64)))?;
+            file.write_all(content.as_bytes())
         });
         written.map_err(|error| self.unwritable(error))
     }

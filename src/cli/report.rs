@@ -46,7 +46,8 @@ fn concluded(path: &Path) -> Result<Document> {
     if let Document::Study(study) = &mut document
         && study.points.is_empty()
     {
-        analysis::conclude(study).with_context(|| path.display().to_string())?;
+        study.interrupted = study.planned_runs > Some(study.runs.len());
+        analysis::conclude(study, &[]).with_context(|| path.display().to_string())?;
     }
     Ok(document)
 }
@@ -56,7 +57,7 @@ fn side_by_side(paths: &[&Path]) -> Result<Document> {
         Ok(Saved { name: None, path: path.into(), found: vec![Found::Own(read(path)?)] })
     };
     let files = paths.iter().map(saved).collect::<Result<_>>()?;
-    Ok(Document::Study(study::compare(files, &[], None)?.into()))
+    Ok(Document::Study(study::compare(files, &[], &[])?.into()))
 }
 
 pub fn read(path: &Path) -> Result<Document> {

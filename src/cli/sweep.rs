@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use indexmap::IndexMap;
 
 use super::checkpoint::Checkpoint;
+use super::compare::GateFlags;
 use super::engine_flags::{EngineFlags, refuse_sharding};
 use super::load_flags::LoadFlags;
 use super::observed::Observed;
@@ -18,7 +19,7 @@ use crate::plan::units::parse_count;
 use crate::plan::{self, Plan, REDACTED, Rate, Workload};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
-use crate::results::{Document, StudyRun};
+use crate::results::StudyRun;
 use crate::study::{self, Local, Runner, Study, SweepEvent, Target};
 
 #[derive(clap::Args)]
@@ -42,6 +43,8 @@ pub struct Args {
     /// A target's price a month, for the cost of a request; repeatable
     #[arg(long, value_name = "NAME=PRICE", value_parser = values::price)]
     price: Vec<(String, f64)>,
+    #[command(flatten)]
+    gate: GateFlags,
     /// The name of a single target, as NAME= gives it
     #[arg(long, value_name = "NAME", conflicts_with = "study", hide = true)]
     label: Option<String>,
@@ -82,6 +85,7 @@ pub fn main(args: Args) -> Result<Exit> {
         Some(path) => study::file::load(path)?,
         None => (Study::new(args.targets()?)?, Vec::new()),
     };
+    study.max_regression.extend(&args.gate.max_regression);
     for (name, price) in &args.price {
         target_named(&mut study, "--price", name)?.price = Some(*price);
     }
@@ -229,14 +233,7 @@ impl SweepFlags {
             super::say(&format!("target {} died. Its last output:\n", printable(target)));
             output.iter().for_each(|line| super::quote(line));
         }
-        let result = result?;
-        let (passed, is_finished) = (result.passed(), !result.interrupted);
-        if result.runs.is_empty() {
-            super::say("interrupted before the first run ended\n");
-        } else {
-            outputs.write(&Document::Study(result.into()))?;
-            checkpoint.close(is_finished);
-        }
-        Ok(signals.exit().unwrap_or(Exit::judging(passed)))
+        let outcome = checkpoint.close(result?, outputs)?;
+        Ok(signals.exit().unwrap_or(outcome.into()))
     }
 }

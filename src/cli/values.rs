@@ -21,10 +21,3 @@ pub fn price(argument: &str) -> Result<(String, f64)> {
     let price = parts.and_then(|(name, price)| Some((name.into(), parse_number(price).ok()?)));
     price.ok_or_else(|| anyhow!("give a target's name and its price a month, such as fpm=3.85"))
 }
-
-/// A share from 0 to 1. A bare number is refused: 0.5 could mean 0.5% or half.
-pub fn percentage(argument: &str) -> Result<f64> {
-    let percent = argument.strip_suffix('%').and_then(|number| parse_number(number.trim()).ok());
-    (percent.filter(|percent| *percent < 100.0).map(|percent| percent / 100.0))
-        .ok_or_else(|| anyhow!("give a percentage below 100%, such as 5%"))
-}

@@ -1,10 +1,10 @@
 //! One row for each point, with unrounded figures. One that does not exist is an empty cell.
 
 use super::printable;
-use super::study::verdict;
+use super::study::{outcome, verdict};
 use crate::results::{
-    Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Step,
-    StudyResult,
+    Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Speed, Step,
+    StudyResult, Verdict,
 };
 
 /// Each cell with its column's name.
@@ -53,7 +53,7 @@ fn of_run(run: &RunResult, more: Row) -> Row {
     let point = Point {
         target: run.label.clone(),
         case: DEFAULT_CASE.into(),
-        level: Level { connections: Some(run.plan.connections), rate: run.plan.rate },
+        level: Level::from(&run.plan),
         runs: 1,
         ok_per_sec: Estimate { mean: run.ok_per_sec, ..Estimate::default() },
         latency_ms: run.latency_ms,
@@ -108,6 +108,10 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         Bound::AtMost => "at_most",
         Bound::Unknown => "unknown",
     });
+    let ratio_of = match point.ratio_of {
+        Speed::OkPerSec => "ok_per_sec",
+        Speed::P50 => "p50",
+    };
     let summary =
         (study.targets.iter()).find(|of| of.target == point.target && of.case == point.case);
     vec![
@@ -118,6 +122,18 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         words("verdict", &verdict(point)),
         figure("price_per_month", study.prices.get(&point.target)),
         figure("cost_per_million_at_peak", summary.and_then(|summary| summary.cost_per_million)),
+        figure(
+            "ratio_of",
+            point.ratio.value.filter(|_| point.verdict != Verdict::Baseline).map(|_| ratio_of),
+        ),
+        figure("p50_ratio", point.p50_ratio.value),
+        figure("p50_ratio_low", point.p50_ratio.low),
+        figure("p50_ratio_high", point.p50_ratio.high),
+        figure("p99_ratio", point.p99_ratio.value),
+        figure("p99_ratio_low", point.p99_ratio.low),
+        figure("p99_ratio_high", point.p99_ratio.high),
+        figure("rate_end_per_sec", point.level.rate_end),
+        figure("regression", point.regression_outcome().map(outcome)),
     ]
 }
 

@@ -1,10 +1,10 @@
 //! The finding that a report leads with.
 
-use super::sentences::{at_level, findings, place};
-use super::study::ratio;
+use super::sentences::{at_level, findings, place, unlike_replies};
+use super::study::{latency, rate, ratio};
 use super::units::{counted, grouped, millis, percent, time_span};
-use crate::analysis::group_by;
-use crate::results::{Level, Point, RunResult, StudyResult, TargetSummary, Verdict};
+use crate::analysis::{Ranking, group_by, rank};
+use crate::results::{Level, Point, RunResult, Speed, StudyResult, TargetSummary, Verdict};
 
 pub fn of_run(run: &RunResult) -> String {
     let (name, requests) = (&run.label, run.requests);
@@ -65,15 +65,20 @@ pub fn of_study(study: &StudyResult) -> String {
         .iter()
         .map(|summary| place(&summary.target, &summary.case, Level::default()))
         .collect();
-    let finding = of_ranked(study, ranked(measured));
+    let mut finding = of_ranked(study, ranked(measured));
+    let unlike = study.points.iter().filter_map(|point| Some((point, unlike_replies(point)?)));
+    for own in group_by(unlike, |(point, _)| &point.target) {
+        let (point, how) = own[0];
+        let name = place(&point.target, &point.case, Level::default());
+        finding += &format!(" {name} cannot be ranked: {how}.");
+    }
     match dead.is_empty() {
-        true => finding,
+        true => finding.trim_start().into(),
         false => format!("{finding} Every run of {} died.", dead.join(", ")),
     }
 }
 
 fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
-    let cases = group_by(all.iter().copied(), |summary| &summary.case);
     match all[..] {
         [only] => {
             let is_own = |point: &&Point| point.target == only.target && point.case == only.case;
@@ -89,50 +94,68 @@ fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
             peak_in_words(worst),
             worst.case
         ),
-        [best, next, ..] if cases.len() == 1 => format!(
-            "{} reached {} ok requests a second{} and {} {} {}.{}",
-            best.target,
-            peak_in_words(best),
-            if all.len() > 2 {
-                format!(", the most of {} targets,", all.len())
-            } else {
-                String::new()
-            },
-            next.target,
-            if all.len() > 2 { "came next with" } else { "reached" },
-            peak_in_words(next),
-            against_baseline(study, &all).unwrap_or_default()
-        ),
         _ => {
-            let winners = cases.iter().filter_map(|case| match case[..] {
-                [best, next, ..] if peak(best) > peak(next) => Some(best),
-                _ => None,
-            });
-            let mut wins = group_by(winners, |summary| &summary.target);
+            let cases = group_by(all, |summary| &summary.case);
+            let rankings: Vec<Ranking> = cases.iter().map(|case| rank(study, case)).collect();
+            let mut wins = group_by(rankings.iter().filter_map(Ranking::winner), |won| &won.target);
             wins.sort_by_key(|won| std::cmp::Reverse(won.len()));
-            if wins.is_empty() {
-                return format!(
-                    "No target had a higher peak than the rest in any of {} cases.",
-                    cases.len()
-                );
-            }
-            let by_wins: Vec<_> = wins.iter().map(|won| won[0]).chain(all).collect();
-            format!(
-                "{} had the highest peak in {} of {} cases.{}",
-                wins[0][0].target,
-                wins[0].len(),
-                cases.len(),
-                against_baseline(study, &by_wins).unwrap_or_default()
-            )
+            let finding = match (&rankings[..], wins.first()) {
+                ([only], _) => of_case(only),
+                (_, None) => {
+                    format!("No target was clearly ahead in any of {} cases.", cases.len())
+                }
+                (_, Some(won)) => {
+                    let is_paced = rankings.iter().all(|ranking| ranking.is_paced);
+                    let what = if is_paced { "was the quickest" } else { "had the highest peak" };
+                    format!("{} {what} in {} of {} cases.", won[0].target, won.len(), cases.len())
+                }
+            };
+            let places = rankings.iter().flat_map(|ranking| &ranking.places).map(|(own, _)| *own);
+            let by_wins: Vec<_> = wins.iter().map(|won| won[0]).chain(places).collect();
+            finding + &against_baseline(study, &by_wins).unwrap_or_default()
         }
     }
+}
+
+/// The best two targets of a case. It is empty if no two can be ranked.
+fn of_case(ranking: &Ranking) -> String {
+    let [(best, at_best), (next, at_next), ref rest @ ..] = ranking.places[..] else {
+        return String::new();
+    };
+    let (first, second) = (&best.target, &next.target);
+    let lead = match (rest.len() + 2, ranking.leaders) {
+        (3.., 1) => format!("{first} leads {} targets. ", rest.len() + 2),
+        (_, 2) if ranking.is_tie => format!("{first} and {second} tie. "),
+        (_, count) if ranking.is_tie => format!("{count} targets tie for first place. "),
+        _ => String::new(),
+    };
+    if ranking.is_paced {
+        let p50 = |point: &Point| match point.error_share.filter(|share| *share > 0.0) {
+            Some(share) => {
+                format!("{} with {} errors", latency(point.latency_ms.p50), percent(share))
+            }
+            None => latency(point.latency_ms.p50),
+        };
+        return format!(
+            "{lead}The median latency{} is {} for {first} and {} for {second}.",
+            at_level(at_best.level),
+            p50(at_best),
+            p50(at_next)
+        );
+    }
+    let [a, b] = match ranking.is_tie {
+        true => [at_best, at_next].map(|point| rate(point.ok_per_sec)),
+        false => [best, next].map(peak_in_words),
+    };
+    format!("{lead}{first} reached {a} ok requests a second and {second} reached {b}.")
 }
 
 /// The verdicts on the first of `ranked` that is not the baseline. Peaks alone prove nothing.
 fn against_baseline(study: &StudyResult, ranked: &[&TargetSummary]) -> Option<String> {
     let baseline = &study.points.iter().find(|point| point.verdict == Verdict::Baseline)?.target;
     let name = &ranked.iter().find(|summary| summary.target != *baseline)?.target;
-    let own: Vec<&Point> = study.points.iter().filter(|point| point.target == *name).collect();
+    let is_own = |point: &&Point| point.target == *name && point.verdict != Verdict::Unlike;
+    let own: Vec<&Point> = study.points.iter().filter(is_own).collect();
     let with = |verdict| own.iter().copied().filter(move |point| point.verdict == verdict);
     let (faster, slower) = (with(Verdict::Faster).count(), with(Verdict::Slower).count());
     let is_one_case = own.iter().all(|point| point.case == own[0].case);
@@ -159,7 +182,11 @@ fn against_baseline(study: &StudyResult, ranked: &[&TargetSummary]) -> Option<St
         let rate = level
             .rate
             .filter(|_| own.len() == 1 || own.iter().any(|other| other.level.rate != level.rate));
-        format!(": {}{}", ratio(point), at_level(Level { rate, ..*level }))
+        let at = at_level(Level { rate, ..*level });
+        match point.ratio_of {
+            Speed::OkPerSec => format!(": {}{at}", ratio(point.ratio)),
+            Speed::P50 => format!(": its p50 is {} as long{at}", ratio(point.p50_ratio)),
+        }
     });
     Some(format!(
         " {name} is {word} than {baseline}{}{}.",

@@ -1,8 +1,10 @@
 //! A study's findings in plain words.
 
-use super::units::{counted, grouped, in_words, significant};
+use super::units::{counted, grouped, in_words, millis, significant};
 use crate::analysis::has;
-use crate::results::{DEFAULT_CASE, Level, Load, Point, TargetSummary, WarningCode};
+use crate::results::{
+    DEFAULT_CASE, Level, Load, Point, Summary, TargetSummary, Verdict, WarningCode,
+};
 
 pub fn load(load: Load) -> String {
     match load {
@@ -19,8 +21,15 @@ pub fn place(target: &str, case: &str, level: Level) -> String {
 
 /// Such as ` at 100 connections`, or nothing if the level is not known.
 pub fn at_level(level: Level) -> String {
-    let at = level.rate.map(Load::Rate).or(level.connections.map(Load::Connections));
-    at.map(|at| format!(" at {}", load(at))).unwrap_or_default()
+    let at = rate_of(level).map(|rate| format!("a rate of {rate}"));
+    let at = at.or(level.connections.map(|count| load(Load::Connections(count))));
+    at.map(|at| format!(" at {at}")).unwrap_or_default()
+}
+
+/// Such as `500`, or `0..200` for a ramp.
+pub fn rate_of(level: Level) -> Option<String> {
+    let end = level.rate_end.map(|end| format!("..{}", grouped(end))).unwrap_or_default();
+    Some(grouped(level.rate?) + &end)
 }
 
 /// `points` are the target's own in this case.
@@ -34,7 +43,23 @@ pub fn findings(summary: &TargetSummary, points: &[&Point]) -> String {
     let verb = if points.len() > 1 { "peaks at" } else { "serves" };
     let or_more = if summary.peak_is_bound { " or more: throng was the limit" } else { "" };
     let mut text = format!("{name} {verb} {peak} ok requests a second ({per_day} a day){or_more}.");
+    if let Some(warning) = points.iter().find_map(|point| unlike_replies(point)) {
+        return format!("{text} But {warning}.");
+    }
+    let paced = points.iter().rfind(|point| point.level.rate.is_some());
+    if let Some(Point {
+        level, latency_ms: Summary { p50: Some(p50), p99: Some(p99), .. }, ..
+    }) = paced
+    {
+        text += &format!(
+            " Its p50 is {} and its p99 {}{}.",
+            millis(*p50),
+            millis(*p99),
+            at_level(*level)
+        );
+    }
     match summary.knee.filter(|_| points.len() > 1).map(load) {
+        Some(knee) if summary.knee_above.is_some() => text += &knee_between(summary, &knee, points),
         Some(knee) if summary.still_rising => {
             text += &format!(" It is still rising at {knee}, so its knee is there or beyond.");
         }
@@ -60,6 +85,33 @@ pub fn findings(summary: &TargetSummary, points: &[&Point]) -> String {
     text
 }
 
+/// How the ok replies of an `unlike` point differ from the baseline's, without the advice.
+pub fn unlike_replies(point: &Point) -> Option<&str> {
+    let warning = point.warnings.iter().find(|warning| warning.code == WarningCode::RepliesDiffer);
+    warning.filter(|_| point.verdict == Verdict::Unlike)?.message.split(';').next()
+}
+
+fn knee_between(summary: &TargetSummary, knee: &str, points: &[&Point]) -> String {
+    let p50_at = |wanted: Option<Load>| {
+        let is_there = |point: &&&Point| match wanted {
+            Some(Load::Rate(rate)) => point.level.rate == Some(rate),
+            other => point.level.connections.map(Load::Connections) == other,
+        };
+        points.iter().find(is_there)?.latency_ms.p50
+    };
+    let below = match summary.knee_above {
+        Some(Load::Connections(count)) => grouped(count as f64),
+        other => other.map(load).unwrap_or_default(),
+    };
+    let why = match p50_at(summary.knee_above).zip(p50_at(summary.knee)) {
+        Some((from, to)) if to > 1.1 * from => {
+            format!("latency rose there, from {} to {}", millis(from), millis(to))
+        }
+        _ => "ok requests fell behind the load there".into(),
+    };
+    format!(" Its knee is between {below} and {}: {why}.", knee.trim_start_matches("a rate of "))
+}
+
 /// The footnote for a marked point.
 pub fn footnote(code: WarningCode) -> String {
     let meaning = match code {
@@ -82,7 +134,7 @@ pub fn footnote(code: WarningCode) -> String {
         WarningCode::TargetDied => "the run or its server died",
         WarningCode::Unsettled => "a server was still slow from the run before",
         WarningCode::MixedTools => "different tools made the runs",
-        WarningCode::UnlikeRuns => "the runs differ in URL, load or length",
+        WarningCode::UnlikeRuns => "the runs differ in URL, settings, load or length",
     };
     format!("{meaning} ({code})")
 }

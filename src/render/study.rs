@@ -2,13 +2,14 @@
 
 use super::block::Block;
 use super::chart::study::{Colours, charts};
-use super::sentences::{findings, footnote};
+use super::sentences::{findings, footnote, rate_of};
 use super::table::Table;
 use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
 use super::{TextOptions, server};
 use crate::analysis::{group_by, has};
 use crate::results::{
-    Bound, Cost, DEFAULT_CASE, Estimate, Point, StudyResult, Summary, Verdict, WarningCode,
+    Bound, Cost, DEFAULT_CASE, Estimate, Outcome, Point, Ratio, Speed, StudyResult, Summary,
+    Verdict, WarningCode,
 };
 
 const BAR_WIDTH: usize = 8;
@@ -32,6 +33,9 @@ pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
         if options.details || options.latency {
             blocks.push(Block::Table(latencies(&points)));
         }
+        if options.details || options.latency || study.regression.is_some() {
+            blocks.extend(latency_ratios(&points).map(Block::Table));
+        }
         blocks.extend(servers(&points).map(Block::Table));
         let summaries = study.targets.iter().filter(|summary| summary.case == *case);
         let findings = summaries.map(|summary| {
@@ -54,7 +58,7 @@ fn by_point<'a>(
     let has_rates = rows.iter().any(|(point, _)| point.level.rate.is_some());
     for (Point { target, level, .. }, cells) in rows {
         let connections = or_missing(level.connections, |count| grouped(count as f64));
-        let rate = if has_rates { or_missing(level.rate, grouped) } else { String::new() };
+        let rate = if has_rates { or_missing(rate_of(*level), |rate| rate) } else { String::new() };
         table.push([target.clone(), connections, rate].into_iter().chain(cells));
     }
     table.without_blank_columns()
@@ -75,7 +79,13 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
             .collect();
         let mut cells = vec![rate(point.ok_per_sec), latency(p50), latency(p95), latency(p99)];
         cells.push(or_missing(point.error_share, percent));
-        cells.extend(if is_alone { Default::default() } else { [ratio(point), verdict(point)] });
+        cells.extend(if is_alone {
+            Default::default()
+        } else {
+            [ratio(point.ratio), verdict(point)]
+        });
+        let gate = point.regression_outcome().filter(|_| point.verdict != Verdict::Baseline);
+        cells.push(gate.map_or("", outcome).into());
         cells.push(if own_marks.is_empty() {
             String::new()
         } else {
@@ -83,7 +93,7 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
         });
         cells
     };
-    let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", ""];
+    let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", "Gate", ""];
     let rates: Vec<f64> = points.iter().map(|point| point.ok_per_sec.mean.unwrap_or(0.0)).collect();
     by_point(header, points.iter().map(|point| (*point, row(point))).collect())
         .with_bars("Ok/s", BAR_WIDTH, &rates)
@@ -99,7 +109,7 @@ pub fn rate(Estimate { mean, high, .. }: Estimate) -> String {
     }
 }
 
-pub fn ratio(point: &Point) -> String {
+pub fn ratio(ratio: Ratio) -> String {
     let times = |value: f64| match value {
         0.0 => "0".into(),
         ..0.01 => "<0.01".into(),
@@ -107,8 +117,8 @@ pub fn ratio(point: &Point) -> String {
         ..1e6 => significant(value),
         _ => ">1e6".into(),
     };
-    let Some(value) = point.ratio.value.map(times) else { return MISSING.into() };
-    match (point.ratio.bound, point.ratio.low.zip(point.ratio.high)) {
+    let Some(value) = ratio.value.map(times) else { return MISSING.into() };
+    match (ratio.bound, ratio.low.zip(ratio.high)) {
         (Some(Bound::AtLeast), _) => format!("at least {value}x"),
         (Some(Bound::AtMost), _) => format!("at most {value}x"),
         (Some(Bound::Unknown), _) => format!("{value}x, both bound"),
@@ -125,8 +135,24 @@ pub fn verdict(point: &Point) -> String {
         Verdict::Faster => "faster",
         Verdict::Slower => "slower",
         Verdict::Inconclusive => "inconclusive",
+        Verdict::Unlike => "unlike",
     }
     .into()
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "pass",
+        Outcome::Undecided => "undecided",
+        Outcome::Fail => "FAIL",
+    }
+}
+
+fn latency_ratios(points: &[&Point]) -> Option<Table> {
+    let rows: Vec<_> = (points.iter().filter(|point| point.p50_ratio.value.is_some()))
+        .map(|point| (*point, vec![ratio(point.p50_ratio), ratio(point.p99_ratio)]))
+        .collect();
+    (!rows.is_empty()).then(|| by_point(["p50 / baseline's", "p99 / baseline's"], rows))
 }
 
 fn latencies(points: &[&Point]) -> Table {
@@ -182,6 +208,15 @@ fn legend(study: &StudyResult) -> Vec<String> {
             format!("Each row is the mean of {from}{runs}. ± and (low-high) are 95% intervals.")
         }
     }];
+    if study.points.iter().any(|point| point.ratio_of == Speed::P50) {
+        let paced = || study.points.iter().filter(|point| point.level.rate.is_some());
+        let by_errors =
+            paced().any(|point| point.ratio_of != Speed::P50 && point.p50_ratio.value.is_some());
+        let or = if by_errors { " Where errors weigh more, it compares ok/s." } else { "" };
+        lines.push(format!(
+            "At a fixed rate the ratio is the baseline's p50 over the row's, so below 1 is slower.{or}"
+        ));
+    }
     let most_cut_off =
         study.points.iter().filter_map(|point| point.cut_off_share).fold(0.0, f64::max);
     if most_cut_off > 0.1 {

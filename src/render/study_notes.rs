@@ -4,7 +4,7 @@ use super::notes::Note;
 use super::sentences::place;
 use super::units::counted;
 use crate::analysis::{group_by, has};
-use crate::results::{Point, RegressionCheck, RequirementCheck, StudyResult, WarningCode};
+use crate::results::{Outcome, Point, RegressionCheck, RequirementCheck, StudyResult, WarningCode};
 
 fn place_of(point: &Point) -> String {
     place(&point.target, &point.case, point.level)
@@ -33,10 +33,10 @@ pub fn notes(study: &StudyResult) -> Vec<Note> {
     });
     let regression = study.regression.iter().flat_map(|check| regression(check, &study.points));
     let notes = unfinished.into_iter().chain(general).chain(marked);
-    notes.chain(requirements(&study.points)).chain(regression).collect()
+    notes.chain(requirements(study)).chain(regression).collect()
 }
 
-fn requirements(points: &[Point]) -> Vec<Note> {
+fn requirements(StudyResult { points, interrupted, .. }: &StudyResult) -> Vec<Note> {
     let checks =
         points.iter().flat_map(|point| point.requirements.iter().map(move |check| (point, check)));
     let mut lines = Vec::new();
@@ -44,7 +44,11 @@ fn requirements(points: &[Point]) -> Vec<Note> {
         let failed = || same.iter().filter(|(_, check)| !check.passed);
         lines.extend(failed().map(|(point, check)| failure(point, check)));
         if failed().next().is_none() {
-            lines.push(Note::Passed(format!("{} (in every run)", same[0].1.requirement)));
+            let requirement = &same[0].1.requirement;
+            lines.push(match interrupted {
+                true => note(Outcome::Undecided, format!("{requirement} (in every run so far)")),
+                false => note(Outcome::Pass, format!("{requirement} (in every run)")),
+            });
         }
     }
     lines
@@ -58,27 +62,32 @@ fn failure(point: &Point, check: &RequirementCheck) -> Note {
     Note::of_check(check, &place)
 }
 
-fn regression(check: &RegressionCheck, points: &[Point]) -> Vec<Note> {
-    let limit = format!("--max-regression {}%", (check.limit * 1e6).round() / 1e4);
-    let slowdown = |index: &usize| {
-        let point = points.get(*index)?;
-        Some(match point.ratio.value {
-            Some(ratio) => format!("{} is {:.1}% slower", place_of(point), (1.0 - ratio) * 100.0),
-            None => format!("{} died", place_of(point)),
-        })
+fn note(outcome: Outcome, text: String) -> Note {
+    match outcome {
+        Outcome::Pass => Note::Passed(text),
+        Outcome::Undecided => Note::Doubt(format!("undecided: {text}")),
+        Outcome::Fail => Note::Failed(text),
+    }
+}
+
+/// One line if it passed, and otherwise one for each finding that kept it from passing.
+fn regression(gate: &RegressionCheck, points: &[Point]) -> Vec<Note> {
+    let all = match gate.limits.join(", ") {
+        limits if limits.is_empty() => format!("{}%", (gate.limit * 1e6).round() / 1e4),
+        limits => limits,
     };
-    let doubtful = check.doubtful.iter().filter_map(slowdown).map(|slowdown| {
-        Note::Doubt(format!(
-            "note: {slowdown}, but these runs cannot tell that from noise; give each side more runs"
-        ))
-    });
-    let failed = check
-        .regressed
-        .iter()
-        .filter_map(slowdown)
-        .map(|why| Note::Failed(format!("{limit} ({why})")));
-    doubtful
-        .chain(failed)
-        .chain(check.regressed.is_empty().then(|| Note::Passed(limit.clone())))
-        .collect()
+    let mut notes = Vec::new();
+    for point in points {
+        for check in point.regression.iter().filter(|check| check.outcome != Outcome::Pass) {
+            let (limit, place) = (check.limit.as_ref().unwrap_or(&all), place_of(point));
+            notes.push(note(
+                check.outcome,
+                format!("--max-regression {limit} ({place} {})", check.reason),
+            ));
+        }
+    }
+    if notes.is_empty() {
+        notes.push(note(gate.outcome(), format!("--max-regression {all}")));
+    }
+    notes
 }

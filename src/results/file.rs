@@ -75,6 +75,13 @@ impl From<serde_json::Error> for FileError {
 impl Document {
     /// Reads a saved result of any kind.
     pub fn from_json(text: &str) -> Result<Self, FileError> {
+        Self::from_whole_json(text).or_else(|error| match without_torn_line(text) {
+            Some(mended) => Self::from_whole_json(&mended),
+            None => Err(error),
+        })
+    }
+
+    fn from_whole_json(text: &str) -> Result<Self, FileError> {
         let (text, kind) = checked(text)?;
         Ok(match kind {
             Kind::Run => Self::Run(serde_json::from_str(text)?),
@@ -110,6 +117,24 @@ impl StudyResult {
     pub fn to_json(&self) -> String {
         pretty_json(self)
     }
+
+    /// The study as JSON that can grow: each run is a line, and [`END_OF_RUNS`] follows the last.
+    pub(crate) fn to_growing_json(&self) -> String {
+        let head = json_line(&Self { runs: Vec::new(), ..self.clone() });
+        let head = head.strip_suffix(END_OF_RUNS).expect("the runs are the last key");
+        let runs: Vec<String> = self.runs.iter().map(json_line).collect();
+        format!("{head}\n{}{END_OF_RUNS}", runs.join(","))
+    }
+}
+
+/// To add a run to a growing file, write a comma, its line and this again over this.
+pub(crate) const END_OF_RUNS: &str = "]}\n";
+
+/// A growing file without the run that was being added when its sweep was killed.
+fn without_torn_line(text: &str) -> Option<String> {
+    let whole_lines = &text[..=text.trim_end().rfind('\n')?];
+    let is_growing = text.lines().next()?.ends_with(r#""runs":["#);
+    is_growing.then(|| format!("{whole_lines}{END_OF_RUNS}"))
 }
 
 /// The JSON of a whole file whose version can be read, and what it holds.

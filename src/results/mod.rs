@@ -24,7 +24,7 @@ pub use counts::{ByteCounts, Connections, Errors, Requests, Stalls};
 pub use distribution::{Distribution, EncodedHistogram, SpectrumStep, Summary};
 pub use failure::{Cause, ErrorKind, Rejection};
 pub use file::{Document, FileError, Kind, SCHEMA_VERSION};
-pub(crate) use file::{json_line, pretty_json};
+pub(crate) use file::{END_OF_RUNS, json_line, pretty_json};
 pub use generator::{Environment, Generator, WorkerLoad};
 pub use merge::{MergeError, merge};
 pub(crate) use outline::{Outline, OutlineEntry};

@@ -17,7 +17,7 @@ pub struct StudyResult {
     pub schema_version: u32,
     /// Always `study`.
     pub kind: Kind,
-    /// The runs that a sweep was to make. Null in a comparison.
+    /// The runs that a sweep was to make. Null in a comparison, unless it is of one sweep alone.
     pub planned_runs: Option<usize>,
     /// Whether a sweep has not made them all.
     pub interrupted: bool,
@@ -43,11 +43,21 @@ impl StudyResult {
         Self { schema_version: SCHEMA_VERSION, kind: Kind::Study, runs, ..Self::default() }
     }
 
-    /// Whether some request was ok, every requirement held and nothing regressed.
-    pub fn passed(&self) -> bool {
-        self.points.iter().any(|point| point.ok_per_sec.mean.is_some_and(|mean| mean > 0.0))
-            && self.points.iter().flat_map(|point| &point.requirements).all(|check| check.passed)
-            && self.regression.as_ref().is_none_or(|check| check.regressed.is_empty())
+    /// It passes if it is whole, some request was ok, every requirement held and nothing regressed.
+    pub fn outcome(&self) -> Outcome {
+        let holds = (self.points.iter()).any(|point| point.ok_per_sec.mean > Some(0.0))
+            && self.points.iter().flat_map(|point| &point.requirements).all(|check| check.passed);
+        let own = match (holds, self.interrupted) {
+            (false, _) => Outcome::Fail,
+            (true, true) => Outcome::Undecided,
+            (true, false) => Outcome::Pass,
+        };
+        own.max(self.regression.as_ref().map_or(Outcome::Pass, RegressionCheck::outcome))
+    }
+
+    /// Whether a requirement or `--max-regression` judges it.
+    pub fn is_gated(&self) -> bool {
+        self.regression.is_some() || self.points.iter().any(|point| !point.requirements.is_empty())
     }
 }
 
@@ -74,8 +84,17 @@ pub struct Point {
     pub error_share: Option<f64>,
     /// Of the requests started in closed loops, the share in flight at the end, which no rate counts.
     pub cut_off_share: Option<f64>,
-    /// `ok_per_sec` over the baseline's.
+    /// Its speed over the baseline's, so that above 1 is faster.
     pub ratio: Ratio,
+    /// The figure that `ratio` compares.
+    #[serde(default)]
+    pub ratio_of: Speed,
+    /// Its p50 over the baseline's, so that above 1 is slower.
+    #[serde(default)]
+    pub p50_ratio: Ratio,
+    /// Its p99 over the baseline's.
+    #[serde(default)]
+    pub p99_ratio: Ratio,
     /// What the ratio shows.
     pub verdict: Verdict,
     /// Each watched process tree: CPU as the mean of the runs, memory and processes as the most.
@@ -84,6 +103,27 @@ pub struct Point {
     pub warnings: Vec<Warning>,
     /// Each requirement, from a run that failed it if one did.
     pub requirements: Vec<RequirementCheck>,
+    /// What `--max-regression` found here. A baseline's point has the rows that others lack.
+    #[serde(default)]
+    pub regression: Vec<LimitCheck>,
+}
+
+impl Point {
+    /// The worst of its outcomes under `--max-regression`.
+    pub fn regression_outcome(&self) -> Option<Outcome> {
+        self.regression.iter().map(|check| check.outcome).max()
+    }
+}
+
+/// The figure that stands for a server's speed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Speed {
+    /// Ok requests a second, over the baseline's.
+    #[default]
+    OkPerSec,
+    /// At a fixed rate: the baseline's p50 over its own.
+    P50,
 }
 
 /// A mean over repeats, and its 95% interval. One run gives no interval.
@@ -135,6 +175,8 @@ pub enum Verdict {
     /// The interval holds 1, there is none, or throng's own limit could explain it.
     #[default]
     Inconclusive,
+    /// Its ok replies and the baseline's are different kinds of answer, so there is no ratio.
+    Unlike,
 }
 
 /// A load level as one number: whichever of the two the study varied.
@@ -165,7 +207,11 @@ pub struct TargetSummary {
     pub peak_is_bound: bool,
     /// The lowest level that reaches 90% of the peak.
     pub knee: Option<Load>,
-    /// Whether the knee is the highest of several levels, so that the true one may lie beyond.
+    /// The level before the knee, if the server was already saturated at the knee. The true one
+    /// then lies between the two.
+    #[serde(default)]
+    pub knee_above: Option<Load>,
+    /// Whether the rate kept up with the load to the highest level, so that the true knee may lie beyond.
     pub still_rising: bool,
     /// Whether the knee is the lowest level, so that the true one may lie below.
     pub flat_from_the_start: bool,
@@ -191,10 +237,49 @@ pub struct Cost {
 /// The verdict of `--max-regression`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RegressionCheck {
-    /// The slowdown that is allowed, from 0 to 1.
+    /// The first limit, as a share.
     pub limit: f64,
-    /// Indexes into `points`: slower than allowed and beyond noise, or without an ok request.
+    /// Every limit that was applied, such as `p99=10%`.
+    #[serde(default)]
+    pub limits: Vec<String>,
+    /// Indexes into `points`: those that failed.
     pub regressed: Vec<usize>,
-    /// Indexes into `points`: slower than allowed, but it may be noise.
+    /// Indexes into `points`: those that are undecided.
     pub doubtful: Vec<usize>,
+}
+
+impl RegressionCheck {
+    /// The worst outcome of any point.
+    pub fn outcome(&self) -> Outcome {
+        match (&self.regressed[..], &self.doubtful[..]) {
+            ([], []) => Outcome::Pass,
+            ([], _) => Outcome::Undecided,
+            _ => Outcome::Fail,
+        }
+    }
+}
+
+/// One point, held against one limit of `--max-regression`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LimitCheck {
+    /// Such as `p99=10%`. Null if the finding holds for every limit, as when a run died.
+    pub limit: Option<String>,
+    /// What the runs show.
+    pub outcome: Outcome,
+    /// What was seen and, if it is undecided, what would decide it.
+    pub reason: String,
+}
+
+/// What a gate says, from best to worst.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The runs show that it holds.
+    Pass,
+    /// The runs show neither.
+    Undecided,
+    /// The runs show that it does not hold.
+    Fail,
 }

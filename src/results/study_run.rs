@@ -1,10 +1,13 @@
 //! A run in its place in a study, and the figures that every kind of run can give.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{PartialRun, RunResult, Summary, Tool, Warning};
+use super::{PartialRun, PlanSummary, RunResult, Summary, Tool, Warning};
+use crate::plan::Target;
 
 /// The name of the only case of a study that names none.
 pub const DEFAULT_CASE: &str = "default";
@@ -18,6 +21,15 @@ pub struct Level {
     pub connections: Option<u64>,
     /// Requests a second asked for. Null in a closed loop.
     pub rate: Option<f64>,
+    /// Where the rate ends. Only a ramp has this key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rate_end: Option<f64>,
+}
+
+impl From<&PlanSummary> for Level {
+    fn from(plan: &PlanSummary) -> Self {
+        Self { connections: Some(plan.connections), rate: plan.rate, rate_end: plan.rate_end }
+    }
 }
 
 /// One run of a study: the keys of a run, with its target and case beside them.
@@ -88,13 +100,32 @@ impl Record {
         }
     }
 
+    /// The URL's scheme, host and port.
+    pub(crate) fn server(&self) -> Option<String> {
+        let url: Target = self.url()?.parse().ok()?;
+        Some(format!("{}://{}", url.scheme(), url.authority()))
+    }
+
+    /// The URL's path and query.
+    pub(crate) fn path(&self) -> Option<String> {
+        Some(self.url()?.parse::<Target>().ok()?.path())
+    }
+
+    /// Completed requests by status, where the tool tells.
+    pub fn status(&self) -> Option<&BTreeMap<u16, u64>> {
+        match self {
+            Self::Whole(run) => Some(&run.status),
+            Self::Partial(run) => run.status.as_ref(),
+        }
+    }
+
     /// How hard it pushed.
     pub fn level(&self) -> Level {
         match self {
-            Self::Whole(run) => {
-                Level { connections: Some(run.plan.connections), rate: run.plan.rate }
+            Self::Whole(run) => Level::from(&run.plan),
+            Self::Partial(run) => {
+                Level { connections: run.plan.connections, rate: run.plan.rate, rate_end: None }
             }
-            Self::Partial(run) => Level { connections: run.plan.connections, rate: run.plan.rate },
         }
     }
 

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::design::NOTHING_TO_GATE;
 use super::{StudyError, invalid};
-use crate::analysis::{self, group_by};
+use crate::analysis::{self, RegressionLimit, group_by, repeats_differ};
 use crate::import::Found;
-use crate::plan;
 use crate::results::{DEFAULT_CASE, Document, Record, StudyResult, StudyRun, Warning, WarningCode};
 
 /// The results in one file.
@@ -22,17 +22,24 @@ pub struct Saved {
 
 /// Sets saved results side by side. The first is the baseline, and those of one name are repeats.
 ///
-/// `prices` are per month, by target. `max_regression` is a share from 0 to 1.
+/// `prices` are per month, by target.
 pub fn compare(
     files: Vec<Saved>,
     prices: &[(String, f64)],
-    max_regression: Option<f64>,
+    max_regression: &[RegressionLimit],
 ) -> Result<StudyResult, StudyError> {
     let file_names = file_names(&files);
     let studies_overlap = studies_overlap(&files);
     let targets_are_cases = studies(&files).any(|(_, study)| targets(study).len() > 1);
-    let unfinished: Vec<Warning> = studies(&files).filter_map(unfinished).collect();
     let mut result = StudyResult::of(Vec::new());
+    result.warnings = studies(&files).filter_map(unfinished).collect();
+    if let [Saved { found, .. }] = &files[..]
+        && let [Found::Own(Document::Study(study))] = &found[..]
+    {
+        result.planned_runs = study.planned_runs;
+    }
+    // The places of the runs that came from no study, and so have no case yet.
+    let mut single = Vec::new();
     for (Saved { name, found, .. }, file_name) in files.into_iter().zip(file_names) {
         let mut records = Vec::new();
         for found in found {
@@ -55,8 +62,11 @@ pub fn compare(
                 }
             }
         }
-        result.runs.extend(place(records, name.as_deref(), &file_name));
+        single.extend(result.runs.len()..result.runs.len() + records.len());
+        result.runs.extend(name_targets(records, name.as_deref(), &file_name));
     }
+    name_cases(&mut result.runs, &single);
+    result.warnings.extend(separate_unlike_repeats(&mut result.runs));
     for (target, price) in prices {
         if !result.runs.iter().any(|run| run.target == *target) {
             return invalid(format!(
@@ -65,16 +75,10 @@ pub fn compare(
         }
         result.prices.insert(target.clone(), *price);
     }
-    analysis::conclude(&mut result)?;
-    result.warnings.extend(unfinished);
-    if let Some(limit) = max_regression {
-        result.regression = analysis::check_regression(&result.points, limit);
-        if result.regression.is_none() {
-            return invalid(
-                "--max-regression has nothing to check: give two targets that share a case and a load level, the first with ok requests",
-            );
-        }
+    if !max_regression.is_empty() && targets(&result).len() < 2 {
+        return invalid(NOTHING_TO_GATE);
     }
+    analysis::conclude(&mut result, max_regression)?;
     Ok(result)
 }
 
@@ -109,7 +113,7 @@ fn targets(study: &StudyResult) -> HashSet<&str> {
 
 /// Its missing rows are compared with nothing, so a gate would pass them in silence.
 fn unfinished((path, study): (&Path, &StudyResult)) -> Option<Warning> {
-    let planned = study.planned_runs.filter(|_| study.interrupted)?;
+    let planned = study.planned_runs.filter(|planned| study.runs.len() < *planned)?;
     let message = format!(
         "{} holds {} of its sweep's {planned} runs, so rows may be missing; finish it with --resume",
         path.display(),
@@ -140,17 +144,70 @@ fn as_one_target(
     })
 }
 
-/// Runs of different paths in one file are different cases, not repeats.
-fn place(records: Vec<Record>, name: Option<&str>, file_name: &str) -> Vec<StudyRun> {
-    let path = |record: &Record| Some(record.url()?.parse::<plan::Target>().ok()?.path());
-    let has_several = group_by(records.iter().filter_map(path), String::clone).len() > 1;
+fn varies(values: impl IntoIterator<Item = Option<String>>) -> bool {
+    values.into_iter().flatten().collect::<HashSet<_>>().len() > 1
+}
+
+/// Runs of different servers in one file are different targets, not repeats.
+fn name_targets(records: Vec<Record>, name: Option<&str>, file_name: &str) -> Vec<StudyRun> {
+    let has_several = varies(records.iter().map(Record::server));
     let place = |record: Record| {
         let label = record.whole().filter(|run| run.label != run.url).map(|run| run.label.as_str());
-        StudyRun {
-            target: name.or(label).unwrap_or(file_name).into(),
-            case: path(&record).filter(|_| has_several).unwrap_or_else(|| DEFAULT_CASE.into()),
-            record,
-        }
+        let server = record.server().filter(|_| has_several);
+        let server = server.map(|server| format!(" ({server})")).unwrap_or_default();
+        let target = format!("{}{server}", name.or(label).unwrap_or(file_name));
+        StudyRun { target, case: DEFAULT_CASE.into(), record }
     };
     records.into_iter().map(place).collect()
+}
+
+/// Different requests to one target are different cases. Every target's runs are named by the same
+/// parts of the request, so that like meets like.
+fn name_cases(runs: &mut [StudyRun], places: &[usize]) {
+    let mut parts: Vec<fn(&Record) -> Option<String>> = vec![Record::path, request_flags];
+    let by_target = group_by(places.iter().map(|place| &runs[*place]), |run| &run.target);
+    parts
+        .retain(|part| by_target.iter().any(|own| varies(own.iter().map(|run| part(&run.record)))));
+    for place in places {
+        let words: Vec<_> = parts.iter().filter_map(|part| part(&runs[*place].record)).collect();
+        let case = words.join(" ");
+        if !case.trim().is_empty() {
+            runs[*place].case = case.trim().into();
+        }
+    }
+}
+
+/// The flags that shape a run's requests, such as `-s post.lua`. A plain GET has none.
+fn request_flags(record: &Record) -> Option<String> {
+    let plan = match record {
+        Record::Whole(run) => &run.plan,
+        Record::Partial(run) => return Some(run.plan.request_flags.clone().unwrap_or_default()),
+    };
+    let files = [("-s", &plan.script), ("--scenario", &plan.scenario), ("--urls", &plan.urls)];
+    let files = files.iter().filter_map(|(flag, file)| {
+        Some(format!("{flag} {}", Path::new(file.as_ref()?).file_name()?.display()))
+    });
+    let method = (plan.method != "GET").then(|| format!("-m {}", plan.method));
+    Some(Vec::from_iter(method.into_iter().chain(files)).join(" "))
+}
+
+/// Runs of one target and case that differ in any other setting become another target.
+fn separate_unlike_repeats(runs: &mut [StudyRun]) -> Option<Warning> {
+    let mut warning = None;
+    for mut own in group_by(runs, |run| (run.target.clone(), run.case.clone())) {
+        let mut firsts = vec![0];
+        for place in 1..own.len() {
+            let differs = |first: usize| repeats_differ(&own[place].record, &own[first].record);
+            let Some(how) = differs(0) else { continue };
+            let like = firsts.iter().position(|first| differs(*first).is_none());
+            let name = format!("{} #{}", own[0].target, like.unwrap_or(firsts.len()) + 1);
+            firsts.extend(like.is_none().then_some(place));
+            warning.get_or_insert(format!(
+                "some runs of {} have other settings ({how}), so they are no repeats and appear as {name}",
+                own[0].target
+            ));
+            own[place].target = name;
+        }
+    }
+    warning.map(|message| Warning::new(WarningCode::UnlikeRuns, message))
 }

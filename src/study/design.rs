@@ -8,11 +8,14 @@ use bytes::Bytes;
 use http::Method;
 
 use super::{StudyError, invalid};
+use crate::analysis::RegressionLimit;
 use crate::plan::{self, Header, Plan, PlanError, Rate, Workload};
 use crate::results::{DEFAULT_CASE, Level, Outline, OutlineEntry};
 use crate::watch::Tree;
 
 const MAX_RUNS: usize = 100_000;
+pub(super) const NOTHING_TO_GATE: &str =
+    "--max-regression has nothing to check: give two targets, the baseline first";
 
 /// Targets x cases x load levels x repeats.
 #[derive(Debug, Clone)]
@@ -32,6 +35,8 @@ pub struct Study {
     pub repeats: usize,
     /// Before each run. The default is a fifth of the run, and at most two seconds.
     pub warmup: Option<Duration>,
+    /// How much worse than the baseline each other target may be.
+    pub max_regression: Vec<RegressionLimit>,
     /// Where `start` and `reset` commands run.
     pub folder: PathBuf,
 }
@@ -48,7 +53,7 @@ pub struct Target {
     pub headers: Vec<Header>,
     /// A shell command that starts the server. It is awaited, watched and stopped.
     pub start: Option<String>,
-    /// How long the server may take to answer after `start` or `reset`.
+    /// How long `reset` may take, and the server to answer after it or after `start`.
     pub start_timeout: Duration,
     /// A shell command to run before each run.
     pub reset: Option<String>,
@@ -140,7 +145,8 @@ pub struct Slot<'a> {
 impl Slot<'_> {
     /// The load, as results hold it.
     pub fn level(&self) -> Level {
-        Level { connections: Some(self.connections as u64), rate: self.rate.map(Rate::start) }
+        let rate = self.rate.map(Rate::start);
+        Level { connections: Some(self.connections as u64), rate, rate_end: None }
     }
 }
 
@@ -164,6 +170,7 @@ impl Study {
             rates: Vec::new(),
             repeats: 3,
             warmup: None,
+            max_regression: Vec::new(),
             folder: ".".into(),
         })
     }
@@ -179,6 +186,9 @@ impl Study {
             if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
                 return invalid(format!("two {kind}s are named {name}: give each its own name"));
             }
+        }
+        if !self.max_regression.is_empty() && self.targets.len() < 2 {
+            return invalid(NOTHING_TO_GATE);
         }
         if self.connections.len() > 1 && self.rates.len() > 1 {
             return invalid("-c and -R both list several levels: give one of them a single value");
@@ -249,6 +259,10 @@ impl Study {
         plan.warmup = self.warmup.unwrap_or_else(|| default_warmup(&plan));
         plan.request.headers.extend(target.headers.iter().cloned());
         case.apply(&mut plan);
+        // A warm-up would use up steps that are taken once, and leave nothing to measure.
+        if plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once)) {
+            plan.warmup = Duration::ZERO;
+        }
         Ok(plan)
     }
 

@@ -28,6 +28,7 @@ mod servers;
 mod settling;
 mod sweep;
 
+pub use crate::analysis::RegressionLimit;
 pub use compare::{Saved, compare};
 pub use design::{Case, Slot, Study, Target};
 pub use runner::{Local, Runner};

@@ -20,6 +20,7 @@ pub struct Servers<'a> {
     folder: &'a Path,
     /// By target: the `start` job if it has one, then `reset` jobs that left processes behind.
     running: HashMap<&'a str, (&'a Target, Vec<Job>)>,
+    has_stuck_reset: bool,
 }
 
 pub fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) -> StudyError {
@@ -32,7 +33,12 @@ pub fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) ->
 
 impl<'a> Servers<'a> {
     pub fn new(folder: &'a Path) -> Self {
-        Self { folder, running: HashMap::new() }
+        Self { folder, running: HashMap::new(), has_stuck_reset: false }
+    }
+
+    /// Whether a `reset` command had to be ended.
+    pub fn has_stuck_reset(&self) -> bool {
+        self.has_stuck_reset
     }
 
     fn spawn(&self, target: &Target, script: &str) -> Result<Job, StudyError> {
@@ -86,7 +92,17 @@ impl<'a> Servers<'a> {
     ) -> Result<(), StudyError> {
         let Some(script) = &target.reset else { return Ok(()) };
         let mut job = self.spawn(target, script)?;
+        let began = Instant::now();
         while job.status().is_none() && !runner.stop.is_requested() {
+            if began.elapsed() >= target.start_timeout {
+                self.has_stuck_reset = true;
+                job.claim_daemons();
+                let reason = format!(
+                    "its reset command did not end within {}; mend it, or raise start_timeout",
+                    humantime::format_duration(target.start_timeout)
+                );
+                return Err(failure(target, reason, Some(&mut job)));
+            }
             std::thread::sleep(POLL);
         }
         // It may have restarted the server.

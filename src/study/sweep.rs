@@ -8,8 +8,9 @@ use super::settling::SettlingRunner;
 use super::{Runner, Slot, Study, StudyError, invalid};
 use crate::analysis;
 use crate::engine::{RunError, Stop};
+use crate::plan::Plan;
 use crate::results::{
-    PartialRun, PlanSummary, Record, RunResult, StudyResult, StudyRun, Tool, Warning, WarningCode,
+    PartialRun, Record, RunResult, StudyResult, StudyRun, Tool, Warning, WarningCode,
 };
 
 /// What a sweep tells its observer.
@@ -73,7 +74,7 @@ pub fn sweep(
     }
     drop(sweep);
     put_baseline_first(&mut result.runs, &study.targets[0].name);
-    analysis::conclude(&mut result)?;
+    analysis::conclude(&mut result, &study.max_regression)?;
     Ok(result)
 }
 
@@ -111,11 +112,14 @@ impl<'a> Sweep<'a> {
             let each = began.elapsed().checked_div(made).or(self.study.run_length());
             let left = each.map(|each| each * to_make);
             observer(SweepEvent::Starting { slot: *slot, done: result.runs.len(), left });
-            let record = self.record(slot, observer)?;
+            let (record, can_go_on) = self.record(slot, observer)?;
             let (target, case) = (slot.target.name.clone(), slot.case.name.clone());
             result.runs.push(StudyRun { target, case, record });
             result.interrupted = to_make > 1;
             observer(SweepEvent::Added(result));
+            if !can_go_on {
+                break;
+            }
         }
         Ok(())
     }
@@ -138,19 +142,24 @@ impl<'a> Sweep<'a> {
         Ok(self.runner.measure(&plan, &self.servers.trees(slot.target))?)
     }
 
+    /// Also tells whether the sweep can go on. A `reset` that hangs would do so before each run.
     fn record(
         &mut self,
         slot: &Slot<'a>,
         observer: &mut dyn FnMut(SweepEvent<'_>),
-    ) -> Result<Record, StudyError> {
+    ) -> Result<(Record, bool), StudyError> {
         let name = slot.target.name.as_str();
         let mut last_output = Vec::new();
-        let record = match self.run(slot) {
+        let outcome = self.run(slot);
+        let is_stuck = self.servers.has_stuck_reset() && !self.have_run.is_empty();
+        let record = match outcome {
             Ok(run) => Record::Whole(Box::new(run)),
             Err(StudyError::Run(RunError::Unreachable(why))) => {
                 dead_run(slot, WarningCode::TargetDied, why)
             }
-            Err(StudyError::Target { reason, output, .. }) if self.have_run.contains(name) => {
+            Err(StudyError::Target { reason, output, .. })
+                if is_stuck || self.have_run.contains(name) =>
+            {
                 last_output = output;
                 dead_run(slot, WarningCode::TargetDied, reason)
             }
@@ -164,7 +173,7 @@ impl<'a> Sweep<'a> {
             last_output.extend(self.servers.stop(slot.target));
             observer(SweepEvent::Died { target: name, output: &last_output });
         }
-        Ok(record)
+        Ok((record, !is_stuck))
     }
 }
 
@@ -184,22 +193,27 @@ impl Study {
             let place = slots.iter().position(|slot| {
                 (&slot.target.name, &slot.case.name, slot.level()) == (target, case, record.level())
             });
-            let is_same = match (place.map(|place| slots.remove(place)), record.whole()) {
-                (None, _) => false,
-                (Some(_), None) => record.tool() == Tool::Throng,
-                (Some(slot), Some(run)) => {
-                    let plan = self.plan(&slot)?;
-                    let seed = plan.seed.or(run.plan.seed);
-                    run.url == plan.target.to_string()
-                        && run.plan == PlanSummary { seed, ..PlanSummary::from(&plan) }
-                }
+            let how = match (place.map(|place| slots.remove(place)), record.whole()) {
+                (Some(slot), Some(run)) => unlike_setting(run, &self.plan(&slot)?),
+                (Some(_), None) if record.tool() == Tool::Throng => None,
+                _ => Some("this sweep has no such run".into()),
             };
-            if !is_same {
+            if let Some(how) = how {
                 return invalid(format!(
-                    "--resume: a saved run of {target} was made with other settings; repeat the first command, or start afresh with another -o"
+                    "--resume: a saved run of {target} was made with other settings ({how}); repeat the first command, or start afresh with another -o"
                 ));
             }
         }
         Ok(slots)
     }
+}
+
+/// The first setting in which a saved run is not what `plan` would make.
+fn unlike_setting(run: &RunResult, plan: &Plan) -> Option<String> {
+    if !plan.target.is_saved_as(&run.url) {
+        return Some(format!("url: {} against {}", run.url, plan.target));
+    } else if plan.seed.is_some_and(|seed| run.plan.seed != Some(seed)) {
+        return Some("another seed".into());
+    }
+    run.plan.differences(&plan.into()).first().map(ToString::to_string)
 }

@@ -38,7 +38,7 @@ fn only_a_slowdown_beyond_the_limit_and_beyond_noise_exits_3() {
     };
     check(&[790.0, 800.0, 810.0]).exits(3).says("after at 10 connections is 20.0% slower");
     check(&[965.0, 970.0, 975.0]).exits(0).is("points.1.verdict", "slower");
-    check(&[500.0, 800.0, 1100.0]).exits(0).says("cannot tell that from noise");
+    check(&[500.0, 800.0, 1100.0]).exits(4).says("undecided: --max-regression 5%");
     check(&[1500.0, 1510.0]).exits(0).is("points.1.verdict", "faster");
     check(&[]).refuses("nothing to check");
 }

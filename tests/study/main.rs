@@ -7,10 +7,12 @@ mod support;
 
 mod compare;
 mod files;
+mod gate;
 mod import;
 #[cfg(target_os = "linux")]
 mod peers;
 mod queueing;
+mod saving;
 mod search;
 mod search_accuracy;
 #[cfg(target_os = "linux")]
@@ -18,6 +20,7 @@ mod servers;
 mod simulated;
 mod simulator;
 mod sweep;
+mod verdicts;
 #[cfg(target_os = "linux")]
 mod watch;
 

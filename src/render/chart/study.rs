@@ -4,10 +4,12 @@ use std::collections::HashMap;
 
 use super::{Axis, CPU, Chart, Dot, ERROR_SHARE, LATENCY, MEMORY, OK_RATE, Scale, Series};
 use crate::analysis::group_by;
-use crate::render::sentences::{at_level, load};
+use crate::render::sentences::{at_level, load, rate_of};
 use crate::render::study::{latency, rate, ratio};
 use crate::render::units::{grouped, millis, significant};
-use crate::results::{Estimate, Level, Load, Point, Ratio, ServerUsage, StudyResult, Verdict};
+use crate::results::{
+    Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult, Verdict,
+};
 
 /// A target's place in the palette, which is the same in every case.
 pub struct Colours<'a>(HashMap<&'a str, usize>);
@@ -38,8 +40,7 @@ enum Layout {
 impl Layout {
     fn of(points: &[&Point]) -> Self {
         let lines = group_by(points, |point| &point.target).len();
-        let places =
-            group_by(points, |point| (&point.target, point.level.rate.map(f64::to_bits))).len();
+        let places = group_by(points, |point| (&point.target, rate_of(point.level))).len();
         let layout = match (places > lines, points.len() > places) {
             (true, by_connections) => Self::Rate { by_connections },
             (false, true) => Self::Connections,
@@ -53,6 +54,7 @@ impl Layout {
         let place = match self {
             Self::Bars => None,
             Self::Connections => point.level.connections.map(|n| (n as f64, Load::Connections(n))),
+            Self::Rate { .. } if point.level.rate_end.is_some() => None,
             Self::Rate { .. } => point.level.rate.map(|rate| (rate, Load::Rate(rate))),
         };
         place.filter(|(x, _)| *x > 0.0)
@@ -115,10 +117,12 @@ impl<'a> Case<'a> {
         let mut series = Vec::new();
         for own in group_by(readings, |reading| &reading.point.target) {
             let has_variants = own.iter().any(|other| other.point.level != own[0].point.level);
+            let is_unlike = own.iter().any(|other| other.point.verdict == Verdict::Unlike);
+            let unlike = if is_unlike { " (unlike)" } else { "" };
             let name = |Reading { point, part, .. }: &Reading| {
                 let part = part.map(|part| format!(" ({part})")).unwrap_or_default();
                 let variant = if has_variants { self.layout.variant(point) } else { String::new() };
-                format!("{}{part}{variant}", point.target)
+                format!("{}{part}{variant}{unlike}", point.target)
             };
             for (dash, line) in group_by(own, name).into_iter().enumerate() {
                 let (name, target) = (name(&line[0]), &line[0].point.target);
@@ -182,10 +186,12 @@ impl<'a> Case<'a> {
         let is_baseline = |point: &&&Point| point.verdict == Verdict::Baseline;
         let baseline = self.points.iter().find(is_baseline)?;
         self.points.iter().find(|point| !is_baseline(point) && point.ratio.value.is_some())?;
-        let title = format!("Throughput as a ratio to {}", baseline.target);
+        let by_latency = self.points.iter().any(|point| point.ratio_of == Speed::P50);
+        let figure = if by_latency { "Speed by p50" } else { "Throughput" };
+        let title = format!("{figure} as a ratio to {}", baseline.target);
         let chart = self.by_point(&title, Axis::linear("Ratio (x)"), |point| {
             let Ratio { value, low, high, .. } = point.ratio;
-            Dot { low, high, ..Dot::new(value, |_| ratio(point)) }
+            Dot { low, high, ..Dot::new(value, |_| ratio(point.ratio)) }
         });
         Some(whisker_note(chart))
     }

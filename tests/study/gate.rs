@@ -1,0 +1,1 @@
+//! `--max-regression`, on runs whose truth is known.

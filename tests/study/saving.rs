@@ -1,0 +1,1 @@
+//! What a sweep saves as it goes, and what it never loses.
