@@ -29,7 +29,7 @@ impl Workload {
                 args.iter().map(Path::new).chain([&**path]).collect()
             }
             Self::Scenario(scenario) => scenario.files().collect(),
-            Self::Urls(list) => vec![&list.path],
+            Self::Urls(list) => list.files().collect(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use http::Method;
 
+use super::Part;
 use crate::plan::{Header, Plan};
 
 pub struct RequestEncoder {
@@ -54,14 +55,34 @@ impl RequestEncoder {
         line.into_iter().for_each(|part| out.extend_from_slice(part));
     }
 
-    /// A whole request with the plan's own headers.
-    pub fn write(&self, out: &mut Vec<u8>, method: &Method, path: [&[u8]; 2], body: Option<&[u8]>) {
+    /// A whole request. Its `own` headers replace those of the plan that have the same name.
+    pub fn write(
+        &self,
+        out: &mut Vec<u8>,
+        method: &Method,
+        path: [&[u8]; 2],
+        own: &[Header],
+        body: Option<&[u8]>,
+    ) -> Part {
         self.begin(out, method, path);
-        self.headers
-            .iter()
-            .for_each(|header| write_header(out, header.name(), header.value().as_bytes()));
+        let common =
+            self.headers.iter().filter(|header| !own.iter().any(|it| it.is(header.name())));
+        for header in common.chain(own) {
+            write_header(out, header.name(), header.value().as_bytes());
+        }
         finish(out, method, body);
+        let closes =
+            own.iter().any(|header| asks_to_close(header.name(), header.value().as_bytes()));
+        Part { end: out.len(), is_head: method == Method::HEAD, closes: closes || self.closes }
     }
+}
+
+/// Whether this header of a request asks the server to close the connection.
+pub fn asks_to_close(name: &str, value: &[u8]) -> bool {
+    name.eq_ignore_ascii_case("connection")
+        && value
+            .split(|byte| *byte == b',')
+            .any(|it| it.trim_ascii().eq_ignore_ascii_case(b"close"))
 }
 
 pub fn write_header(out: &mut Vec<u8>, name: &str, value: &[u8]) {

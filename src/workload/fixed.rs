@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use http::Method;
-
 use super::encoder::RequestEncoder;
 use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::Plan;
@@ -15,13 +13,13 @@ pub struct Fixed(Batch);
 
 impl Fixed {
     pub fn new(plan: &Plan) -> Result<Self, WorkloadError> {
-        let (encoder, method) = (RequestEncoder::new(plan), plan.request.method());
-        let mut one = Vec::new();
-        encoder.write(
+        let (mut one, path, request) = (Vec::new(), plan.target.path(), &plan.request);
+        let first = RequestEncoder::new(plan).write(
             &mut one,
-            &method,
-            [b"", plan.target.path().as_bytes()],
-            plan.request.body.as_deref(),
+            &request.method(),
+            [b"", path.as_bytes()],
+            &[],
+            request.body().map(AsRef::as_ref),
         );
         let length = one.len();
         if length * plan.pipeline > MAX_BATCH_BYTES {
@@ -29,15 +27,10 @@ impl Fixed {
                 "the request times --pipeline is over 2 GiB: send less at once".into(),
             ));
         }
-        let part = |number| Part {
-            end: number * length,
-            is_head: method == Method::HEAD,
-            closes: encoder.closes,
-        };
+        let part = |number| Part { end: number * length, ..first };
         Ok(Self(Batch {
             wire: if plan.pipeline == 1 { one } else { one.repeat(plan.pipeline) }.into(),
             parts: (1..=plan.pipeline).map(part).collect(),
-
             lasting: true,
             ..Batch::default()
         }))

@@ -1,4 +1,4 @@
-//! The plan's request, to each path of a list in turn.
+//! Each request of a list in turn. The plan gives what an entry leaves out.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::Method;
 
 use super::encoder::RequestEncoder;
-use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
+use super::{Batch, Halt, Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::{Plan, Shard, UrlList};
 
 pub struct UrlCycle {
@@ -18,6 +18,8 @@ pub struct UrlCycle {
     encoder: RequestEncoder,
     method: Method,
     body: Option<Bytes>,
+    /// `-H` gave a `Content-Type`.
+    has_type: bool,
     depth: u64,
     shard: Shard,
     /// Shared by the workers, so that every entry gets its turn before any gets another.
@@ -31,7 +33,8 @@ impl UrlCycle {
             base: plan.target.base_path().into(),
             encoder: RequestEncoder::new(plan),
             method: plan.request.method(),
-            body: plan.request.body.clone(),
+            body: plan.request.body().cloned(),
+            has_type: plan.request.header("content-type").is_some(),
             depth: plan.pipeline as u64,
             shard: plan.part(),
             next: AtomicU64::new(0),
@@ -68,19 +71,17 @@ impl User for Arc<UrlCycle> {
             self.shard.number_in_batches(self.next.fetch_add(self.depth, Relaxed), self.depth);
         let mut wire = Vec::with_capacity(USUAL_HEAD);
         let parts = (first..first + self.depth).map(|number| {
-            let (path, is_whole) = self.list.entry(number);
+            let (path, is_whole, own) = self.list.entry(number);
+            // The entry's own kind of body yields to a -H, as it does in siege.
+            let own_headers = &own.headers[usize::from(own.implies_type && self.has_type)..];
             let base = if is_whole { "" } else { &self.base };
             self.encoder.write(
                 &mut wire,
-                &self.method,
+                own.method.as_ref().unwrap_or(&self.method),
                 [base.as_bytes(), path],
-                self.body.as_deref(),
-            );
-            Part {
-                end: wire.len(),
-                is_head: self.method == Method::HEAD,
-                closes: self.encoder.closes,
-            }
+                own_headers,
+                own.body.as_deref().or(self.body.as_deref()),
+            )
         });
         Ok(Rc::new(Batch { parts: parts.collect(), wire: wire.into(), ..Batch::default() }))
     }
