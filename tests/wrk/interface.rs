@@ -320,3 +320,62 @@ fn response_is_called_for_the_requests_that_the_report_counts() {
     let command = throng("-t1 -c8 -d 1s -s").arg(folder.write("count.lua", script));
     command.arg(server.url()).run().exits(0).prints("surplus\t0\n");
 }
+
+/// The bytes that `wrk.format(arguments)` gives, with `|` for each line end.
+fn formatted(arguments: &str) -> String {
+    let script = Script::new(&format!(
+        "local nested = setmetatable({{}}, {{ __tostring = function() return #wrk.format('PUT') > 0 and 'n' end }})
+        wrk.headers.Host = 'h'
+        function done() io.stderr:write((wrk.format({arguments}):gsub('\\r\\n', '|'))) end"
+    ));
+    script.on(&hello(), throng("-n1")).run().exits(0).stderr.clone()
+}
+
+#[test]
+fn a_chunked_request_has_no_length() {
+    for (body, sent) in
+        [(r"'2\r\nab\r\n0\r\n\r\n'", "2|ab|0||"), ("'ab'", "2|ab|0||"), ("''", "0||")]
+    {
+        assert_eq!(
+            formatted(&format!("'PUT', '/', {{ ['transfer-Encoding'] = 'chunked' }}, {body}")),
+            format!("PUT / HTTP/1.1|Host: h|transfer-Encoding: chunked||{sent}")
+        );
+    }
+}
+
+#[test]
+fn a_headers_value_may_itself_format_a_request() {
+    assert_eq!(formatted("nil, '/a', { A = nested }"), "GET /a HTTP/1.1|Host: h|A: n||");
+    assert_eq!(formatted("nil, nested"), "GET n HTTP/1.1|Host: h||");
+}
+
+#[test]
+fn threads_spread_over_the_addresses_that_take_connections() {
+    let script = Script::new(
+        "local count = 0
+        function setup(thread)
+          count = count + 1
+          thread.addr = wrk.addrs[count % #wrk.addrs + 1]
+          print(#wrk.addrs, thread.addr)
+        end",
+    );
+    let server = hello();
+    let url = format!("http://localhost:{}/", server.address().port());
+    let run = throng("-t2 -c2 -n8 -s").args([script.path(), url]).json();
+    run.all_ok(8).says(&format!("1\t{0}\n1\t{0}\n", server.address()));
+}
+
+#[test]
+fn the_url_is_a_global_as_in_deathstarbenchs_wrk2() {
+    let server = hello();
+    let read = Script::new("function request() return wrk.format(nil, url .. 'a') end");
+    read.on(&server, throng("-n1 -R100 -D exp")).json().all_ok(1);
+    Script::new("url = url or '/b'; wrk.path = url").on(&server, throng("-n1")).json().all_ok(1);
+    assert_eq!(paths(&server.seen()), [&(server.url() + "a"), "/b"]);
+}
+
+#[test]
+fn a_global_that_is_no_function_is_not_called() {
+    let script = Script::new("setup, init, request, delay, response, done = 1, 2, 'x', 4, 5, 6");
+    script.on(&hello(), throng("-n2")).json().all_ok(2);
+}

@@ -15,7 +15,7 @@ use super::{Batch, SourceSeed, Workload, WorkloadError};
 use crate::plan::text_file::read_bytes;
 use crate::plan::{Client, Plan, Script};
 use crate::results::RunResult;
-use objects::{Thread, ThreadControl};
+use objects::{Address, Thread, ThreadControl};
 use source::Seed;
 use state::State;
 
@@ -26,6 +26,8 @@ pub struct Scripted {
     script: Script,
     code: Vec<u8>,
     main: State,
+    /// Where a thread connects unless the script gives it another address.
+    first_address: Option<Address>,
     /// Keeps the workers' states for `done` to read.
     workers: Vec<Lua>,
     /// The first worker's first request, which is checked and never sent.
@@ -36,27 +38,24 @@ impl Scripted {
     pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
         let code = read_bytes(&script.path, LARGEST_SCRIPT)
             .map_err(|error| WorkloadError(format!("-s: {error}")))?;
-        let main = State::new(plan, script)?;
-        main.run(&code)?;
-        main.checked(main.wrk.set("addrs", objects::target_addresses(plan)))?;
+        let main = State::new(plan, script, &code)?;
+        let addresses = objects::target_addresses(plan);
+        let first_address = addresses.first().copied();
+        main.checked(main.wrk.set("addrs", addresses))?;
         Ok(Self {
             plan: plan.clone(),
             script: script.clone(),
             code,
             main,
+            first_address,
             workers: Vec::new(),
             sample: None,
         })
     }
 
     fn initialised_state(&self, control: &Arc<ThreadControl>) -> Result<State, WorkloadError> {
-        let state = State::new(&self.plan, &self.script)?;
-        state.run(&self.code)?;
-        let thread = Thread::new(
-            &state.lua,
-            control.clone(),
-            objects::target_addresses(&self.plan).first().copied(),
-        );
+        let state = State::new(&self.plan, &self.script, &self.code)?;
+        let thread = Thread::new(&state.lua, control.clone(), self.first_address);
         state.checked(state.wrk.set("thread", thread.clone()))?;
         self.main.call::<()>("setup", thread)?;
         // The URL is argument 0.

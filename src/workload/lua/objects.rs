@@ -26,9 +26,20 @@ impl UserData for Address {
     }
 }
 
-/// What the run dials. It has been resolved once already, so a failure here cannot matter.
+impl Address {
+    fn is_reachable(&self) -> bool {
+        TcpStream::connect_timeout(&self.0, PROBE_TIMEOUT).is_ok()
+    }
+}
+
+/// What the run dials, without the addresses that take no connection. If none does, all stay, so
+/// that the run reports why it cannot connect. The name has been resolved once already.
 pub fn target_addresses(plan: &Plan) -> Vec<Address> {
-    Addresses::resolve(plan).iter().flat_map(Addresses::internet).map(Address).collect()
+    let all: Vec<_> =
+        Addresses::resolve(plan).iter().flat_map(Addresses::internet).map(Address).collect();
+    let reachable: Vec<_> =
+        all.iter().copied().filter(|address| all.len() > 1 && address.is_reachable()).collect();
+    if reachable.is_empty() { all } else { reachable }
 }
 
 pub fn lookup(_: &Lua, (host, service): (String, String)) -> mlua::Result<Vec<Address>> {
@@ -44,7 +55,7 @@ pub fn lookup(_: &Lua, (host, service): (String, String)) -> mlua::Result<Vec<Ad
 }
 
 pub fn connect(_: &Lua, address: UserDataRef<Address>) -> mlua::Result<bool> {
-    Ok(TcpStream::connect_timeout(&address.0, PROBE_TIMEOUT).is_ok())
+    Ok(address.is_reachable())
 }
 
 /// What a script has asked of one worker.

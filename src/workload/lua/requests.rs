@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use httparse::{Header, ParserConfig, Request, Status};
 
 use crate::workload::Part;
+use crate::workload::encoder::asks_to_close;
 
 const MOST_FIELDS: usize = 120;
 const UNFINISHED: &str = "its head does not end in an empty line";
@@ -50,19 +51,22 @@ fn first_request(bytes: &[u8]) -> Result<Part, &'static str> {
             );
         }
     };
-    let (mut body, mut closes) = (0, false);
+    let (mut length, mut is_chunked, mut closes) = (None, false, false);
     for Header { name, value } in request.headers.iter() {
         if name.eq_ignore_ascii_case("content-length") {
-            let length = str::from_utf8(value).ok().and_then(|digits| digits.parse().ok());
-            body = length
-                .filter(|length| *length <= bytes.len() - head)
-                .ok_or("its body is shorter than its Content-Length")?;
-        } else if name.eq_ignore_ascii_case("transfer-encoding") {
-            body = chunked_length(&bytes[head..]).ok_or(BAD_CHUNKS)?;
-        } else if name.eq_ignore_ascii_case("connection") {
-            closes = value.eq_ignore_ascii_case(b"close");
+            length = Some(*value);
         }
+        is_chunked |= name.eq_ignore_ascii_case("transfer-encoding");
+        closes |= asks_to_close(name, value);
     }
+    let body = match length {
+        // Transfer-Encoding overrides a length (RFC 9112, 6.3).
+        _ if is_chunked => chunked_length(&bytes[head..]).ok_or(BAD_CHUNKS)?,
+        None => 0,
+        Some(digits) => (str::from_utf8(digits).ok().and_then(|digits| digits.parse().ok()))
+            .filter(|length| *length <= bytes.len() - head)
+            .ok_or("its body is shorter than its Content-Length")?,
+    };
     Ok(Part { end: head + body, is_head: request.method == Some("HEAD"), closes })
 }
 
@@ -79,6 +83,7 @@ fn chunked_length(body: &[u8]) -> Option<usize> {
             return Some(at + 2 + memchr::memmem::find(&body[at - 2..], b"\r\n\r\n")?);
         }
         at = at.checked_add(size.try_into().ok()?)?.checked_add(2)?;
+        body.get(at - 2..at).filter(|end| end == b"\r\n")?;
     }
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
+use regex::bytes::Regex;
 
 use super::objects;
 use crate::plan::{Plan, Script};
@@ -24,18 +25,24 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
+    /// A state in which the script's `code` has run.
+    pub fn new(plan: &Plan, script: &Script, code: &[u8]) -> Result<Self, WorkloadError> {
         // SAFETY: this only opens `debug`, `ffi` and C modules to the script. As in wrk, a script
         // is a program that its user chose to run, and is trusted like one.
         #[allow(unsafe_code)]
         let lua = unsafe { Lua::unsafe_new() };
         let (wrk, hooks) = install(&lua, plan)
             .map_err(|error| WorkloadError(format!("cannot start Lua: {error}")))?;
-        Ok(Self { lua, wrk, hooks, path: script.path.clone() })
-    }
-
-    pub fn run(&self, code: &[u8]) -> Result<(), WorkloadError> {
-        self.checked(self.lua.load(code).set_name(format!("@{}", self.path.display())).exec())
+        let state = Self { lua, wrk, hooks, path: script.path.clone() };
+        // DeathStarBench's wrk2, which always has a rate, sets this global. A script for wrk may
+        // count on it being nil, as in `url = url or "/"`.
+        let sets_url = Regex::new(r"(?-u)\burl\s*=[^=]").expect("the pattern is valid");
+        if plan.rate.is_some() || !sets_url.is_match(code) {
+            state.checked(state.lua.globals().set("url", plan.target.unmasked()))?;
+        }
+        let name = format!("@{}", state.path.display());
+        state.checked(state.lua.load(code).set_name(name).exec())?;
+        Ok(state)
     }
 
     pub fn hook(&self, name: &str) -> Function {
@@ -157,7 +164,7 @@ fn install(lua: &Lua, plan: &Plan) -> mlua::Result<(Table, Table)> {
     wrk.set("method", request.method().as_str())?;
     wrk.set("path", target.path())?;
     wrk.set("headers", headers)?;
-    wrk.set("body", request.body.as_ref().map(|body| lua.create_string(body)).transpose()?)?;
+    wrk.set("body", request.body().map(|body| lua.create_string(body)).transpose()?)?;
     wrk.set("lookup", lua.create_function(objects::lookup)?)?;
     wrk.set("connect", lua.create_function(objects::connect)?)?;
     let time_us = |_: &Lua, ()| {
