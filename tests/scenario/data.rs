@@ -47,3 +47,15 @@ fn files_from_windows_and_spreadsheets_send_what_clean_ones_do() {
         assert_eq!(Vec::from_iter(bodies), ["a@x\nLée,\nA", "b@x\nBo"], "{data:?}");
     }
 }
+
+#[test]
+fn a_total_or_a_stray_quote_is_refused_by_its_line() {
+    let server = Server::always(Response::ok());
+    for (data, problem) in [
+        ("a,b,c\n1,2,3\nTotal,,\n", "d.csv:3: it looks like a total"),
+        ("a,b\n1,2\n3,\"4\n5,6\n7,\"8\n", "d.csv:3: a quote here"),
+    ] {
+        rows("", 0).with("d.csv", data).on(&server, "-n 1").run().refuses(problem);
+    }
+    assert_eq!(server.seen().connections, 0);
+}

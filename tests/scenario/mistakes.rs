@@ -65,7 +65,7 @@ fn a_mistake_in_a_data_file_names_its_line() {
     let server = Server::always(Response::ok());
     for (data, problem) in [
         (&b"a,b\n1,2\n\nhunter2\n"[..], "d.csv:4: it has 1 cells"),
-        (b"a,b\n1,2\n3,\"hunter2\n5,6\n", "d.csv:3: a quote is never closed"),
+        (b"a,b\n1,2\n3,\"hunter2\n5,6\n", "d.csv:3: a quote here is never closed"),
         (b"a,b\n1,hunter2\xe9\n", "d.csv:2: it is not UTF-8"),
         (b"a,b\n", "d.csv:1: it has a header and no rows"),
         (b"x,hunter2\ny,z\n", "unknown column a"),

@@ -10,6 +10,21 @@ use crate::plan::text_file::{at_line, line_of, read_text};
 const LARGEST_FILE: u64 = 2 << 30;
 /// For a file of one column, whose values may hold any of the usual delimiters.
 const NO_DELIMITER: u8 = 0x1f;
+const STRAY_QUOTE: &str = "a quote here is never closed, or swallows other cells or rows: put quotes around the whole cell, and write each quote within it twice";
+const NOT_DATA: &str = "it looks like a total or a footer, and would be sent as data: remove it, or fill in its cells and move it up";
+/// What spreadsheets call a row of totals.
+const TOTALS: [&str; 10] = [
+    "total",
+    "totals",
+    "grand total",
+    "subtotal",
+    "sum",
+    "summe",
+    "gesamt",
+    "totaal",
+    "totale",
+    "suma",
+];
 
 pub struct Rows {
     /// In lower case.
@@ -51,11 +66,22 @@ impl Rows {
             .has_headers(false)
             .flexible(true)
             .from_reader(body);
-        let mut record = ByteRecord::new();
-        let mut next = |record: &mut ByteRecord| {
-            reader.read_byte_record(record).expect("memory is read, and rows may vary")
+        let line_of_row = |record: &ByteRecord| {
+            let offset = record.position().map_or(0, |position| position.byte() as usize);
+            let blank = body[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
+            line_at(start + offset + blank)
         };
-        next(&mut record);
+        let mut next = |record: &mut ByteRecord| {
+            let begin = reader.position().byte() as usize;
+            let found = reader.read_byte_record(record).expect("memory is read, and rows may vary");
+            let written = &body[begin..reader.position().byte() as usize];
+            match has_stray_quote(written, record.len(), delimiter) {
+                true => Err((line_of_row(record), STRAY_QUOTE.to_owned())),
+                false => Ok(found),
+            }
+        };
+        let mut record = ByteRecord::new();
+        next(&mut record)?;
         // Spaces around the names mean that they are layout, around the values too.
         let padded = record.iter().skip(1).any(|name| name.starts_with(b" "));
         let mut columns: Vec<_> =
@@ -64,15 +90,18 @@ impl Rows {
 
         let mut rows = Self { columns, cells: Vec::with_capacity(body.len()), bounds: vec![0] };
         let width = rows.columns.len();
-        let line_of_row = |record: &ByteRecord| {
-            let offset = record.position().map_or(0, |position| position.byte() as usize);
-            let blank = body[offset..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
-            line_at(start + offset + blank)
-        };
-        while next(&mut record) {
-            let is_blank = |cell: &[u8]| cell.trim_ascii().is_empty();
+        let (mut last, mut full_rows) = (ByteRecord::new(), 0);
+        while next(&mut record)? {
             if record.iter().all(is_blank) {
                 continue;
+            }
+            let filled = record.iter().filter(|cell| !is_blank(cell)).count();
+            full_rows += usize::from(filled > 1);
+            if width > 1 && rows.is_header(&record) {
+                return Err((line_of_row(&record), "it repeats the header: remove it".into()));
+            }
+            if filled < width && is_total(&record) {
+                return Err((line_of_row(&record), NOT_DATA.into()));
             }
             if record.len() < width || !record.iter().skip(width).all(is_blank) {
                 let problem = format!(
@@ -81,19 +110,29 @@ impl Rows {
                 );
                 return Err((line_of_row(&record), problem));
             }
-            // The reader takes the rest of the file for one cell, and does not object.
-            if record.iter().next_back().is_some_and(|cell| is_unclosed(cell, body)) {
-                return Err((line_of_row(&record), "a quote is never closed: close it".into()));
-            }
             for cell in record.iter().take(width) {
                 rows.cells.extend_from_slice(if padded { cell.trim_ascii() } else { cell });
                 rows.bounds.push(rows.cells.len() as u32);
             }
+            std::mem::swap(&mut last, &mut record);
         }
         if rows.cells.is_empty() {
             return Err((line_at(start), "it has a header and no rows: add one".into()));
         }
+        // A footer in any language fills one cell, under rows that all fill more.
+        let filled = last.iter().filter(|cell| !is_blank(cell)).count();
+        let is_footer = width > 2 && filled == 1 && full_rows + 1 == rows.count();
+        if rows.count() > 1 && (is_footer || is_total(&last)) {
+            return Err((line_of_row(&last), NOT_DATA.into()));
+        }
         Ok(rows)
+    }
+
+    fn is_header(&self, record: &ByteRecord) -> bool {
+        let is_name = |(name, cell): (&String, &[u8])| {
+            name.as_bytes().eq_ignore_ascii_case(cell.trim_ascii())
+        };
+        self.columns.iter().zip(record).all(is_name)
     }
 
     pub fn count(&self) -> usize {
@@ -111,10 +150,47 @@ impl Rows {
     }
 }
 
-/// Only a cell without its closing quote can hold a line end and run to the end of the file.
-fn is_unclosed(cell: &[u8], file: &[u8]) -> bool {
-    let tail = cell.rsplit(|byte| *byte == b'"').next().unwrap_or_default();
-    tail.trim_ascii_start().contains(&b'\n') && file.ends_with(tail)
+fn is_blank(cell: &[u8]) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
+/// Whether a row starts with a word such as `Total`, and has nothing but figures after it.
+fn is_total(record: &ByteRecord) -> bool {
+    let mut cells = record.iter().map(<[u8]>::trim_ascii).filter(|cell| !cell.is_empty());
+    let label = cells.next().unwrap_or_default();
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    TOTALS.iter().any(|total| total.as_bytes().eq_ignore_ascii_case(label))
+        && cells.all(|cell| !cell[0].is_ascii_alphabetic())
+}
+
+/// The csv reader accepts any quoting, so a row of `cells` cells is checked as it was `written`.
+fn has_stray_quote(written: &[u8], cells: usize, delimiter: u8) -> bool {
+    if !written.contains(&b'"') {
+        return false;
+    }
+    let row = &written[written.iter().take_while(|byte| b"\r\n".contains(byte)).count()..];
+    let mut rest = row;
+    while !rest.is_empty() {
+        // A doubled quote reads as two quoted parts in a row.
+        let is_quoted = rest.starts_with(b"\"");
+        while let Some(inside) = rest.strip_prefix(b"\"") {
+            let Some(end) = memchr::memchr(b'"', inside) else { return true };
+            rest = &inside[end + 1..];
+        }
+        let end = memchr::memchr(delimiter, rest).unwrap_or(rest.len());
+        if is_quoted && !is_blank(&rest[..end]) {
+            return true;
+        }
+        rest = rest.get(end + 1..).unwrap_or_default();
+    }
+    // Two stray quotes make one valid cell of the rows between them. Then each line looks like a
+    // whole row. Prose, such as an address, has a space after its commas.
+    let is_row = |line: &[u8]| {
+        let delimiters = memchr::memchr_iter(delimiter, line);
+        delimiters.filter(|at| line.get(at + 1) != Some(&b' ')).count() + 1 == cells
+    };
+    let mut lines = row.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+    cells > 1 && lines.clone().count() > 1 && lines.all(is_row)
 }
 
 fn delimiter_of(header: &str) -> Result<u8, String> {
@@ -167,6 +243,8 @@ mod tests {
     #[test]
     fn values_keep_their_spaces_and_a_lone_column_its_commas() {
         assert_eq!(table("user,password\na, p ")[1], ["a", " p "]);
+        assert_eq!(table("a,b\n1,\"Elm St\nAyr, UK\"\n2,5\" disk\n")[1][1], "Elm St\nAyr, UK");
+        assert_eq!(table("a,b,c\ntotal,1,2\nx,,\ny,,\n").len(), 4);
         assert_eq!(table("name\nLee, A; B\n")[1], ["Lee, A; B"]);
     }
 
@@ -177,6 +255,14 @@ mod tests {
             ("a,b\n1,2,3\n", 2),
             ("\na,b;c\n1,2\n", 2),
             ("a,b\n1,2\n3,\"4\n5,6\n", 3),
+            ("a,b\n1,\"2\n3,4\n5,\"6\"\n", 2),
+            ("a,b\n0,0\n1,\"2\n3,4\n5,6\"\n", 3),
+            ("a\n\"Bo\" Lee\n", 2),
+            ("a,b,c\n1,2,3\nTotal,,\n\n", 3),
+            ("a,b,c\n1,2,3\nSubtotal,,3\n4,5,6\n", 3),
+            ("a,b\n1,2\nTOTAL:,2\n", 3),
+            ("a;b;c\n1;2;3\nExported in May;;\n", 3),
+            ("a,b\n1,2\nA,B\n3,4\n", 3),
             ("a,b\n", 1),
             ("", 1),
             ("sep=;\n", 2),
