@@ -1,8 +1,9 @@
-//! wrk's summary, column for column. Programs parse it, some by line number, so nothing is added.
+//! wrk's summary, column for column. Programs parse it, some by line number, so nothing is
+//! added to a run that wrk could have made.
 
 use super::wrk_units::{Scaled, banner_time, binary, metric, time};
 use super::{TextOptions, printable, wrk2};
-use crate::results::{Distribution, FileError, PlanSummary, RunResult};
+use crate::results::{Distribution, FileError, PlanSummary, Rejection, RunResult};
 
 /// The two lines that are printed before the load starts.
 pub fn banner(plan: &PlanSummary, url: &str) -> String {
@@ -62,8 +63,14 @@ pub fn summary(run: &RunResult, options: TextOptions) -> Result<String, FileErro
             errors.connect, errors.read, errors.write, errors.timeout
         );
     }
-    if requests.not_ok() > 0 {
-        text += &format!("  Non-2xx or 3xx responses: {}\n", requests.not_ok());
+    let checks = failed_checks(run);
+    let failed: u64 = checks.iter().map(|(_, count)| count).sum();
+    if requests.not_ok() > failed {
+        text += &format!("  Non-2xx or 3xx responses: {}\n", requests.not_ok() - failed);
+    }
+    if failed > 0 {
+        let reasons = checks.iter().map(|(why, count)| format!("{}: {count}", why.describe()));
+        text += &format!("  Failed checks: {failed} ({})\n", Vec::from_iter(reasons).join("; "));
     }
     text += &format!("Requests/sec: {:9.2}\n", run.requests_per_sec.unwrap_or(0.0));
     text += &format!(
@@ -71,6 +78,17 @@ pub fn summary(run: &RunResult, options: TextOptions) -> Result<String, FileErro
         binary(if run.elapsed_s > 0.0 { bytes / run.elapsed_s } else { 0.0 })
     );
     Ok(text)
+}
+
+/// The replies that are not ok for another reason than an error status.
+fn failed_checks(run: &RunResult) -> Vec<(Rejection, u64)> {
+    let wrong_below_400 = run.steps.values().map(|step| {
+        let errors = step.status.range(400..).map(|(_, count)| count).sum();
+        step.not_ok.get(&Rejection::Status).map_or(0, |count| count.saturating_sub(errors))
+    });
+    let mut counts = run.not_ok.clone();
+    counts.insert(Rejection::Status, wrong_below_400.sum());
+    counts.into_iter().filter(|(_, count)| *count > 0).collect()
 }
 
 /// Without samples wrk prints zeros and `-nan%`, which its readers expect.

@@ -150,6 +150,10 @@ pub enum Rejection {
     Redirect,
     /// A gRPC reply's `grpc-status` is missing or is not 0.
     GrpcStatus,
+    /// The step reads the body, which is compressed with neither gzip nor deflate.
+    Compressed,
+    /// The step reads the body, which is damaged or too large to decompress.
+    Undecodable,
 }
 
 impl Rejection {
@@ -160,7 +164,9 @@ impl Rejection {
             Self::BodyText => "expected text not in the body",
             Self::JsonValue => "expected JSON value not in the body",
             Self::NothingToExtract => "value to extract not in the reply",
-            Self::Redirect => "redirect to another server, or over 10",
+            Self::Redirect => "redirect to another server or an invalid URL, or over 20",
+            Self::Compressed => "body to check is compressed with br or zstd; accept only gzip",
+            Self::Undecodable => "compressed body is damaged, or expands past 64 MiB",
             Self::GrpcStatus => "grpc-status is not 0",
         }
     }

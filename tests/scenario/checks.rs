@@ -127,3 +127,15 @@ fn a_requirement_judges_its_own_step() {
         .refuses("unknown step raed")
         .says("fast, slow");
 }
+
+#[test]
+fn the_summary_tells_failed_checks_from_error_statuses() {
+    let script = Script::new("[[step]]\npath='/'\nexpect={ status=200, body_contains='title' }");
+    let server = Server::start(|request| Response::status([200, 200, 201, 500][request.number]));
+    script.on(&server, "-c 1 -n 4").run().prints(
+        "  Non-2xx or 3xx responses: 1\n  \
+         Failed checks: 3 (wrong status: 1; expected text not in the body: 2)\n",
+    );
+    let run = script.on(&Server::always(Response::ok()), "-c 1 -n 4").run();
+    assert!(!run.prints("Failed checks: 4").stdout.contains("Non-2xx"), "{run}");
+}

@@ -161,10 +161,18 @@ fn redirects_are_followed_only_on_request_and_each_hop_counts() {
 fn a_redirect_to_another_server_or_in_circles_fails_the_step() {
     let script = Script::new("[[step]]\npath='/'\nfollow_redirects=true");
     let other = Server::always(Response::ok());
-    for (to, count, refused) in [(other.url(), 3, 3), ("/again".into(), 22, 2)] {
+    for (to, count, refused) in [(other.url(), 3, 3), ("/again".into(), 42, 2)] {
         let server = Server::always(redirect(302, &to));
         let run = script.on(&server, &format!("-c 1 -n {count}")).json();
         run.has(&[("requests.completed", count), ("not_ok.redirect", refused)]);
     }
     assert_eq!(other.seen().connections, 0);
+}
+
+#[test]
+fn unnamed_steps_with_one_path_are_numbered() {
+    let script = Script::new("[[step]]\npath='/'\n[[step]]\npath='/'");
+    let run = script.on(&Server::always(Response::ok()), "-c 1 -n 2").json();
+    let names = run.all_ok(2).get("steps").as_object().unwrap().keys();
+    assert_eq!(Vec::from_iter(names), ["GET /", "GET / (2)"]);
 }

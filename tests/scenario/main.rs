@@ -4,10 +4,12 @@
 mod support;
 
 mod api;
+mod browser;
 mod checks;
 mod commands;
 mod data;
 mod flow;
+mod memory;
 mod mistakes;
 mod templates;
 mod urls;

@@ -131,3 +131,24 @@ fn a_seed_repeats_each_users_values_and_a_run_reports_its_seed() {
     );
     assert_ne!(sorted_paths(&script.sends("-c 8")), sorted_paths(&first));
 }
+
+#[test]
+fn a_header_of_the_command_line_is_filled_in_once_its_values_exist() {
+    let script = Script::new(
+        "[[step]]\nonce=true\npath='/login'\nextract.t={ regex='.+' }\n[[step]]\npath='/read'",
+    );
+    let server = Server::always(Response::new(200, &[], "hunter2"));
+    let command = |flags| {
+        let headers =
+            ["-H", "Authorization: Bearer {{ t }}", "-H", "X-Who: {{ env.WHO }}{{ user }}"];
+        script.on(&server, flags).args(headers).env("WHO", "u")
+    };
+    command("-c 1 -n 2").json().all_ok(2);
+    let seen = server.seen();
+    let sent = seen.requests.iter().map(|r| (r.header("authorization"), r.header("x-who")));
+    assert_eq!(Vec::from_iter(sent), [(None, Some("u1")), (Some("Bearer hunter2"), Some("u1"))]);
+
+    let dry = command("--dry-run").run();
+    assert!(!dry.exits(0).stdout.contains("hunter2"), "{dry}");
+    command("-H A:{{typo}}").run().refuses("-H A: unknown variable typo");
+}

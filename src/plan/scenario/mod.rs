@@ -3,6 +3,7 @@
 mod compile;
 mod data;
 mod file;
+mod headers;
 mod template;
 
 use std::collections::BTreeMap;
@@ -30,8 +31,10 @@ pub struct Scenario {
     /// The data and body files.
     other_files: Vec<PathBuf>,
     /// The environment variables that it names.
-    pub(crate) environment: BTreeMap<String, OsString>,
+    pub(crate) environment: Environment,
 }
+
+type Environment = BTreeMap<String, OsString>;
 
 impl Scenario {
     /// Reads a scenario and the files that it names. An error gives the file and line.

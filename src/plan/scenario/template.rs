@@ -2,6 +2,7 @@
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_encode};
 
+use crate::plan::Header;
 use crate::plan::redact::suggests_credential;
 
 const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -52,6 +53,15 @@ pub enum Escape {
 }
 
 impl Escape {
+    /// After `name=` in `Cookie`, a value is one cookie's. Alone, it is the whole header.
+    pub fn for_header(header: &Header) -> Self {
+        if header.is("cookie") && header.value().contains('=') {
+            Self::Cookie
+        } else {
+            Self::Header
+        }
+    }
+
     pub fn write(self, value: &[u8], out: &mut Vec<u8>) {
         let mut encode = |value, set| {
             percent_encode(value, set).for_each(|part| out.extend_from_slice(part.as_bytes()))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::values::Values;
-use super::{Shared, pointer};
+use super::{Shared, decompress, pointer};
 use crate::plan::{Extractor, Step};
 use crate::results::Rejection;
 use crate::workload::Reply;
@@ -21,14 +21,16 @@ pub fn check(
         reply.judged_by_status()?;
     } else if !expect.statuses.contains(&reply.status) {
         return Err(Rejection::Status);
+    } else {
+        reply.judged_by_grpc_status()?;
     }
+    let body = if step.reads_body() { decompress::body(reply)? } else { Cow::default() };
     if let Some(text) = &expect.body_contains {
-        memchr::memmem::find(reply.body(), &values.filled(shared, text))
-            .ok_or(Rejection::BodyText)?;
+        memchr::memmem::find(&body, &values.filled(shared, text)).ok_or(Rejection::BodyText)?;
     }
     for (pointer, template) in &expect.json {
         let expected = values.filled(shared, template);
-        let found = pointer::find(reply.body(), pointer).ok_or(Rejection::JsonValue)?.as_bytes();
+        let found = pointer::find(&body, pointer).ok_or(Rejection::JsonValue)?.as_bytes();
         // Variables have no type, so `"{{ id }}"` also matches the number that it was taken from.
         let is_same_text =
             template.is_one_json_value() && *found == expected[1..expected.len() - 1];
@@ -38,7 +40,7 @@ pub fn check(
     }
     // All or none: values of two different replies must not be sent together.
     let extracted: Option<Vec<_>> =
-        step.extract.iter().map(|(_, extractor)| extract(extractor, reply)).collect();
+        step.extract.iter().map(|(_, extractor)| extract(extractor, reply, &body)).collect();
     for ((variable, _), value) in
         step.extract.iter().zip(extracted.ok_or(Rejection::NothingToExtract)?)
     {
@@ -49,14 +51,14 @@ pub fn check(
     Ok(())
 }
 
-fn extract<'a>(extractor: &Extractor, reply: &'a Reply) -> Option<Cow<'a, [u8]>> {
+fn extract<'a>(extractor: &Extractor, reply: &'a Reply, body: &'a [u8]) -> Option<Cow<'a, [u8]>> {
     Some(match extractor {
         Extractor::Header(name) => reply.header_values(name.as_str()).next()?.into(),
         Extractor::Regex(regex) => {
-            let groups = regex.captures(reply.body())?;
+            let groups = regex.captures(body)?;
             groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_bytes().into()
         }
-        Extractor::Json(pointer) => match pointer::find(reply.body(), pointer)? {
+        Extractor::Json(pointer) => match pointer::find(body, pointer)? {
             // `"token": null` is a sign-in that failed.
             "null" => return None,
             string if string.starts_with('"') => {

@@ -5,9 +5,9 @@ use std::sync::MutexGuard;
 use serde_json::Value;
 use url::Url;
 
-use super::Shared;
 use super::values::Values;
-use crate::plan::{Escape, REDACTED, Step, redact_header, redact_query};
+use super::{Shared, decompress};
+use crate::plan::{Escape, Placeholder, REDACTED, Step, redact_header, redact_query};
 use crate::results::{Cause, PlayedMessage, PlayedRequest, Rejection};
 use crate::workload::{Batch, Reply};
 
@@ -109,7 +109,7 @@ pub fn note_reply(
         step.extract.iter().map(|(index, _)| {
             let variable = &shared.scenario.variables[*index];
             let value = values.variables[*index].as_deref().unwrap_or_default();
-            let shown = if variable.secret {
+            let shown = if shared.is_secret(&Placeholder::Variable(*index)) {
                 note_secret(shared, value);
                 format!("{REDACTED} ({} bytes)", value.len())
             } else {
@@ -119,9 +119,10 @@ pub fn note_reply(
         })
     });
     let extracted = extracted.collect();
+    let body = decompress::body(reply).unwrap_or(reply.body().into());
     with_requests(shared, |played| {
         let last = played.last_mut().expect("its request was noted");
-        last.reply = Some(message(reply.status.to_string(), reply.headers(), reply.body(), true));
+        last.reply = Some(message(reply.status.to_string(), reply.headers(), &body, true));
         last.rejection = verdict.err();
         last.extracted = extracted;
     });

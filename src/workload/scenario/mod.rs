@@ -1,6 +1,8 @@
 //! Virtual users that run a scenario. Each has its own cookies, variables and data rows.
 
 mod checks;
+mod cookies;
+mod decompress;
 mod dry_run;
 mod pointer;
 mod request;
@@ -15,7 +17,7 @@ use url::Url;
 
 use super::encoder::RequestEncoder;
 use super::{Source, SourceSeed, User, Workload, WorkloadError};
-use crate::plan::{Plan, Scenario, Shard};
+use crate::plan::{Placeholder, Plan, Scenario, Shard, Template};
 use crate::results::PlayedRequest;
 use dry_run::Transcript;
 use user::VirtualUser;
@@ -24,6 +26,8 @@ use user::VirtualUser;
 pub struct Shared {
     scenario: Arc<Scenario>,
     encoder: RequestEncoder,
+    /// What every step sends: `Host`, and the headers of `-H`.
+    headers: Vec<(String, Template)>,
     /// The URL's own path, which the steps' paths continue.
     base: String,
     /// The server as cookies and redirects see it: by its `Host` header.
@@ -34,18 +38,23 @@ pub struct Shared {
     shard: Shard,
     /// By data file, the next row for an iteration.
     next_rows: Vec<AtomicU64>,
-    /// In a dry run, what has been played.
+    /// In a dry run, what was sent and received.
     transcript: Option<Mutex<Transcript>>,
 }
 
 impl Shared {
     pub fn new(plan: &Plan, scenario: Arc<Scenario>) -> Result<Self, WorkloadError> {
-        let host = plan.request.header("host").unwrap_or(plan.target.authority());
+        let host = plan.request.header("host").filter(|host| !host.contains("{{"));
+        let host = host.unwrap_or(plan.target.authority());
         let site = Url::parse(&format!("{}://{host}/", plan.target.scheme())).map_err(|error| {
             WorkloadError(format!("cookies need a valid Host ({error}): check the URL and -H"))
         })?;
+        let encoder = RequestEncoder::new(plan);
+        let (headers, _) = (scenario.common_headers(&encoder.headers))
+            .map_err(|error| WorkloadError(error.to_string()))?;
         Ok(Self {
-            encoder: RequestEncoder::new(plan),
+            headers,
+            encoder,
             base: plan.target.base_path().into(),
             site,
             seed: plan.seed.unwrap_or_default(),
@@ -55,6 +64,10 @@ impl Shared {
             transcript: plan.dry_run.then(Mutex::default),
             scenario,
         })
+    }
+
+    fn is_secret(&self, placeholder: &Placeholder) -> bool {
+        self.scenario.is_secret(placeholder, &self.headers)
     }
 }
 

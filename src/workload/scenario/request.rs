@@ -1,28 +1,33 @@
-//! One user's current request, kept so that a redirect can send it again, and its cookies.
+//! One user's current request, kept so that a redirect can send it again.
 
-use cookie_store::{CookieStore, RawCookie};
 use http::Method;
 use url::{Position, Url};
 
 use super::Shared;
+use super::cookies::CookieJar;
 use super::values::Values;
-use crate::plan::{Body, Step};
+use crate::plan::{Body, Escape, Step};
 use crate::results::Rejection;
-use crate::workload::encoder::{finish, write_header};
-use crate::workload::{Batch, Keep, Part, Reply};
+use crate::workload::encoder::{asks_to_close, finish, write_header};
+use crate::workload::{Batch, IDLE_BUFFER_BYTES, Keep, Part, Reply};
+
+/// The headers that go when a redirect drops the body (Fetch, "request-body-header name").
+const BODY_HEADERS: [&str; 4] =
+    ["content-encoding", "content-language", "content-location", "content-type"];
 
 #[derive(Default)]
 pub struct Request {
-    pub method: Method,
+    method: Method,
     /// With the base, and the query.
-    pub path: Vec<u8>,
-    /// The values of the step's headers.
-    headers: Vec<Vec<u8>>,
+    path: Vec<u8>,
+    /// Whole lines, without `Cookie` and `Content-Length`.
+    headers: Vec<u8>,
+    /// The `Cookie` values of the step or of `-H`, which follow the jar's.
+    own_cookies: Vec<u8>,
+    closes: bool,
     filled_body: Vec<u8>,
     has_body: bool,
-    /// Most APIs set no cookie, and then no URL is ever parsed.
-    cookies: Option<Box<CookieStore>>,
-    last_length: usize,
+    jar: CookieJar,
 }
 
 impl Request {
@@ -34,131 +39,148 @@ impl Request {
         mut masked_path: Option<&mut Vec<u8>>,
     ) {
         self.method = step.method.clone();
-        self.path.clear();
         values.fill(shared, &step.path, &mut self.path, masked_path.as_deref_mut());
         for path in masked_path.into_iter().chain([&mut self.path]) {
             anchor(shared, step, path);
         }
-
-        self.headers.resize_with(self.headers.len().max(step.headers.len()), Vec::new);
-        for (value, (_, template)) in self.headers.iter_mut().zip(&step.headers) {
-            value.clear();
-            values.fill(shared, template, value, None);
-        }
+        self.fill_headers(shared, step, values);
         self.has_body = step.body.is_some();
         if let Some(Body::Template(template)) = &step.body {
-            self.filled_body.clear();
             values.fill(shared, template, &mut self.filled_body, None);
         }
     }
 
-    pub fn batch(&mut self, shared: &Shared, step: &Step, index: usize) -> Batch {
-        let mut wire = Vec::with_capacity(self.last_length);
-        shared.encoder.begin(&mut wire, &self.method, [&self.path, b""]);
-
-        let own = step
-            .headers
-            .iter()
-            .zip(&self.headers)
-            .map(|((name, _), value)| (name.as_str(), value.as_slice()));
-        let is_own = |name: &str| own.clone().any(|(own, _)| own.eq_ignore_ascii_case(name));
+    fn fill_headers(&mut self, shared: &Shared, step: &Step, values: &mut Values) {
+        let is_own =
+            |name: &str| step.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
         // A step's kind of body says more than a -H for all steps.
-        let content_type = step.content_type.filter(|_| self.has_body && !is_own("content-type"));
-        let common = (shared.encoder.headers.iter())
-            .filter(|header| {
-                !(is_own(header.name()) || content_type.is_some() && header.is("content-type"))
-            })
-            .map(|header| (header.name(), header.value().as_bytes()));
-        let (mut cookies, mut closes) = (self.cookie_header(shared), false);
-        for (name, value) in common
-            .chain(own.clone())
-            .chain(content_type.map(|kind| ("Content-Type", kind.as_bytes())))
-        {
-            closes |=
-                name.eq_ignore_ascii_case("connection") && value.eq_ignore_ascii_case(b"close");
+        let content_type = step.content_type.filter(|_| !is_own("content-type"));
+        let common = shared.headers.iter().filter(|(name, _)| {
+            !(is_own(name) || content_type.is_some() && name.eq_ignore_ascii_case("content-type"))
+        });
+        self.closes = shared.encoder.closes;
+        for (name, template) in common.chain(&step.headers) {
+            // A -H with a token is left out until a step has extracted that token.
+            if !values.are_set(template.variables()) {
+                continue;
+            }
             if name.eq_ignore_ascii_case("cookie") {
-                cookies.extend_from_slice(if cookies.is_empty() { b"" } else { b"; " });
-                cookies.extend_from_slice(value);
-            } else {
-                write_header(&mut wire, name, value);
+                separate_cookies(&mut self.own_cookies);
+                values.fill(shared, template, &mut self.own_cookies, None);
+                continue;
+            }
+            self.headers.extend_from_slice(name.as_bytes());
+            self.headers.extend_from_slice(b": ");
+            let start = self.headers.len();
+            values.fill(shared, template, &mut self.headers, None);
+            self.closes |= asks_to_close(name, &self.headers[start..]);
+            self.headers.extend_from_slice(b"\r\n");
+        }
+        if let Some(kind) = content_type {
+            write_header(&mut self.headers, "Content-Type", kind.as_bytes());
+        }
+    }
+
+    /// Empties the request when its step ends. A user who waits holds no large buffer.
+    pub fn clear(&mut self) {
+        let Self { path, headers, own_cookies, filled_body, .. } = self;
+        for buffer in [path, headers, own_cookies, filled_body] {
+            buffer.clear();
+            if buffer.capacity() > IDLE_BUFFER_BYTES {
+                *buffer = Vec::new();
             }
         }
-        if !cookies.is_empty() {
-            write_header(&mut wire, "Cookie", &cookies);
+    }
+
+    pub fn batch(&mut self, shared: &Shared, step: &Step, index: usize) -> Batch {
+        /// Room for the method, the version, `Content-Length` and the line ends.
+        const FRAMING: usize = 96;
+        // Most APIs set no cookie, and then no URL is ever parsed.
+        let mut cookies =
+            if self.jar.is_empty() { Vec::new() } else { self.jar.header(&self.url(shared)) };
+        if !self.own_cookies.is_empty() {
+            separate_cookies(&mut cookies);
+            cookies.extend_from_slice(&self.own_cookies);
         }
         let body = step.body.as_ref().filter(|_| self.has_body).map(|body| match body {
             Body::Template(_) => self.filled_body.as_slice(),
             Body::File(bytes) => bytes,
         });
+        let head = FRAMING + self.path.len() + self.headers.len() + cookies.len();
+        let mut wire = Vec::with_capacity(head + body.map_or(0, <[u8]>::len));
+        shared.encoder.begin(&mut wire, &self.method, [&self.path, b""]);
+        wire.extend_from_slice(&self.headers);
+        if !cookies.is_empty() {
+            write_header(&mut wire, "Cookie", &cookies);
+        }
         finish(&mut wire, &self.method, body);
 
-        self.last_length = wire.len();
+        let is_head = self.method == Method::HEAD;
+        let reads_body = step.reads_body() || shared.transcript.is_some();
         Batch {
-            parts: vec![Part {
-                end: wire.len(),
-                is_head: self.method == Method::HEAD,
-                closes: closes || shared.encoder.closes,
-            }],
+            parts: vec![Part { end: wire.len(), is_head, closes: self.closes }],
             wire: wire.into(),
-            keep: if step.reads_body() || shared.transcript.is_some() {
-                Keep::All
-            } else {
-                Keep::Head
-            },
+            keep: if reads_body { Keep::All } else { Keep::Head },
             lasting: false,
             step: Some(index),
         }
     }
 
     fn url(&self, shared: &Shared) -> Url {
-        let path = String::from_utf8_lossy(&self.path);
+        let text = String::from_utf8_lossy(&self.path);
+        let mut parts = text.splitn(2, '?');
         let mut url = shared.site.clone();
-        url.set_path(path.split('?').next().unwrap_or_default());
+        url.set_path(parts.next().unwrap_or_default());
+        url.set_query(parts.next());
         url
     }
 
-    /// Longer paths first (RFC 6265, 5.4).
-    fn cookie_header(&self, shared: &Shared) -> Vec<u8> {
-        let Some(jar) = &self.cookies else { return Vec::new() };
-        let mut cookies = jar.matches(&self.url(shared));
-        cookies.sort_by_key(|cookie| (std::cmp::Reverse(cookie.path.len()), cookie.name()));
-        let mut header = Vec::new();
-        for cookie in cookies {
-            let separator = if header.is_empty() { "" } else { "; " };
-            [separator, cookie.name(), "=", cookie.value()]
-                .iter()
-                .for_each(|part| header.extend_from_slice(part.as_bytes()));
-        }
-        header
-    }
-
-    /// As in a browser, a cookie that is malformed or for another site is ignored.
     pub fn store_cookies(&mut self, shared: &Shared, reply: &Reply) {
         for line in reply.header_values("set-cookie").filter_map(|line| str::from_utf8(line).ok()) {
-            if let Ok(cookie) = RawCookie::parse(line)
-                && !line.contains(['\r', '\n'])
-            {
-                let url = self.url(shared);
-                let _ = self.cookies.get_or_insert_default().insert_raw(&cookie, &url);
-            }
+            self.jar.store(line, &self.url(shared));
         }
     }
 
-    /// Becomes the request that a redirect asks for, as in a browser.
+    /// Becomes the request that a redirect asks for (Fetch, "HTTP-redirect fetch").
     pub fn redirect(&mut self, shared: &Shared, reply: &Reply) -> Result<(), Rejection> {
-        let location = reply
-            .header_values("location")
-            .next()
-            .and_then(|location| str::from_utf8(location).ok());
-        let to = location.and_then(|location| self.url(shared).join(location).ok());
+        let mut locations = reply.header_values("location");
+        let location = locations.next().filter(|first| locations.all(|other| other == *first));
+        // Bytes that are not UTF-8 go back to the server as they came, percent-encoded.
+        let mut text = Vec::new();
+        for chunk in location.ok_or(Rejection::Redirect)?.utf8_chunks() {
+            text.extend_from_slice(chunk.valid().as_bytes());
+            Escape::Path.write(chunk.invalid(), &mut text);
+        }
+        let to = self.url(shared).join(&String::from_utf8_lossy(&text)).ok();
         let to = to.filter(|to| to.origin() == shared.site.origin()).ok_or(Rejection::Redirect)?;
         self.path = to[Position::BeforePath..Position::AfterQuery].into();
-        if matches!((reply.status, &self.method), (301 | 302, &Method::POST) | (303, _))
-            && self.method != Method::HEAD
-        {
+        let becomes_get = match reply.status {
+            301 | 302 => self.method == Method::POST,
+            303 => self.method != Method::HEAD && (self.method != Method::GET || self.has_body),
+            _ => false,
+        };
+        if becomes_get {
             (self.method, self.has_body) = (Method::GET, false);
+            let is_about_body = |line: &[u8]| {
+                let name = line.split(|byte| *byte == b':').next().unwrap_or_default();
+                BODY_HEADERS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
+            };
+            let lines = self.headers.split_inclusive(|byte| *byte == b'\n');
+            self.headers = lines.filter(|line| !is_about_body(line)).flatten().copied().collect();
         }
         Ok(())
+    }
+}
+
+/// As in the Fetch standard, a reply without `Location` is the last one, whatever its status.
+pub fn is_redirect(reply: &Reply) -> bool {
+    matches!(reply.status, 301..=303 | 307 | 308)
+        && reply.header_values("location").next().is_some()
+}
+
+fn separate_cookies(header: &mut Vec<u8>) {
+    if !header.is_empty() {
+        header.extend_from_slice(b"; ");
     }
 }
 

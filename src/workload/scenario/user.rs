@@ -4,14 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::request::Request;
+use super::request::{self, Request};
 use super::values::Values;
 use super::{Shared, checks, dry_run};
-use crate::plan::Step;
 use crate::results::{Cause, Rejection};
 use crate::workload::{Batch, Halt, Reply, User};
 
-const MOST_REDIRECTS: u8 = 10;
+/// The limit of the Fetch standard.
+const MOST_REDIRECTS: u8 = 20;
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(5);
 
@@ -43,10 +43,6 @@ impl VirtualUser {
         }
     }
 
-    fn is_ready_for(&self, step: &Step) -> bool {
-        step.needs.iter().all(|variable| self.values.variables[*variable].is_some())
-    }
-
     /// The first step of the loop, or one drawn by weight. `None` if all steps run once.
     fn begin_iteration(&mut self) -> Option<usize> {
         self.values.begin_iteration(&self.shared);
@@ -56,7 +52,10 @@ impl VirtualUser {
             return Some(first);
         }
         let fraction = self.values.random.f64();
-        let candidates = || (first..steps.len()).filter(|index| self.is_ready_for(&steps[*index]));
+        let candidates = || {
+            (first..steps.len())
+                .filter(|index| self.values.are_set(steps[*index].needs.iter().copied()))
+        };
         if self.shared.transcript.is_some() {
             return candidates().find(|index| !dry_run::has_sent(&self.shared, &steps[*index]));
         }
@@ -76,6 +75,7 @@ impl VirtualUser {
             (&self.shared.scenario.steps[index], self.shared.scenario.steps.get(index + 1));
         let random = &mut self.values.random;
         self.redirects = 0;
+        self.request.clear();
         if step.once && !passed {
             // Spread out, so that users who failed together do not come back together.
             self.backoff = (2 * self.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
@@ -125,7 +125,7 @@ impl User for VirtualUser {
         let shared = &*self.shared;
         let step = &shared.scenario.steps[self.step.expect("a step is in flight")];
         self.request.store_cookies(shared, reply);
-        let is_redirect = step.follows_redirects && matches!(reply.status, 301..=303 | 307 | 308);
+        let is_redirect = step.follows_redirects && request::is_redirect(reply);
         let verdict = match is_redirect {
             true if self.redirects == MOST_REDIRECTS => Err(Rejection::Redirect),
             true => self.request.redirect(shared, reply),

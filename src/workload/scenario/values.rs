@@ -7,6 +7,7 @@ use fastrand::Rng;
 
 use super::{Shared, dry_run};
 use crate::plan::{Escape, Piece, Placeholder, REDACTED, Template};
+use crate::workload::IDLE_BUFFER_BYTES;
 
 pub struct Values {
     /// Counted from 0.
@@ -45,6 +46,10 @@ impl Values {
         }
     }
 
+    pub fn are_set(&self, mut variables: impl Iterator<Item = usize>) -> bool {
+        variables.all(|variable| self.variables[variable].is_some())
+    }
+
     pub fn filled(&mut self, shared: &Shared, template: &Template) -> Vec<u8> {
         let mut out = Vec::new();
         self.fill(shared, template, &mut out, None);
@@ -68,7 +73,7 @@ impl Values {
                 }
             }
             if let Some(masked) = &mut masked {
-                let is_secret = matches!(piece, Piece::Placeholder(placeholder, _) if shared.scenario.is_secret(placeholder));
+                let is_secret = matches!(piece, Piece::Placeholder(placeholder, _) if shared.is_secret(placeholder));
                 masked.extend_from_slice(if is_secret {
                     REDACTED.as_bytes()
                 } else {
@@ -117,10 +122,13 @@ impl Values {
                 &self.scratch
             }
         };
-        if shared.transcript.is_some() && shared.scenario.is_secret(placeholder) {
+        if shared.transcript.is_some() && shared.is_secret(placeholder) {
             dry_run::note_secret(shared, value);
         }
         escape.write(value, out);
+        if self.scratch.capacity() > IDLE_BUFFER_BYTES {
+            self.scratch = Vec::new();
+        }
     }
 
     /// After the last row comes the first again.

@@ -5,7 +5,6 @@ mod step;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -13,9 +12,9 @@ use toml::{Spanned, Value};
 
 use super::file::{DataFile, Order, Per, ScenarioFile, Text};
 use super::template::{BadPlaceholder, Escape, Template};
-use super::{Data, Rows, Scenario, Step, Variable};
+use super::{Data, Environment, Rows, Scenario, Step, Variable};
 use crate::plan::PlanError;
-use crate::plan::text_file::{at_line, line_of, read_toml};
+use crate::plan::text_file::{at_line, line_of, parse_toml, read_toml};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const MOST_STEPS: usize = 256;
@@ -25,7 +24,7 @@ struct Compiler<'a> {
     scenario: Scenario,
     /// By variable: whether it has a value at the step that is being compiled.
     is_set: Vec<bool>,
-    environment: RefCell<BTreeMap<String, OsString>>,
+    environment: RefCell<Environment>,
 }
 
 pub fn load(path: &Path) -> Result<Scenario, PlanError> {
@@ -40,22 +39,7 @@ pub fn load(path: &Path) -> Result<Scenario, PlanError> {
     };
     let mut compiler =
         Compiler { text: &text, scenario, is_set: Vec::new(), environment: RefCell::default() };
-    let file = toml::from_str(&text).map_err(|error| {
-        // serde quotes a value of the wrong type, and that may be a secret.
-        let problem = match error
-            .message()
-            .strip_prefix("invalid type")
-            .and_then(|rest| rest.rsplit_once(", expected "))
-        {
-            Some((_, "a sequence")) => "start each step with [[step]], in two brackets".into(),
-            Some((_, "a map")) => "this value has the wrong type: give { name = value }".into(),
-            Some((_, "f64")) => "this value has the wrong type: give a number".into(),
-            Some((_, expected)) => format!("this value has the wrong type: give {expected}"),
-            None => error.message().into(),
-        };
-        compiler.at(error.span().unwrap_or_default().start, problem)
-    })?;
-    compiler.compile(file)?;
+    compiler.compile(parse_toml(path, &text)?)?;
     Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
 }
 
@@ -115,7 +99,7 @@ impl Compiler<'_> {
 
     fn declare(&mut self, name: &Text) -> Result<usize, PlanError> {
         self.check_name(name)?;
-        Ok(self.variable(name.get_ref()).unwrap_or_else(|| {
+        Ok(self.scenario.variable(name.get_ref()).unwrap_or_else(|| {
             self.scenario.variables.push(Variable {
                 name: name.get_ref().clone(),
                 initial: None,

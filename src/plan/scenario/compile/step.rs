@@ -75,15 +75,20 @@ impl Compiler<'_> {
 
     fn step_name(&self, place: &Spanned<StepFile>, method: &Method) -> Result<String, PlanError> {
         let file = place.get_ref();
-        let unnamed = || format!("{method} {}", redact_query(file.path.get_ref()));
-        let name = file.name.as_ref().map_or_else(unnamed, |name| name.get_ref().clone());
-        if self.scenario.step_names().any(|earlier| earlier == name) {
-            let offset = file.name.as_ref().map_or(place.span(), Spanned::span).start;
-            return Err(
-                self.at(offset, format!("two steps are named {name}: give each its own name"))
-            );
+        let is_taken = |name: &str| self.scenario.step_names().any(|earlier| earlier == name);
+        match &file.name {
+            Some(name) if is_taken(name.get_ref()) => {
+                Err(self.on(name, format!("two steps are named {name}: give each its own name")))
+            }
+            Some(name) => Ok(name.get_ref().clone()),
+            // Unnamed steps may share a path, or differ only in what is masked.
+            None => {
+                let plain = format!("{method} {}", redact_query(file.path.get_ref()));
+                let numbered = (2..).map(|number| format!("{plain} ({number})"));
+                let mut names = std::iter::once(plain.clone()).chain(numbered);
+                Ok(names.find(|name| !is_taken(name)).expect("the numbers never end"))
+            }
         }
-        Ok(name)
     }
 
     /// If one step has a weight, those without have 1.
@@ -119,9 +124,7 @@ impl Compiler<'_> {
                     self.on(name, "throng sends the body's length itself: drop this header")
                 );
             }
-            // After `name=` a value is one cookie's. Alone, it is the whole header.
-            let is_in_cookie = header.is("cookie") && header.value().contains('=');
-            let filled = if is_in_cookie { Escape::Cookie } else { Escape::Header };
+            let filled = Escape::for_header(&header);
             Ok((header.name().into(), self.template(name, header.value(), Escape::None, filled)?))
         };
         headers.iter().map(header).collect()
@@ -247,7 +250,10 @@ impl Compiler<'_> {
             }
             _ => return Err(self.on(name, "give exactly one of json, header and regex")),
         };
-        Ok((self.variable(name.get_ref()).expect("every extracted name was declared"), extractor))
+        Ok((
+            self.scenario.variable(name.get_ref()).expect("every extracted name was declared"),
+            extractor,
+        ))
     }
 
     fn pointer(&self, place: &Text, text: &str) -> Result<Pointer, PlanError> {
