@@ -10,8 +10,8 @@ use toml::Spanned;
 
 use super::error::setup;
 use crate::engine::RunError;
-use crate::plan::Scenario;
 use crate::plan::text_file::{read_bytes, read_toml};
+use crate::plan::{Header, Scenario};
 
 /// Every shard holds the bundle in memory, and so does the launcher.
 const LARGEST: u64 = 256 << 20;
@@ -69,7 +69,11 @@ impl Bundle {
     }
 
     /// Its files may be anywhere, so the copy names them by where they will be.
-    pub fn add_scenario(&mut self, scenario: &Scenario) -> Result<PathBuf, RunError> {
+    pub fn add_scenario(
+        &mut self,
+        scenario: &Scenario,
+        headers: &[Header],
+    ) -> Result<PathBuf, RunError> {
         let path = &scenario.path;
         let mut text = read_toml(path, LARGEST)?;
         let FileNames { data, step } = toml::from_str(&text).map_err(|_| {
@@ -83,7 +87,8 @@ impl Bundle {
             let beside = place.file_name().unwrap_or_default().display();
             text.replace_range(name.span(), &format!("'{beside}'"));
         }
-        self.environment.extend(scenario.environment.clone());
+        let (_, environment) = scenario.common_headers(headers)?;
+        self.environment.extend(environment);
         self.add_bytes(text.as_bytes())
     }
 
@@ -121,6 +126,8 @@ fn only_the_environment_that_a_scenario_uses_travels() {
     let text = "# {{ env.PATH }}\n[[step]]\npath = '/{{ env.CARGO_PKG_NAME }}'";
     std::fs::write(&file, text).unwrap();
     let mut bundle = Bundle::default();
-    bundle.add_scenario(&Scenario::load(file.path()).unwrap()).unwrap();
-    assert_eq!(bundle.environment, [("CARGO_PKG_NAME".into(), "throng".into())]);
+    let header = "A: {{ env.CARGO_PKG_LICENSE }}".parse().unwrap();
+    bundle.add_scenario(&Scenario::load(file.path()).unwrap(), &[header]).unwrap();
+    let used = [("CARGO_PKG_LICENSE", "MIT"), ("CARGO_PKG_NAME", "throng")];
+    assert_eq!(bundle.environment, used.map(|(name, value)| (name.into(), value.into())));
 }

@@ -78,7 +78,9 @@ impl Order {
             Workload::Script(script) => {
                 Work::Script(bundle.add_file(&script.path)?, script.args.clone())
             }
-            Workload::Scenario(scenario) => Work::Scenario(bundle.add_scenario(scenario)?),
+            Workload::Scenario(scenario) => {
+                Work::Scenario(bundle.add_scenario(scenario, &request.headers)?)
+            }
             Workload::Urls(list) => Work::Urls(bundle.add_file(&list.path)?),
         };
         let body = request.body.as_ref().map(|body| bundle.add_bytes(body)).transpose()?;
