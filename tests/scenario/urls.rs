@@ -36,6 +36,7 @@ fn a_mistake_in_a_list_names_its_line() {
         ("/a\nb\n".into(), "list:2: give a path"),
         ("/a\n\n/b c?key=hunter2\n".into(), "list:3: invalid URL"),
         ("/a\n1.5\t/b\n".into(), "list:2: a time or a weight"),
+        ("/city/NEW YORK\n".into(), "list:1: invalid URL"),
         ("CONNECT /a\n".into(), "list:1: CONNECT"),
         ("POST /a\n@no-such-body\n".into(), "list:2: cannot read no-such-body"),
         ("POST /a\nTransfer-Encoding: chunked\n".into(), "list:2: throng sends"),

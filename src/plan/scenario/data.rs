@@ -100,6 +100,12 @@ impl Rows {
             if width > 1 && rows.is_header(&record) {
                 return Err((line_of_row(&record), "it repeats the header: remove it".into()));
             }
+            let has_words = |cell| String::from_utf8_lossy(cell).contains(char::is_alphanumeric);
+            if width > 1 && rows.count() == 0 && !record.iter().any(has_words) {
+                let problem =
+                    "it holds only signs, like a row of units: remove it, or move it down";
+                return Err((line_of_row(&record), problem.into()));
+            }
             if filled < width && is_total(&record) {
                 return Err((line_of_row(&record), NOT_DATA.into()));
             }
@@ -263,6 +269,7 @@ mod tests {
             ("a,b\n1,2\nTOTAL:,2\n", 3),
             ("a;b;c\n1;2;3\nExported in May;;\n", 3),
             ("a,b\n1,2\nA,B\n3,4\n", 3),
+            ("a,b,c\n,-,$\n1,2,3\n", 2),
             ("a,b\n", 1),
             ("", 1),
             ("sep=;\n", 2),

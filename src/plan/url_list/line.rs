@@ -54,7 +54,8 @@ pub fn parse(line: &str) -> Result<Request<'_>, PlanError> {
         // Request lines from a log end in their version.
         let url = if data.starts_with("HTTP/") && !data.contains(' ') { second } else { rest };
         Ok(Request { url: url.into(), method: Some(method), continues: true, ..Request::default() })
-    } else if let Some(method) = method_of(second) {
+    } else if let Some(method) = method_of(&second.to_lowercase()).filter(|it| it == second) {
+        // Only a standard method in capitals: any other word belongs to a URL with a space in it.
         with_data(Request { url: first.into(), method: Some(method), ..Request::default() }, data)
     } else {
         Ok(Request { url: line.into(), ..Request::default() })
