@@ -125,6 +125,7 @@ pub fn footnote(code: WarningCode) -> String {
         WarningCode::Outage => "for a long time no request was ok",
         WarningCode::GeneratorPaused => "throng itself was paused",
         WarningCode::RepliesDiffer => "its replies are not like the baseline's",
+        WarningCode::RowsReused => "rows of a data file were used more than once",
         WarningCode::StreamLimit => "the server allowed fewer streams than were asked for",
         WarningCode::NoisyMachine => "other processes took CPU",
         WarningCode::LateStart => "the load began after the common start",

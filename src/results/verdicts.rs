@@ -41,6 +41,8 @@ pub enum WarningCode {
     ClientLimit,
     /// The server allows fewer HTTP/2 streams than were asked for.
     StreamLimit,
+    /// A scenario used rows of a data file more than once.
+    RowsReused,
     /// Other processes took CPU.
     NoisyMachine,
     /// Some targets kept connections alive and others did not.

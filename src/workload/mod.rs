@@ -20,7 +20,7 @@ pub use batch::{Batch, Part};
 pub use reply::{Keep, Reply};
 
 use crate::plan::{self, Plan};
-use crate::results::{Cause, PlayedRequest, Rejection, RunResult};
+use crate::results::{Cause, PlayedRequest, Rejection, RunResult, Warning};
 
 /// The most that a user keeps of a buffer between requests.
 const IDLE_BUFFER_BYTES: usize = 16 << 10;
@@ -45,6 +45,11 @@ pub trait Workload {
 
     /// What a dry run sent and received.
     fn played(&self) -> Vec<PlayedRequest> {
+        Vec::new()
+    }
+
+    /// What the workload itself saw that weakens the figures. Called when the load has ended.
+    fn warnings(&self) -> Vec<Warning> {
         Vec::new()
     }
 

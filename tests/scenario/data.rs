@@ -59,3 +59,19 @@ fn a_total_or_a_stray_quote_is_refused_by_its_line() {
     }
     assert_eq!(server.seen().connections, 0);
 }
+
+#[test]
+fn rows_that_are_used_twice_are_noted() {
+    let server = Server::always(Response::ok());
+    for (options, flags, note) in [
+        ("", "-c 4 -d 300ms", None),
+        ("", "-c 5 -d 300ms", Some("d had 4 rows for 5 users")),
+        ("per='iteration'", "-c 2 -n 4", None),
+        ("per='iteration'", "-c 2 -n 5", Some("d had 4 rows for 5 iterations")),
+        ("per='iteration'\norder='random'", "-c 2 -n 9", None),
+    ] {
+        let run = rows(options, 4).on(&server, flags).json();
+        assert_eq!(run.warnings().contains(&"rows_reused"), note.is_some(), "{run}");
+        run.exits(0).says(note.unwrap_or_default());
+    }
+}

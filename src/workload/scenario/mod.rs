@@ -10,7 +10,7 @@ mod user;
 mod values;
 
 use std::rc::Rc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use url::Url;
@@ -18,7 +18,7 @@ use url::Url;
 use super::encoder::RequestEncoder;
 use super::{Source, SourceSeed, User, Workload, WorkloadError};
 use crate::plan::{Placeholder, Plan, Scenario, Shard, Template};
-use crate::results::PlayedRequest;
+use crate::results::{PlayedRequest, Warning, WarningCode};
 use dry_run::Transcript;
 use user::VirtualUser;
 
@@ -36,8 +36,8 @@ pub struct Shared {
     /// For the order of rows, which every shard must see alike.
     common_seed: u64,
     shard: Shard,
-    /// By data file, the next row for an iteration.
-    next_rows: Vec<AtomicU64>,
+    /// By data file, how many rows have been asked for in turn, by users or by iterations.
+    rows_taken: Vec<AtomicU64>,
     /// In a dry run, what was sent and received.
     transcript: Option<Mutex<Transcript>>,
 }
@@ -60,7 +60,7 @@ impl Shared {
             seed: plan.seed.unwrap_or_default(),
             common_seed: plan.common_seed,
             shard: plan.part(),
-            next_rows: scenario.data.iter().map(|_| AtomicU64::new(0)).collect(),
+            rows_taken: scenario.data.iter().map(|_| AtomicU64::new(0)).collect(),
             transcript: plan.dry_run.then(Mutex::default),
             scenario,
         })
@@ -78,6 +78,22 @@ impl Workload for Arc<Shared> {
 
     fn played(&self) -> Vec<PlayedRequest> {
         dry_run::played(self)
+    }
+
+    fn warnings(&self) -> Vec<Warning> {
+        let files = self.scenario.data.iter().zip(&self.rows_taken);
+        let reused = files.filter_map(|(data, taken)| {
+            let (name, rows, taken) = (&data.name, data.rows.count() as u64, taken.load(Relaxed));
+            let (rows, takers) = match data.per_iteration {
+                true => (self.shard.share(rows), "iterations"),
+                false => (rows, "users"),
+            };
+            let message = format!(
+                "data {name} had {rows} rows for {taken} {takers}, so rows were used again; add rows if caches or locks could favour or slow a repeated one"
+            );
+            (taken > rows).then(|| Warning::new(WarningCode::RowsReused, message))
+        });
+        reused.collect()
     }
 }
 

@@ -136,11 +136,14 @@ impl Values {
         let data = &shared.scenario.data[index];
         let count = data.rows.count() as u64;
         *self.rows[index].get_or_insert_with(|| {
+            if !data.per_iteration {
+                shared.rows_taken[index].fetch_max(self.user + 1, Relaxed);
+            }
             (match (data.per_iteration, data.random) {
                 (false, false) => self.user % count,
                 (false, true) => shuffled(self.user, count, shared.common_seed ^ index as u64),
                 (true, false) => {
-                    shared.shard.row(shared.next_rows[index].fetch_add(1, Relaxed), count)
+                    shared.shard.row(shared.rows_taken[index].fetch_add(1, Relaxed), count)
                 }
                 (true, true) => {
                     shared.shard.row(self.random.u64(..shared.shard.share(count).max(1)), count)
