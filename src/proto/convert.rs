@@ -40,14 +40,13 @@ impl Converter {
 
 /// Says up front if the plan's client cannot send requests like `sample`.
 pub fn check_convertible(sample: &Batch, client: Client) -> Result<(), &'static str> {
-    let form = match client {
-        Client::Tuned => return Ok(()),
-        Client::Hyper => Form::Http1,
-        Client::Http2 | Client::HyperHttp2 => Form::Http2 { tls: false },
+    let can_send = match client {
+        Client::Tuned => true,
+        Client::Hyper => convert(sample, Form::Http1).is_some(),
+        Client::Http2 => Request::of_batch(sample, "http", |r| r.authority.map(drop)).is_some(),
+        Client::HyperHttp2 => convert(sample, Form::Http2 { tls: false }).is_some(),
     };
-    convert(sample, form)
-        .map(drop)
-        .ok_or("--client hyper and --http2 need a valid Host header and a URL under 64 KiB")
+    can_send.then_some(()).ok_or("--client hyper and --http2 need a valid URL and Host header")
 }
 
 fn convert(batch: &Batch, form: Form) -> Option<http::Request<Bytes>> {

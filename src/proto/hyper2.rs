@@ -14,17 +14,13 @@ use h2::{Reason, SendStream};
 use http::Request;
 
 use super::convert::{Converter, Form};
+use super::h2::{CONNECTION_WINDOW, LARGEST_FRAME, STREAM_WINDOW, cause_of_reset, preface_error};
 use super::{
     Client, ConnectError, Connector, Fault, MAX_HEAD_BYTES, Opened, now_or_never, read_cause,
 };
 use crate::net::{Meter, Moment};
 use crate::results::Cause;
 use crate::workload::{Batch, Reply};
-
-/// Large, so that flow control never makes the server look slow.
-const STREAM_WINDOW: u32 = 16 << 20;
-const CONNECTION_WINDOW: u32 = 1 << 30;
-const LARGEST_FRAME: u32 = 64 << 10;
 
 /// What the streams of one connection share.
 struct Shared {
@@ -121,7 +117,7 @@ impl Upload {
     }
 }
 
-async fn read_reply(
+pub(super) async fn read_reply(
     response: ResponseFuture,
     reply: &mut Reply,
 ) -> Result<Result<(), Cause>, h2::Error> {
@@ -272,20 +268,11 @@ impl Client for HyperHttp2 {
     }
 }
 
-/// With TLS 1.3, a server that wants a client certificate says so only after the handshake.
 fn settings_error(error: h2::Error) -> ConnectError {
-    match error.get_io().filter(|error| error.kind() == std::io::ErrorKind::Other) {
-        Some(error) => ConnectError {
-            cause: Cause::TlsHandshake,
-            detail: format!(
-                "the TLS handshake failed ({error}); check whether the server wants --cert"
-            ),
-        },
-        None => ConnectError::no_http2(),
-    }
+    preface_error(error.get_io())
 }
 
-fn fault_of(error: &h2::Error, reply_began: bool) -> Fault {
+pub(super) fn fault_of(error: &h2::Error, reply_began: bool) -> Fault {
     Fault::Failed(match (error.get_io(), error.reason()) {
         (Some(error), _) => match read_cause(error) {
             Cause::Closed if reply_began => Cause::CutShort,
@@ -295,12 +282,7 @@ fn fault_of(error: &h2::Error, reply_began: bool) -> Fault {
         // h2 gives this only to the streams past the last one that a GOAWAY accepts.
         _ if error.is_go_away() && !reply_began => return Fault::NotTaken(Cause::GoAway),
         _ if error.is_go_away() => Cause::GoAway,
-        (_, Some(Reason::REFUSED_STREAM)) => Cause::StreamRefused,
-        (_, Some(Reason::CANCEL)) => Cause::StreamCancelled,
-        (_, Some(Reason::INTERNAL_ERROR)) => Cause::StreamInternalError,
-        (_, Some(Reason::PROTOCOL_ERROR)) => Cause::StreamProtocolError,
-        (_, Some(Reason::ENHANCE_YOUR_CALM)) => Cause::StreamRateLimited,
-        (_, Some(_)) => Cause::StreamReset,
+        (_, Some(reason)) => cause_of_reset(reason.into()),
         // Refused by h2 before it was sent: the connection has used up its stream numbers.
         (_, None) => return Fault::NotTaken(Cause::WriteFailed),
     })

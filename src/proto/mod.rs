@@ -2,7 +2,9 @@
 
 mod connect;
 mod convert;
+mod fields;
 pub mod h1;
+mod h2;
 mod hyper1;
 mod hyper2;
 mod request;
@@ -13,8 +15,9 @@ use std::rc::Rc;
 pub use connect::{ConnectError, Connector, Opened, Route};
 pub use convert::check_convertible;
 pub use h1::Tuned;
+pub use h2::Http2;
 pub use hyper1::Hyper;
-pub use hyper2::{HyperHttp2, HyperHttp2 as Http2};
+pub use hyper2::HyperHttp2;
 
 use crate::net::{Meter, Moment};
 use crate::results::Cause;

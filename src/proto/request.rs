@@ -19,10 +19,13 @@ pub struct Request<'a> {
     pub headers: &'a [Header<'a>],
     /// Without chunk framing.
     pub body: Bytes,
+    /// The whole run sends this same request.
+    pub fixed: bool,
 }
 
 impl Request<'_> {
     /// Lends the batch's only request to `visit`. It gives `None` if the bytes are no request.
+    #[inline(never)]
     pub fn of_batch<T>(
         batch: &Batch,
         scheme: &str,
@@ -54,6 +57,7 @@ impl Request<'_> {
             target: head.path?,
             headers: head.headers,
             body,
+            fixed: batch.lasting,
         })
     }
 

@@ -41,6 +41,12 @@ impl Reply {
         self.keep = keep;
     }
 
+    /// Whether the header fields have to be seen.
+    #[inline]
+    pub fn keeps_head(&self) -> bool {
+        self.keep != Keep::Nothing
+    }
+
     /// Whether the body has to be seen.
     #[inline]
     pub fn keeps_body(&self) -> bool {

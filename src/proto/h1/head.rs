@@ -1,10 +1,12 @@
 //! A reply's head, and what it says about the body and the connection (RFC 9112, 6.3).
 
+use std::cell::RefCell;
 use std::mem::MaybeUninit;
 
 use httparse::{Header, ParserConfig, Response, Status};
 
 use crate::proto::MAX_HEAD_FIELDS;
+use crate::proto::fields::{Fields, decimal};
 use crate::results::Cause;
 use crate::workload::Reply;
 
@@ -23,23 +25,60 @@ pub enum Framing {
 #[derive(Debug, Clone, Copy)]
 pub struct Head {
     pub length: usize,
+    status: u16,
     pub framing: Framing,
     pub reusable: bool,
+}
+
+/// The last head that a worker parsed, and all that came of it. A server sends the same one many
+/// times over, until its date changes.
+#[derive(Default)]
+struct Remembered {
+    bytes: Vec<u8>,
+    asked: Asked,
+    head: Option<Head>,
+    /// Those that the reply is given.
+    fields: Fields,
+}
+
+/// What a head's meaning depends on besides its bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Asked {
+    bodiless: bool,
+    all_fields: bool,
+}
+
+thread_local! {
+    static LAST: RefCell<Remembered> = RefCell::default();
 }
 
 /// Parses the head that `bytes` starts with into `reply`, or gives `None` if it is not all there.
 #[inline]
 pub fn parse(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
-    match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], bodiless, reply) {
-        Err(Cause::HeadTooLarge) => parse_many_fields(bytes, bodiless, reply),
-        Err(Cause::Malformed) => parse_mended(bytes, bodiless, reply),
+    let asked = Asked { bodiless, all_fields: reply.keeps_head() };
+    LAST.with_borrow_mut(|last| {
+        if !(last.head.is_some() && last.asked == asked && bytes.starts_with(&last.bytes)) {
+            last.head = None;
+            let Some(head) = parse_anew(bytes, asked, &mut last.fields)? else { return Ok(None) };
+            last.bytes.clear();
+            last.bytes.extend_from_slice(&bytes[..head.length]);
+            (last.asked, last.head) = (asked, Some(head));
+        }
+        Ok(last.head.inspect(|head| reply.begin(head.status, last.fields.iter())))
+    })
+}
+
+fn parse_anew(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
+    match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], asked, kept) {
+        Err(Cause::HeadTooLarge) => parse_many_fields(bytes, asked, kept),
+        Err(Cause::Malformed) => parse_mended(bytes, asked, kept),
         outcome => outcome,
     }
 }
 
 /// Browsers and curl take `http/1.1`, and control bytes within a line. httparse does not.
 #[cold]
-fn parse_mended(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
+fn parse_mended(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
     // Whether a last CR ends its line is not known yet.
     let mut mended = bytes.strip_suffix(b"\r").unwrap_or(bytes).to_vec();
     let length = mended.len();
@@ -50,24 +89,20 @@ fn parse_mended(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Optio
             *byte = b' ';
         }
     }
-    parse_many_fields(&mended, bodiless, reply)
+    parse_many_fields(&mended, asked, kept)
 }
 
 #[cold]
-fn parse_many_fields(
-    bytes: &[u8],
-    bodiless: bool,
-    reply: &mut Reply,
-) -> Result<Option<Head>, Cause> {
-    parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), bodiless, reply)
+fn parse_many_fields(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
+    parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), asked, kept)
 }
 
 #[inline(always)]
 fn parse_with<'a>(
     bytes: &'a [u8],
     fields: &mut [MaybeUninit<Header<'a>>],
-    bodiless: bool,
-    reply: &mut Reply,
+    asked: Asked,
+    kept: &mut Fields,
 ) -> Result<Option<Head>, Cause> {
     let mut response = Response::new(&mut []);
     let parsed = ParserConfig::default()
@@ -87,13 +122,19 @@ fn parse_with<'a>(
     let framing = match status {
         100 | 102..200 => Framing::Interim,
         101 | 204 | 304 => Framing::Length(0),
-        _ if bodiless => Framing::Length(0),
+        _ if asked.bodiless => Framing::Length(0),
         _ => said.framing()?,
     };
     let persistent = !said.close && (response.version == Some(1) || said.keep_alive);
-    reply.begin(status, response.headers.iter().map(|field| (field.name.as_bytes(), field.value)));
+    kept.clear();
+    for Header { name, value } in response.headers.iter() {
+        if asked.all_fields || name.eq_ignore_ascii_case("grpc-status") {
+            kept.push(name.as_bytes(), value);
+        }
+    }
     Ok(Some(Head {
         length,
+        status,
         framing,
         reusable: persistent && status != 101 && framing != Framing::UntilClose,
     }))
@@ -153,12 +194,4 @@ impl Said {
             _ => Ok(Framing::UntilClose),
         }
     }
-}
-
-/// Digits only: `str::parse` would take a sign.
-fn decimal(digits: &[u8]) -> Option<u64> {
-    digits.first()?;
-    digits.iter().try_fold(0u64, |sum, digit| {
-        sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
-    })
 }

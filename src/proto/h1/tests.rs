@@ -221,3 +221,25 @@ fn a_damaged_reply_decodes_alike_whole_and_bytewise() {
         }
     }
 }
+
+#[test]
+fn a_head_like_the_one_before_is_still_read_for_its_own_request() {
+    let (mut decoder, mut reply) = (Decoder::default(), Reply::default());
+    for (head, to_head, keep, expected) in [
+        ("200 OK\r\nContent-Length: 2", false, Keep::Nothing, (200, 0, "c")),
+        ("200 OK\r\nContent-Length: 2", false, Keep::Nothing, (200, 0, "c")),
+        ("200 OK\r\nContent-Length: 2", true, Keep::Nothing, (200, 0, "abc")),
+        ("200 OK\r\nContent-Length: 2", false, Keep::Head, (200, 1, "c")),
+        ("200 OK\r\nContent-Length: 2", false, Keep::Head, (200, 1, "c")),
+        ("200 OK\r\nContent-Length: 1", false, Keep::Head, (200, 1, "bc")),
+        ("200 OK\r\nContent-Length: 1\r\nA: b", false, Keep::Head, (200, 2, "bc")),
+        ("500 OK\r\nContent-Length: 1\r\nA: b", false, Keep::Head, (500, 2, "bc")),
+    ] {
+        let wire = format!("HTTP/1.1 {head}\r\n\r\nabc");
+        let mut rest = wire.as_bytes();
+        reply.expect(keep);
+        decoder.feed(&mut rest, to_head, &mut reply).unwrap().unwrap();
+        let rest = str::from_utf8(rest).unwrap();
+        assert_eq!((reply.status, reply.headers().count(), rest), expected, "{head}");
+    }
+}

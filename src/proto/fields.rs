@@ -1,0 +1,36 @@
+//! Header fields that outlive the bytes that they came in.
+
+/// Names and values back to back, in buffers that are used again.
+#[derive(Debug, Default)]
+pub struct Fields {
+    bytes: Vec<u8>,
+    lengths: Vec<(usize, usize)>,
+}
+
+impl Fields {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.lengths.clear();
+    }
+
+    pub fn push(&mut self, name: &[u8], value: &[u8]) {
+        self.bytes.extend_from_slice(name);
+        self.bytes.extend_from_slice(value);
+        self.lengths.push((name.len(), value.len()));
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
+        self.lengths.iter().scan(self.bytes.as_slice(), |rest, &(name, value)| {
+            Some((rest.split_off(..name)?, rest.split_off(..value)?))
+        })
+    }
+}
+
+/// Reads a value of digits only, where `str::parse` would take a sign.
+pub fn decimal(digits: &[u8]) -> Option<u64> {
+    digits.first()?;
+    digits.iter().try_fold(0u64, |sum, digit| {
+        sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    })
+}
