@@ -127,6 +127,7 @@ pub fn footnote(code: WarningCode) -> String {
         WarningCode::RepliesDiffer => "its replies are not like the baseline's",
         WarningCode::RowsReused => "rows of a data file were used more than once",
         WarningCode::StreamLimit => "the server allowed fewer streams than were asked for",
+        WarningCode::UnreadableMemory => "a watched server's memory could not be read",
         WarningCode::NoisyMachine => "other processes took CPU",
         WarningCode::LateStart => "the load began after the common start",
         WarningCode::ShardsApart => "the shards did not run at the same time",

@@ -67,6 +67,8 @@ pub enum WarningCode {
     GeneratorPaused,
     /// The ok replies of two targets are not the same kind of answer.
     RepliesDiffer,
+    /// The memory of a watched process could not be read.
+    UnreadableMemory,
 }
 
 /// The code as the JSON spells it.

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Selector;
-use super::system::{self, Identity, Process};
-use crate::results::ServerUsage;
+use super::system::{self, Denied, Identity, Process};
+use crate::results::{ServerUsage, Warning, WarningCode};
 
 pub struct Ledger {
     /// The tree is the union of what these select.
@@ -18,6 +18,7 @@ pub struct Ledger {
     reaped_s: f64,
     /// The part of `reaped_s` that was spent before measuring, or is in `seen_s` already.
     counted_s: f64,
+    is_memory_denied: bool,
     usage: ServerUsage,
 }
 
@@ -30,6 +31,7 @@ impl Ledger {
             seen_s: 0.0,
             reaped_s: 0.0,
             counted_s: 0.0,
+            is_memory_denied: false,
             usage: ServerUsage { name: name.into(), ..ServerUsage::default() },
         }
     }
@@ -71,11 +73,28 @@ impl Ledger {
         self.living().map(|process| (process.id.pid, !parents.contains(&process.id.pid))).collect()
     }
 
-    pub fn record_memory(&mut self, memory: Memory) {
-        if Some(memory.total) > self.usage.peak_memory_bytes {
-            self.usage.peak_memory_bytes = Some(memory.total);
-            self.usage.memory_per_worker_bytes = memory.per_worker;
+    /// One refusal voids every sample, since a part of the tree would pass for the whole.
+    pub fn record_memory(&mut self, memory: Result<Memory, Denied>) {
+        self.is_memory_denied |= memory.is_err();
+        let ServerUsage { peak_memory_bytes: peak, memory_per_worker_bytes: per_worker, .. } =
+            &mut self.usage;
+        match memory {
+            _ if self.is_memory_denied => (*peak, *per_worker) = (None, None),
+            Ok(memory) if memory.total > peak.unwrap_or(0) => {
+                (*peak, *per_worker) = (Some(memory.total), memory.per_worker);
+            }
+            _ => {}
         }
+    }
+
+    /// Says why there is no memory figure, if the kernel refused it.
+    pub fn warning(&self) -> Option<Warning> {
+        let message = format!(
+            "--watch {}: throng may not read the memory of some of its processes; run throng as \
+             their user, or with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)",
+            self.usage.name
+        );
+        self.is_memory_denied.then(|| Warning::new(WarningCode::UnreadableMemory, message))
     }
 
     /// A worker that lived between two samples, and the last moments of any, are in `reaped_s`.
@@ -91,25 +110,15 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// `None` unless every process that still exists could be read: a part would pass for the whole.
-    pub fn read(roles: &[(i32, bool)]) -> Option<Self> {
-        let is_anothers = |pid| {
-            rustix::process::Pid::from_raw(pid).map(rustix::process::test_kill_process)
-                == Some(Err(rustix::io::Errno::PERM))
-        };
+    pub fn read(roles: &[(i32, bool)]) -> Result<Self, Denied> {
         let (mut total, mut of_workers, mut workers) = (0, 0, 0);
         for &(pid, is_worker) in roles {
-            match system::pss_bytes(pid) {
-                Some(bytes) => {
-                    total += bytes;
-                    of_workers += if is_worker { bytes } else { 0 };
-                    workers += u64::from(is_worker);
-                }
-                None if is_anothers(pid) => return None,
-                None => {}
-            }
+            let Some(bytes) = system::pss_bytes(pid)? else { continue };
+            total += bytes;
+            of_workers += if is_worker { bytes } else { 0 };
+            workers += u64::from(is_worker);
         }
-        (total > 0).then(|| Self { total, per_worker: of_workers.checked_div(workers) })
+        Ok(Self { total, per_worker: of_workers.checked_div(workers) })
     }
 }
 
@@ -153,5 +162,16 @@ mod tests {
         let master = [process(1, 0, 1.0, 0.0)];
         let both = [master[0].clone(), process(2, 1, 4.0, 0.0), process(3, 0, 99.0, 0.0)];
         assert_eq!(cpu_s(&[&master, &both, &master]), 4.0);
+    }
+
+    #[test]
+    fn memory_is_unknown_once_any_sample_was_refused() {
+        let mut ledger = Ledger::new("server", Vec::new());
+        let master_alone = || Ok(Memory { total: 1500, per_worker: Some(1500) });
+        ledger.record_memory(master_alone());
+        assert_eq!((ledger.usage().peak_memory_bytes, ledger.warning()), (Some(1500), None));
+        ledger.record_memory(Err(Denied));
+        ledger.record_memory(master_alone());
+        assert!(ledger.usage().peak_memory_bytes.is_none() && ledger.warning().is_some());
     }
 }

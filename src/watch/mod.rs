@@ -157,7 +157,7 @@ impl Watch {
         }
     }
 
-    /// Fills in the run's `server`, and warns if other processes took CPU.
+    /// Fills in the run's `server`, and warns if others took CPU or memory could not be read.
     pub fn finish(self, run: &mut RunResult) {
         let Some((stop, sampler)) = self.sampler else { return };
         drop(stop);
@@ -166,6 +166,7 @@ impl Watch {
         if let (Some(watched), [start, end]) = (usages.pop(), &self.foreign_cpu_s[..]) {
             run.warnings.extend(analysis::noise(end - start - watched.cpu_s, run));
         }
+        run.warnings.extend(lock(&self.ledgers).iter().filter_map(Ledger::warning));
         run.server = usages.into_iter().map(|usage| analysis::with_shares(usage, run)).collect();
     }
 }
@@ -207,8 +208,7 @@ fn sample_memory(ledgers: &Mutex<Vec<Ledger>>) {
     let mut trees: Vec<_> = lock(ledgers).iter().map(Ledger::roles).collect();
     trees.pop();
     for (index, roles) in trees.iter().enumerate() {
-        if let Some(memory) = Memory::read(roles) {
-            lock(ledgers)[index].record_memory(memory);
-        }
+        let memory = Memory::read(roles);
+        lock(ledgers)[index].record_memory(memory);
     }
 }

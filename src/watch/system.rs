@@ -23,14 +23,20 @@ pub struct Process {
     pub reaped_cpu_s: f64,
 }
 
+/// The kernel shows a process's memory only to those who may trace it. Root may not, without
+/// `CAP_SYS_PTRACE`, which containers lack by default.
+#[derive(Debug)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+pub struct Denied;
+
 pub use os::*;
 
 #[cfg(target_os = "linux")]
 mod os {
     use procfs::process::{Schedstat, Stat};
-    use procfs::{CurrentSI, FromRead, KernelStats, ticks_per_second};
+    use procfs::{CurrentSI, FromRead, KernelStats, ProcError, ticks_per_second};
 
-    use super::{Identity, Process};
+    use super::{Denied, Identity, Process};
 
     /// `/proc` may be missing, or show another PID namespace, whose ids mean nothing here.
     pub fn is_visible() -> bool {
@@ -66,10 +72,14 @@ mod os {
         Some(stat.sum_exec_runtime as f64 / 1e9)
     }
 
-    /// `None` for another user's process, and for one that has ended.
-    pub fn pss_bytes(pid: i32) -> Option<u64> {
-        let rollup = procfs::process::Process::new(pid).ok()?.smaps_rollup().ok()?;
-        rollup.memory_map_rollup.0.first()?.extension.map.get("Pss").copied()
+    /// `None` for a process that has ended.
+    pub fn pss_bytes(pid: i32) -> Result<Option<u64>, Denied> {
+        let rollup = procfs::process::Process::new(pid).and_then(|it| it.smaps_rollup());
+        if let Err(ProcError::PermissionDenied(_)) = rollup {
+            return Err(Denied);
+        }
+        let maps = rollup.ok().and_then(|rollup| rollup.memory_map_rollup.0.into_iter().next());
+        Ok(maps.and_then(|maps| maps.extension.map.get("Pss").copied()))
     }
 
     /// All CPU time so far, with what a hypervisor gave to others. Interrupts are left out:
@@ -99,8 +109,8 @@ mod os {
         None
     }
 
-    pub fn pss_bytes(_pid: i32) -> Option<u64> {
-        None
+    pub fn pss_bytes(_pid: i32) -> Result<Option<u64>, super::Denied> {
+        Ok(None)
     }
 
     pub fn machine_cpu_s() -> Option<f64> {

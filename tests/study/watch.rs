@@ -121,3 +121,20 @@ fn a_pool_whose_workers_each_use_less_than_a_clock_tick_is_not_idle() {
     let run = throng("-c 1 -n 1 --watch").arg(pool.pid().to_string()).arg(server.url()).json();
     run.within("server.0.cpu_s", 0.01..);
 }
+
+#[test]
+#[ignore = "needs root and setpriv"]
+fn memory_that_cannot_be_read_whole_is_null_and_explained() {
+    // As with nginx in a container: the master is root's, and its worker another user's.
+    // Recent kernels take CAP_PERFMON or CAP_SYS_ADMIN in place of CAP_SYS_PTRACE.
+    let without_ptrace = ["setpriv", "--bounding-set=-sys_ptrace,-perfmon,-sys_admin"];
+    let script = "setpriv --reuid=65534 --pdeathsig=KILL sh -c 'echo up; exec sleep 30' & wait";
+    let tree = program("sh").args(["-c", script]).under(&without_ptrace).spawn();
+    tree.first_line();
+    let server = Server::always(Response::ok());
+    let command = throng("-n 5 --watch").arg(tree.pid().to_string()).arg(server.url());
+    let run = command.under(&without_ptrace).json();
+    run.exits(0).warns("unreadable_memory").says("CAP_SYS_PTRACE");
+    run.is("server.0.peak_memory_bytes", ()).is("server.0.memory_per_worker_bytes", ());
+    run.has(&[("server.0.processes", 2)]);
+}
