@@ -9,6 +9,7 @@ use super::report::LARGEST_RESULT;
 use super::{Exit, values};
 use crate::import;
 use crate::plan::text_file::read_lossy;
+use crate::render::printable;
 use crate::results::Document;
 use crate::study::{self, RegressionLimit, Saved};
 
@@ -49,6 +50,10 @@ fn read(argument: &str) -> Result<Saved> {
         if Path::new(argument).exists() { (None, argument) } else { values::named(argument) };
     // Prose between reports may be in any encoding.
     let (text, _) = read_lossy(Path::new(path), LARGEST_RESULT)?;
-    let found = import::read(&text).with_context(|| path.to_owned())?;
+    let import::Contents { found, skipped } =
+        import::read(&text).with_context(|| path.to_owned())?;
+    for error in skipped {
+        super::say(&format!("note: {}: a report is left out: {error}\n", printable(path)));
+    }
     Ok(Saved { name: name.map(Into::into), path: PathBuf::from(path), found })
 }

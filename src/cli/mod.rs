@@ -74,7 +74,7 @@ enum Command {
     Sweep(Box<sweep::Args>),
     /// Find the highest request rate that meets the requirements
     Search(Box<search::Args>),
-    /// Set saved results side by side: throng's, wrk's, wrk2's, ab's, oha's or k6's
+    /// Set saved results side by side: from throng, wrk, wrk2, ab, hey, oha, shb, vegeta or k6
     Compare(compare::Args),
     /// Print a saved result, or write it in another format
     Report(report::Args),

@@ -1,16 +1,14 @@
 //! The text of ab, ApacheBench.
 
-use super::Reading;
-use super::text::{Report, label, masked_url};
-use crate::results::{PartialRequests, PartialRun, Summary, Tool};
+use super::figures::{Reading, masked_url, pattern, percentiles};
+use super::report::Report;
+use crate::results::{PartialRequests, PartialRun, Summary};
 
 /// `None` for a command that is only mentioned.
-pub fn read(report: &Report) -> Option<Reading> {
-    let mut run = PartialRun::new(Tool::Ab);
-    run.plan.connections = report.flag("-c", "--concurrency").map(|count| count as u64);
-    if report.has(label!("concurrency level:|complete requests:")) {
+pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
+    if report.has(pattern!("concurrency level:|complete requests:|requests per second:")) {
         Some(figures(report, run))
-    } else if report.has(label!(r"be patient|apr_\w+|total of \d+ requests completed")) {
+    } else if report.has(pattern!(r"be patient|apr_\w+|total of \d+ requests completed")) {
         report.died(run)
     } else {
         None
@@ -18,16 +16,19 @@ pub fn read(report: &Report) -> Option<Reading> {
 }
 
 fn figures(report: &Report, mut run: PartialRun) -> Reading {
-    let total: u64 = report.required(label!(r"complete requests:\s*(\S+)"), "Complete requests")?;
-    let failed: u64 = report.required(label!(r"failed requests:\s*(\S+)"), "Failed requests")?;
+    let total: u64 =
+        report.required(pattern!(r"complete requests:\s*(\S+)"), "Complete requests")?;
+    let failed: u64 = report.required(pattern!(r"failed requests:\s*(\S+)"), "Failed requests")?;
     let per_sec: f64 =
-        report.required(label!(r"requests per second:\s*([\d,.]+)"), "Requests per second")?;
+        report.required(pattern!(r"requests per second:\s*([\d,.]+)"), "Requests per second")?;
     let not_2xx: u64 =
-        report.number(label!(r"non-2xx responses:\s*(\S+)"), "Non-2xx")?.unwrap_or(0);
-    let other_length = report.number(label!(r"length: (\d+), ?exceptions"), "Length")?.unwrap_or(0);
+        report.number(pattern!(r"non-2xx responses:\s*(\S+)"), "Non-2xx")?.unwrap_or(0);
+    let other_length =
+        report.number(pattern!(r"length: (\d+), ?exceptions"), "Length")?.unwrap_or(0);
     let reused: Option<u64> =
-        report.number(label!(r"keep-alive requests:\s*(\S+)"), "Keep-Alive")?;
-    let connections = report.number(label!(r"concurrency level:\s*(\S+)"), "Concurrency Level")?;
+        report.number(pattern!(r"keep-alive requests:\s*(\S+)"), "Keep-Alive")?;
+    let connections =
+        report.number(pattern!(r"concurrency level:\s*(\S+)"), "Concurrency Level")?;
 
     // ab fails a reply whose length is not the first one's, so an error page is often in both
     // counts. It may also count one broken request more than once.
@@ -42,38 +43,27 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
     run.requests_per_sec = Some(per_sec);
     run.elapsed_s = Some(total as f64 / per_sec);
     run.kept_alive = Some(reused.is_some_and(|reused| reused > total / 2));
-    run.url = url(report);
+    run.url = url(report).or(run.url);
     run.latency_ms = latency(report);
     Ok(run)
 }
 
 fn url(report: &Report) -> Option<String> {
-    let [host, port] = report.first(label!(r"server hostname: ?(\S+)\s+server port: ?(\d+)"))?;
-    let [path] = report.first(label!(r"document path: ?(\S+)"))?;
-    let scheme = if report.has(label!("ssl/tls protocol:")) { "https" } else { "http" };
+    let [host, port] = report.first(pattern!(r"server hostname: ?(\S+)\s+server port: ?(\d+)"))?;
+    let [path] = report.first(pattern!(r"document path: ?(\S+)"))?;
+    let scheme = if report.has(pattern!("ssl/tls protocol:")) { "https" } else { "http" };
     masked_url(&format!("{scheme}://{host}:{port}{path}"))
 }
 
 /// In whole milliseconds. "Time per request" is derived from the rate, and is no latency.
 fn latency(report: &Report) -> Summary {
     let number = |cell: &str| cell.parse::<f64>().ok();
-    let full = report.first(label!(r"\btotal: (\d+) (\d+) ([\d.]+) (\d+) (\d+)"));
-    let short = report.first(label!(r"\btotal: (\d+) (\d+) (\d+)\s"));
+    let full = report.first(pattern!(r"\btotal: (\d+) (\d+) ([\d.]+) (\d+) (\d+)"));
+    let short = report.first(pattern!(r"\btotal: (\d+) (\d+) (\d+)\s"));
     let [min, mean, stdev, median, max] = (full
         .or(short.map(|[min, mean, max]| [min, mean, "", "", max])))
     .map_or([None; 5], |cells| cells.map(number));
-    let rows: Vec<[&str; 2]> = report.all(label!(r"\b(\d+)% (\d+)\b")).collect();
-    let at = |rank: &str| number(rows.iter().find(|[label, _]| *label == rank)?[1]);
-    Summary {
-        min,
-        mean,
-        stdev,
-        max,
-        p50: at("50").or(median),
-        p75: at("75"),
-        p90: at("90"),
-        p95: at("95"),
-        p99: at("99"),
-        ..Summary::default()
-    }
+    let rows: Vec<[&str; 2]> = report.all(pattern!(r"\b(\d+)% (\d+)\b")).collect();
+    let at = |rank| number(rows.iter().find(|[label, _]| label.parse() == Ok(rank))?[1]);
+    Summary { min, mean, stdev, max, p50: at(50.0).or(median), ..percentiles(at) }
 }

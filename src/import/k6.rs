@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::Reading;
-use crate::results::{PartialRun, Summary, Tool};
+use super::figures::{Reading, percentiles};
+use crate::results::{PartialRun, Summary};
 
-pub fn recognise(json: &Value) -> Option<(Tool, Reading)> {
-    let is_summary = json.get("root_group").is_some() || json["results"]["metrics"].is_array();
-    (is_summary || !metric(json, "http_reqs").is_null()).then(|| (Tool::K6, read(json)))
+pub fn is_summary(json: &Value) -> bool {
+    json.get("root_group").is_some()
+        || json["results"]["metrics"].is_array()
+        || !metric(json, "http_reqs").is_null()
 }
 
 /// A metric's values, or null.
@@ -18,7 +19,7 @@ fn metric<'a>(json: &'a Value, name: &str) -> &'a Value {
     metric.get("values").unwrap_or(metric)
 }
 
-fn read(json: &Value) -> Reading {
+pub fn read(json: &Value, mut run: PartialRun) -> Reading {
     let count = |value: &Value| value.as_f64().map(|count| count as u64);
     let (requests, failed) = (metric(json, "http_reqs"), metric(json, "http_req_failed"));
     let total = count(&requests["count"]).ok_or("http_reqs")?;
@@ -27,9 +28,9 @@ fn read(json: &Value) -> Reading {
     let by_rate = requests["rate"].as_f64().map(|rate| total as f64 / rate);
     let elapsed_s = by_rate.or(json["config"]["duration"].as_f64()).ok_or("config.duration")?;
     let at = |name: &str| metric(json, "http_req_duration")[name].as_f64();
+    let percentile = |rank| at(&format!("p({rank})")).or(at(&format!("p{rank}")));
 
-    let mut run = PartialRun::new(Tool::K6);
-    run.plan.connections = count(&metric(json, "vus_max")["max"]);
+    run.plan.connections = count(&metric(json, "vus_max")["max"]).or(run.plan.connections);
     run.elapsed_s = Some(elapsed_s);
     run.requests_per_sec = (elapsed_s > 0.0).then(|| total as f64 / elapsed_s);
     run.requests.started = Some(total);
@@ -38,15 +39,9 @@ fn read(json: &Value) -> Reading {
     run.latency_ms = Summary {
         min: at("min"),
         mean: at("avg"),
-        stdev: None,
-        p50: at("med").or(at("p(50)")),
-        p75: at("p(75)"),
-        p90: at("p(90)"),
-        p95: at("p(95)"),
-        p99: at("p(99)"),
-        p99_9: at("p(99.9)"),
-        p99_99: at("p(99.99)"),
+        p50: at("med").or(percentile(50.0)),
         max: at("max"),
+        ..percentiles(percentile)
     };
     Ok(run)
 }

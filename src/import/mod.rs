@@ -1,18 +1,33 @@
-//! Reads saved results: throng's own, and the reports of wrk, wrk2, ab, oha and k6.
+//! Reads saved results: throng's own, and the reports of other load generators.
 
 mod ab;
+mod command;
+mod figures;
+mod hey;
 mod k6;
 mod oha;
+mod report;
+mod shb;
 mod text;
+mod vegeta;
 mod wrk;
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use indexmap::IndexSet;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::results::{Document, FileError, PartialRun, Warning, WarningCode};
+use crate::results::{Document, FileError, PartialRun, Tool, Warning, WarningCode};
+use command::{COMMAND, Command};
+use figures::{Reading, pattern};
+
+/// What a file holds.
+#[derive(Debug)]
+pub struct Contents {
+    /// Its results. There is at least one.
+    pub found: Vec<Found>,
+    /// What is wrong with each report that could not be read.
+    pub skipped: Vec<ImportError>,
+}
 
 /// One result in a file.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +38,7 @@ pub enum Found {
     Foreign(Box<PartialRun>),
 }
 
-/// A file that holds no usable result. The message is one line that names the cause and the fix.
+/// A file or a report that cannot be used. The message is one line that names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ImportError {
@@ -38,15 +53,15 @@ pub enum ImportError {
     },
     /// Nothing in it looks like a report.
     #[error(
-        "it holds no report: give throng's JSON, the text of wrk, wrk2 or ab, or JSON from \
-         'oha --output-format json' or 'k6 run --summary-export'"
+        "it holds no report: give throng's JSON, the report of wrk, wrk2, ab, hey, oha, shb or \
+         'vegeta report', or JSON from 'k6 run --summary-export'"
     )]
     NoReport,
     /// A report lacks a figure that it should have.
     #[error("the {tool} report at line {line} has no readable '{figure}': copy it again, whole")]
     Damaged {
         /// Whose report it is.
-        tool: crate::results::Tool,
+        tool: Tool,
         /// Where it starts.
         line: usize,
         /// What is missing.
@@ -55,27 +70,29 @@ pub enum ImportError {
 }
 
 /// Finds every result in a file, whatever stands between them. JSON ones come first.
-pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
-    static JSON_START: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?m)^[ \t]*\{\s*(?:"|\z)"#));
+pub fn read(content: &str) -> Result<Contents, ImportError> {
     let content = content.trim_start_matches('\u{feff}');
     if let Ok(document) = Document::from_json(content) {
-        return Ok(vec![Found::Own(document)]);
+        return Ok(Contents { found: vec![Found::Own(document)], skipped: Vec::new() });
     }
-    // Web pages turn spaces into no-break ones.
-    let content =
-        content.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{a0}', '\u{202f}'], " ");
-    let mut found = Vec::new();
-    // What is not JSON, with its line numbers kept.
+    // A terminal's log has colours, and web pages turn spaces into no-break ones.
+    let content = (console::strip_ansi_codes(content).replace("\r\n", "\n"))
+        .replace('\r', "\n")
+        .replace(['\u{a0}', '\u{202f}'], " ");
+    let (mut results, mut hidden) = (Vec::new(), IndexSet::new());
+    // This is what is not JSON, with its line numbers kept.
     let mut prose = String::new();
     let (mut rest, mut line) = (content.as_str(), 1);
     let mut broken = None;
-    while let Some(start) = JSON_START.find(rest).map(|start| start.start()) {
-        let (before, json) = rest.split_at(start);
+    while let Some(start) = pattern!(r#"(?m)^[ \t]*\{\s*(?:"|\z)"#).find(rest) {
+        let (before, json) = rest.split_at(start.start());
         line += before.matches('\n').count();
         let mut values = serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>();
         let length = match values.next() {
-            // A file that ends in mid-JSON has lost a result, whatever else it holds.
-            Some(Err(error)) if error.is_eof() => return Err(FileError::CutShort.into()),
+            Some(Err(error)) if error.is_eof() => {
+                results.push(Err(FileError::CutShort.into()));
+                json.len()
+            }
             Some(Err(error)) => {
                 broken.get_or_insert(ImportError::BrokenJson {
                     line: line + error.line().saturating_sub(1),
@@ -83,7 +100,12 @@ pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
                 json.find('\n').unwrap_or(json.len())
             }
             _ => {
-                found.extend(from_json(&json[..values.byte_offset()], line)?);
+                results.extend(from_json(
+                    &json[..values.byte_offset()],
+                    before,
+                    line,
+                    &mut hidden,
+                )?);
                 values.byte_offset()
             }
         };
@@ -91,29 +113,57 @@ pub fn read(content: &str) -> Result<Vec<Found>, ImportError> {
         prose.extend([before, &"\n".repeat(line_breaks)]);
         (rest, line) = (&json[length..], line + line_breaks);
     }
-    prose += rest;
-    let reports = text::runs(&prose)?;
-    // Beside text reports it may be what a script printed. Anywhere else it is a lost result.
-    if let Some(error) = broken.filter(|_| reports.is_empty() || !found.is_empty()) {
-        return Err(error);
+    let reports = text::runs(&(prose + rest), &mut hidden);
+    // Beside text reports, broken JSON may be what a script printed. Elsewhere it is a lost result.
+    if let Some(error) = broken.filter(|_| reports.is_empty() || !results.is_empty()) {
+        // The runs inside a broken study would pass for results of their own.
+        if results.iter().any(|result| matches!(result, Ok(Found::Own(_)))) {
+            return Err(error);
+        }
+        results.push(Err(error));
     }
-    found.extend(reports.into_iter().map(foreign));
-    if found.is_empty() { Err(ImportError::NoReport) } else { Ok(found) }
+    results.extend(reports.into_iter().map(|(tool, line, reading)| imported(tool, line, reading)));
+    let (mut found, mut skipped) = (Vec::new(), Vec::new());
+    for result in results {
+        match result {
+            Ok(result) => found.push(result),
+            Err(error) => skipped.push(error),
+        }
+    }
+    if found.is_empty() {
+        return Err(skipped.into_iter().next().unwrap_or(ImportError::NoReport));
+    }
+    Ok(Contents { found, skipped })
 }
 
-fn from_json(json: &str, line: usize) -> Result<Option<Found>, ImportError> {
-    let value: Value = serde_json::from_str(json).map_err(FileError::from)?;
-    if value.get("schema_version").is_some() {
-        return Ok(Some(Found::Own(Document::from_json(json)?)));
-    }
-    let Some((tool, read)) = oha::recognise(&value).or_else(|| k6::recognise(&value)) else {
-        return Ok(None);
+/// `None` for JSON that is no report. `before` is the text since the last JSON.
+fn from_json(
+    json: &str,
+    before: &str,
+    line: usize,
+    hidden: &mut IndexSet<String>,
+) -> Result<Option<Result<Found, ImportError>>, FileError> {
+    let value: Value = serde_json::from_str(json)?;
+    let (tool, read): (_, fn(&Value, PartialRun) -> Reading) = match &value {
+        it if it.get("schema_version").is_some() => {
+            return Ok(Some(Ok(Found::Own(Document::from_json(json)?))));
+        }
+        it if it["summary"].get("requestsPerSec").is_some() => (Tool::Oha, oha::read),
+        it if it.get("latencySeconds").is_some() => (Tool::Shb, shb::read_json),
+        it if it["latencies"].get("99th").is_some() => (Tool::Vegeta, vegeta::read_json),
+        it if k6::is_summary(it) => (Tool::K6, k6::read),
+        _ => return Ok(None),
     };
-    read.map(|run| Some(foreign(run))).map_err(|figure| ImportError::Damaged { tool, line, figure })
+    let command = (pattern!(COMMAND).find_iter(before).last())
+        .and_then(|start| Command::parse(&before[start.start()..]))
+        .filter(|command| command.tool == tool);
+    let run = command.map_or_else(|| PartialRun::new(tool), |command| command.run(hidden));
+    Ok(Some(imported(tool, line, read(&value, run))))
 }
 
-/// A run, or the name of the figure that could not be read.
-type Reading = Result<PartialRun, &'static str>;
+fn imported(tool: Tool, line: usize, reading: Reading) -> Result<Found, ImportError> {
+    reading.map(foreign).map_err(|figure| ImportError::Damaged { tool, line, figure })
+}
 
 /// Adds what follows from the counts, so that no importer can let an error count as throughput.
 fn foreign(mut run: PartialRun) -> Found {
@@ -137,8 +187,4 @@ fn foreign(mut run: PartialRun) -> Found {
     }
     run.warnings.extend(run.failure.as_ref().map(|why| Warning::new(WarningCode::TargetDied, why)));
     Found::Foreign(Box::new(run))
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }

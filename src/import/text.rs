@@ -1,133 +1,91 @@
-//! Splits text into the reports of wrk and ab. Spacing and letter case carry no meaning here.
+//! Splits text into the tools' reports. Spacing and letter case carry no meaning here.
 
-use std::sync::LazyLock;
+use indexmap::IndexSet;
 
-use regex::Regex;
-
-use super::{ImportError, Reading, ab, pattern, wrk};
-use crate::plan::Target;
-use crate::plan::units::parse_number;
+use super::command::{COMMAND, Command};
+use super::figures::{Reading, pattern};
+use super::report::Report;
+use super::{ab, hey, shb, vegeta, wrk};
 use crate::results::{PartialRun, Tool};
 
+const RATE: &str = r"requests/sec:\s*\d";
+
 /// The landmarks of each tool's report, in the order that it prints them. Any may be missing.
-/// One that does not come after the last begins a new report.
-const LANDMARKS: [(Tool, &str); 10] = [
-    (Tool::Ab, r"(?:^|[$#>%] ?)(?:\S*/)?ab -"),
+/// A command begins a new report, and so does a landmark that does not come after the last.
+const LANDMARKS: [(Tool, &str); 20] = [
     (Tool::Ab, r"this is apachebench"),
     (Tool::Ab, r"server software:"),
     (Tool::Ab, r"concurrency level:"),
     (Tool::Ab, r"complete requests:"),
-    (Tool::Wrk, r"(?:^|[$#>%] ?)(?:\S*/)?wrk2? -"),
+    (Tool::Ab, r"requests per second:\s*\d"),
+    (Tool::Wrk, wrk::SEVERAL_URLS),
     (Tool::Wrk, r"running \S+ test @"),
     (Tool::Wrk, r"\d+ threads and \d+ connections"),
     (Tool::Wrk, r"thread stats"),
     (Tool::Wrk, r"\d+ requests in \d"),
+    (Tool::Wrk, RATE),
+    (Tool::Hey, r"total: \S+ \S+\s+slowest:"),
+    (Tool::Hey, RATE),
+    (Tool::Oha, r"success rate: \S+\s+total: \S+ \S+\s+slowest:"),
+    (Tool::Oha, RATE),
+    (Tool::Shb, r"url: \S+\s+protocol: http/"),
+    (Tool::Shb, r"requests: \d+ \(\d+ ok"),
+    (Tool::Shb, RATE),
+    (Tool::Vegeta, r"requests \[total, ?rate"),
+    (Tool::Vegeta, r"status codes \[code:count\]"),
 ];
 
-/// One report, with single spaces between its words.
-pub struct Report<'a> {
-    text: &'a str,
-    /// The command that made it, if that was pasted along.
-    command: Option<&'a str>,
-}
-
-pub fn runs(content: &str) -> Result<Vec<PartialRun>, ImportError> {
-    static ANY_LANDMARK: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(&format!("(?im){}", LANDMARKS.map(|(_, mark)| format!("({mark})")).join("|")))
-    });
+/// Each report's tool, first line and run. `hidden` is as for [`Command::run`].
+pub fn runs(content: &str, hidden: &mut IndexSet<String>) -> Vec<(Tool, usize, Reading)> {
     let text: String = (content.lines())
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n")
         .collect();
-    let mut starts: Vec<(usize, usize)> = Vec::new();
-    let mut last: Option<usize> = None;
-    for found in ANY_LANDMARK.captures_iter(&text) {
-        let mark = found.iter().skip(1).position(|group| group.is_some()).unwrap_or_default();
-        if last.is_none_or(|last| mark <= last || LANDMARKS[mark].0 != LANDMARKS[last].0) {
-            starts.push((found.get_match().start(), mark));
-        }
-        last = Some(mark);
-    }
-    let ends = starts.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
-    let read = |(&(start, mark), end): (&(usize, usize), usize)| {
-        let (tool, landmark) = LANDMARKS[mark];
-        let part = &text[start..end];
-        let report = Report {
-            text: part,
-            command: part.lines().next().filter(|_| landmark.ends_with(" -")),
+    let starts = starts(&text);
+    let ends = starts.iter().skip(1).map(|(start, ..)| *start).chain([text.len()]);
+    let (mut runs, mut line, mut counted) = (Vec::new(), 1, 0);
+    for (&(start, tool, ref command), end) in starts.iter().zip(ends) {
+        (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        let report = Report { text: &text[start..end], command: command.as_ref() };
+        let run = report.command.map_or_else(|| PartialRun::new(tool), |it| it.run(hidden));
+        let reading = match tool {
+            Tool::Ab => ab::read(&report, run),
+            Tool::Wrk | Tool::Wrk2 => wrk::read(&report, run),
+            Tool::Hey | Tool::Oha => hey::read(&report, run),
+            Tool::Shb => shb::read(&report, run),
+            Tool::Vegeta => vegeta::read(&report, run),
+            Tool::K6 | Tool::Throng => None,
         };
-        let reading = if tool == Tool::Ab { ab::read(&report) } else { wrk::read(&report) }?;
-        Some(reading.map_err(|figure| ImportError::Damaged {
-            tool,
-            line: text[..start].matches('\n').count() + 1,
-            figure,
-        }))
-    };
-    starts.iter().zip(ends).filter_map(read).collect()
+        runs.extend(reading.map(|reading| (tool, line, reading)));
+    }
+    wrk::mark_unknown_rates(runs.iter_mut().filter_map(|(.., reading)| reading.as_mut().ok()));
+    runs
 }
 
-/// A pattern that ignores letter case, compiled once.
-macro_rules! label {
-    ($source:literal) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| super::pattern(concat!("(?i)", $source)));
-        &*PATTERN
-    }};
-}
-pub(super) use label;
-
-impl<'a> Report<'a> {
-    pub fn has(&self, pattern: &Regex) -> bool {
-        pattern.is_match(self.text)
+/// Where each report begins, its tool and its command.
+fn starts(text: &str) -> Vec<(usize, Tool, Option<Command>)> {
+    let any = pattern!(format!("{COMMAND}|({})", LANDMARKS.map(|(_, mark)| mark).join(")|(")));
+    let mut marks = any.captures_iter(text).peekable();
+    let mut starts: Vec<(usize, Tool, Option<Command>)> = Vec::new();
+    // The landmarks from this one on may still follow in the current report.
+    let mut next = 0;
+    while let Some(found) = marks.next() {
+        let start = found.get_match().start();
+        let Some(mark) = found.iter().skip(1).position(|group| group.is_some()) else {
+            let end = marks.peek().map_or(text.len(), |found| found.get_match().start());
+            if let Some(command) = Command::parse(&text[start..end]) {
+                starts.push((start, command.tool, Some(command)));
+                next = 0;
+            }
+            continue;
+        };
+        let (tool, source) = LANDMARKS[mark];
+        let in_current = starts.last().and_then(|&(_, current, _)| {
+            (next..LANDMARKS.len()).find(|&at| LANDMARKS[at] == (current, source))
+        });
+        if in_current.is_none() {
+            starts.push((start, tool, None));
+        }
+        next = in_current.unwrap_or(mark) + 1;
     }
-
-    /// The groups of each match.
-    pub fn all<const N: usize>(&self, pattern: &Regex) -> impl Iterator<Item = [&'a str; N]> {
-        pattern.captures_iter(self.text).map(|found| found.extract().1)
-    }
-
-    /// The groups of the first match.
-    pub fn first<const N: usize>(&self, pattern: &Regex) -> Option<[&'a str; N]> {
-        self.all(pattern).next()
-    }
-
-    /// The first match's only group. It fails if the group is there and is no plain number,
-    /// so that `1,234` is never read as 1.
-    pub fn number<T: std::str::FromStr>(
-        &self,
-        pattern: &Regex,
-        name: &'static str,
-    ) -> Result<Option<T>, &'static str> {
-        self.first(pattern).map(|[number]| number.parse().map_err(|_| name)).transpose()
-    }
-
-    /// The same, for a figure that every report has.
-    pub fn required<T: std::str::FromStr>(
-        &self,
-        pattern: &Regex,
-        name: &'static str,
-    ) -> Result<T, &'static str> {
-        self.number(pattern, name)?.ok_or(name)
-    }
-
-    /// The value of a flag in the command, as in `-c100`, `-c 100` or `--connections=100`.
-    pub fn flag(&self, short: &str, long: &str) -> Option<f64> {
-        let mut words = self.command?.split([' ', '=']);
-        let value = words.find_map(|word| word.strip_prefix(long).or(word.strip_prefix(short)))?;
-        parse_number(if value.is_empty() { words.next()? } else { value }).ok()
-    }
-
-    /// A run that printed no figures. Its own last words are not kept: they may hold a secret.
-    pub fn died(&self, mut run: PartialRun) -> Option<Reading> {
-        let cause = self.first(label!(
-            "(connection (?:reset by peer|refused|timed out)|timeout specified has expired|too many open files)"
-        ));
-        let cause = cause.map_or("it printed no figures".into(), |[cause]| cause.to_lowercase());
-        run.failure = Some(format!("{}'s run died: {cause}", run.tool));
-        Some(Ok(run))
-    }
-}
-
-/// One that does not parse cannot be masked, and is dropped.
-pub fn masked_url(url: &str) -> Option<String> {
-    url.parse::<Target>().ok().map(|url| url.to_string())
+    starts
 }

@@ -1,23 +1,33 @@
-//! The text of wrk and wrk2.
+//! The text of wrk, of wrk2, and of DeathStarBench's fork of wrk2.
 
-use super::Reading;
-use super::text::{Report, label, masked_url};
-use crate::results::{PartialRequests, PartialRun, Summary, Tool};
+use super::figures::{Reading, masked_url, millis, pattern, sum};
+use super::report::Report;
+use crate::plan::units::parse_duration;
+use crate::results::{PartialRequests, PartialRun, Summary, Tool, Warning, WarningCode};
+
+/// The fork can load several URLs at once. This matches all that it prints before their total.
+pub const SEVERAL_URLS: &str = r"(?:running \S+ test @ \S+\s+\d+ threads and \d+ connections\s+){2,}(?s:.*?)overall statistics";
 
 /// `None` for a command that is only mentioned.
-pub fn read(report: &Report) -> Option<Reading> {
-    let rate = report.flag("-R", "--rate");
-    let is_wrk2 = rate.is_some() || report.has(label!("thread calibration|hdrhistogram"));
-    let mut run = PartialRun::new(if is_wrk2 { Tool::Wrk2 } else { Tool::Wrk });
-    let counts = report.first::<2>(label!(r"(\d+) threads and (\d+) connections"));
-    run.url = report.first(label!(r"test @ ?(https?://\S+)")).and_then(|[url]| masked_url(url));
-    run.plan.rate = rate;
-    run.plan.threads = counts.and_then(|[threads, _]| threads.parse().ok());
-    run.plan.connections = (counts.and_then(|[_, connections]| connections.parse().ok()))
-        .or(report.flag("-c", "--connections").map(|count| count as u64));
-    if report.has(label!(r"thread stats|requests in \d|requests/sec:")) {
-        Some(figures(report, run))
-    } else if counts.is_some() || report.has(label!("unable to connect to")) {
+pub fn read(report: &Report, mut run: PartialRun) -> Option<Reading> {
+    // In a run too short to calibrate, only wrk2 has no mean for Req/Sec.
+    if run.plan.rate.is_some()
+        || report.has(pattern!("thread calibration|hdrhistogram|req/sec -?nan|stdev 99%"))
+    {
+        run.tool = Tool::Wrk2;
+    }
+    // Each URL gets the threads, connections and rate in full.
+    let urls: Vec<[&str; 1]> = report.all(pattern!(r"test @ ?(https?://\S+)")).collect();
+    let total =
+        |count: &str| Some(count.parse::<u64>().ok()?.saturating_mul(urls.len().max(1) as u64));
+    let counts = report.first::<2>(pattern!(r"(\d+) threads and (\d+) connections"));
+    run.url = urls.first().and_then(|[url]| masked_url(url)).or(run.url);
+    run.plan.rate = run.plan.rate.map(|rate| rate * urls.len().max(1) as f64);
+    run.plan.threads = counts.and_then(|[threads, _]| total(threads));
+    run.plan.connections = counts.and_then(|[_, count]| total(count)).or(run.plan.connections);
+    if report.has(pattern!(r"thread stats|requests in \d|requests/sec:\s*\d")) {
+        Some(figures(report.after(pattern!(SEVERAL_URLS)).as_ref().unwrap_or(report), run))
+    } else if counts.is_some() || report.has(pattern!("unable to connect to")) {
         report.died(run)
     } else {
         None
@@ -25,63 +35,76 @@ pub fn read(report: &Report) -> Option<Reading> {
 }
 
 fn figures(report: &Report, mut run: PartialRun) -> Reading {
-    let completed: u64 = report.required(label!(r"([\d,.]+) requests in"), "requests in")?;
-    let per_sec: f64 = report.required(label!(r"requests/sec:\s*([\d,.]+)"), "Requests/sec")?;
-    let not_ok = report.number(label!(r"non-2xx or 3xx responses:\s*([\d,.]+)"), "Non-2xx")?;
-    let errors = report.first::<4>(label!(
+    let completed: u64 = report.required(pattern!(r"([\d,.]+) requests in"), "requests in")?;
+    let per_sec: f64 = report.required(pattern!(r"requests/sec:\s*([\d,.]+)"), "Requests/sec")?;
+    let by_status = report.number(pattern!(r"non-2xx or 3xx responses:\s*([\d,.]+)"), "Non-2xx")?;
+    // throng's own summary in wrk's layout has this line too.
+    let by_check = report.number(pattern!(r"failed checks:\s*([\d,.]+)"), "Failed checks")?;
+    let errors = report.first::<4>(pattern!(
         r"socket errors:\s*connect (\d+), ?read (\d+), ?write (\d+), ?timeout (\d+)"
     ));
-    if errors.is_none() && report.has(label!("socket errors")) {
+    if errors.is_none() && report.has(pattern!("socket errors")) {
         return Err("Socket errors");
     }
-    let failed = errors.iter().flatten().filter_map(|count| count.parse::<u64>().ok());
-    run.requests = PartialRequests {
-        completed: Some(completed),
-        ok: Some(completed.saturating_sub(not_ok.unwrap_or(0))),
-        failed: Some(failed.fold(0, u64::saturating_add)),
-        ..PartialRequests::default()
-    };
+    let [connect, read, write, timeouts] =
+        errors.map_or([0; 4], |counts| counts.map(|count| count.parse().unwrap_or(u64::MAX)));
     run.requests_per_sec = Some(per_sec);
     // The printed time has three digits: "1.00m" is anything from 59.7 to 60.3 seconds.
     run.elapsed_s = match per_sec > 0.0 {
         true => Some(completed as f64 / per_sec),
-        false => (report.first(label!(r"requests in ([\d.]+[a-z]+)")))
-            .and_then(|[time]| Some(millis(time)? / 1000.0)),
+        false => report.millis(pattern!(r"requests in ([\d.]+[a-z]+)")).map(|time| time / 1000.0),
     };
     run.latency_ms = latency(report);
+    let timeouts = if timeouts_are_idleness(report, &run) { 0 } else { timeouts };
+    run.requests = PartialRequests {
+        completed: Some(completed),
+        ok: Some(completed.saturating_sub(sum(by_status.into_iter().chain(by_check)))),
+        failed: Some(sum([connect, read, write, timeouts])),
+        ..PartialRequests::default()
+    };
     Ok(run)
 }
 
-/// wrk prints `0.00us` for a figure that it does not have.
-fn millis(cell: &str) -> Option<f64> {
-    let (number, unit) = cell.split_at(cell.find(char::is_alphabetic)?);
-    let number: f64 = number.parse().ok().filter(|number| *number > 0.0)?;
-    match unit.to_lowercase().as_str() {
-        "us" => Some(number / 1000.0),
-        "ms" => Some(number),
-        "s" => Some(number * 1000.0),
-        "m" => Some(number * 60_000.0),
-        "h" => Some(number * 3_600_000.0),
-        _ => None,
-    }
+/// Every two seconds wrk2 counts a timeout for each connection that has not begun a request within
+/// the timeout, even if it is only waiting for its turn. They are no errors if the rate leaves
+/// connections idle for that long, and the replies came in time.
+fn timeouts_are_idleness(report: &Report, run: &PartialRun) -> bool {
+    let flag = |names| report.command?.value(names);
+    let timeout = flag("T timeout").and_then(|time| parse_duration(time).ok());
+    let timeout_s = timeout.map_or(2.0, |timeout| timeout.as_secs_f64());
+    let achieved = run.requests_per_sec.unwrap_or(0.0);
+    let mean_gap_s = run.plan.connections.unwrap_or(0) as f64 / run.plan.rate.unwrap_or(achieved);
+    // The fork's random gaps can be many times their mean. Otherwise the margin is for the achieved
+    // rate, which the first request of each connection raises.
+    let spread = if flag("D dist").is_some_and(|dist| dist != "fixed") { 10.0 } else { 2.0 };
+    let slowest_ms = run.latency_ms.max.or(run.latency_ms.p99).unwrap_or(0.0);
+    run.tool == Tool::Wrk2
+        && achieved > run.plan.rate.unwrap_or(0.0) / 2.0
+        && mean_gap_s * spread >= timeout_s
+        && slowest_ms < timeout_s * 1000.0
 }
 
 fn latency(report: &Report) -> Summary {
-    let [mean, stdev, max] = (report.first(label!(r"latency\s(\S+)\s(\S+)\s(\S+)\s\S+%")))
+    let [mean, stdev, third] = (report.first(pattern!(r"latency\s(\S+)\s(\S+)\s(\S+)\s\S+%")))
         .map_or([None; 3], |cells| cells.map(millis));
-    // wrk2's corrected block comes before its uncorrected one, so the first of a rank is taken.
-    let rows: Vec<[&str; 2]> = report.all(label!(r"\b([\d.]+)% ([\d.]+[a-z]+)\b")).collect();
-    let at = |rank: f64| millis(rows.iter().find(|[label, _]| label.parse() == Ok(rank))?[1]);
-    Summary {
-        mean,
-        stdev,
-        max,
-        p50: at(50.0),
-        p75: at(75.0),
-        p90: at(90.0),
-        p99: at(99.0),
-        p99_9: at(99.9),
-        p99_99: at(99.99),
-        ..Summary::default()
+    // wrk2's corrected block comes before its uncorrected one.
+    let ranks = report.percentiles(pattern!(r"\b([\d.]+)% ([\d.]+[a-z]+)\b"));
+    match report.has(pattern!("stdev 99%")) {
+        true => Summary { mean, stdev, p99: ranks.p99.or(third), ..ranks },
+        false => Summary { mean, stdev, max: third, ..ranks },
+    }
+}
+
+/// wrk2 does not print the rate that it was given, so its runs at several rates look like repeats.
+pub fn mark_unknown_rates<'a>(runs: impl Iterator<Item = &'a mut PartialRun>) {
+    let runs: Vec<_> =
+        runs.filter(|run| run.tool == Tool::Wrk2 && run.plan.rate.is_none()).collect();
+    let rates = || runs.iter().filter_map(|run| run.requests_per_sec);
+    if rates().fold(0.0, f64::max) > 1.1 * rates().fold(f64::INFINITY, f64::min) {
+        let message =
+            "these wrk2 runs may have had different rates; put each command line above its report";
+        for run in runs {
+            run.warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
+        }
     }
 }

@@ -40,6 +40,15 @@ fn ab_is_read() {
 }
 
 #[test]
+#[ignore = "needs hey"]
+fn hey_is_read() {
+    let server = server();
+    let study =
+        imported(&program("hey").args(["-c", "4", "-n", "200", &server.url()]).run().stdout);
+    study.has(&[("runs.0.requests.ok", 150), ("points.0.errors", 50)]);
+}
+
+#[test]
 #[ignore = "needs k6"]
 fn k6_is_read() {
     let (server, folder) = (server(), Folder::new());
