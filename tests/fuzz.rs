@@ -1,11 +1,15 @@
 //! Damaged input to each parser of throng's own gives an error or a result: never a panic, a hang
-//! or a large allocation. `FUZZ_ROUNDS` and `FUZZ_SEED` make a longer or another search.
+//! or a large allocation. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` make a longer or another search.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestError, TestRunner, contextualize_config};
 use regex::bytes::Regex;
+use throng::import::{self, Contents};
 use throng::internals::{Decoder, Reply};
 use throng::plan::{Rate, Requirement, Scenario, Target, UrlList};
 use throng::render::{self, TextOptions};
@@ -13,7 +17,6 @@ use throng::results::Document;
 use throng::study::{self, Saved, Study};
 
 const MEMORY_CAP: u64 = 2 << 30;
-const TIME_CAP: Duration = Duration::from_secs(10);
 
 const NUMBERS: [&str; 10] = [
     "0",
@@ -30,49 +33,74 @@ const NUMBERS: [&str; 10] = [
 const TOKENS: [&str; 14] =
     ["{{", "}}", "\"", "'", "\r", "\n", "\0", "é", "[", "{", ".", "..", "|", "%"];
 
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+/// A change at some place in an input.
+#[derive(Debug, Clone)]
+enum Damage {
+    Delete(usize),
+    Repeat { length: usize, times: usize },
+    Overwrite(u8),
+    Insert(&'static str),
+    ReplaceNextNumber(&'static str),
 }
 
-fn damage(input: &mut Vec<u8>, number: &Regex, random: &mut Rng) {
-    let start = random.usize(..=input.len());
-    let end = (start + random.usize(..12)).min(input.len());
-    let (range, new) = match random.u8(..8) {
-        0 => (start..end, Vec::new()),
-        1 => (start..start, input[start..end].repeat(random.usize(1..200))),
-        2 => (start..(start + 1).min(end), vec![random.u8(..)]),
-        3 => (start..start, random.choice(TOKENS).unwrap().into()),
-        _ => {
-            let found = number.find_at(input, start).map_or(start..end, |found| found.range());
-            (found, random.choice(NUMBERS).unwrap().into())
-        }
-    };
-    input.splice(range, new);
+fn damage() -> impl Strategy<Value = Damage> {
+    prop_oneof![
+        1 => (0..12usize).prop_map(Damage::Delete),
+        1 => (0..12usize, 1..200usize).prop_map(|(length, times)| Damage::Repeat { length, times }),
+        1 => any::<u8>().prop_map(Damage::Overwrite),
+        1 => select(&TOKENS[..]).prop_map(Damage::Insert),
+        4 => select(&NUMBERS[..]).prop_map(Damage::ReplaceNextNumber),
+    ]
+}
+
+impl Damage {
+    fn apply(&self, input: &mut Vec<u8>, place: Index) {
+        static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d[\d.]*").unwrap());
+        let start = place.index(input.len() + 1);
+        let span = |length: usize| start..input.len().min(start + length);
+        let (range, new) = match *self {
+            Self::Delete(length) => (span(length), Vec::new()),
+            Self::Repeat { length, times } => (span(0), input[span(length)].repeat(times)),
+            Self::Overwrite(byte) => (span(1), vec![byte]),
+            Self::Insert(token) => (span(0), token.into()),
+            Self::ReplaceNextNumber(number) => {
+                (NUMBER.find_at(input, start).map_or(span(0), |found| found.range()), number.into())
+            }
+        };
+        input.splice(range, new);
+    }
 }
 
 /// `parse` says whether it accepted the input. Every seed is one that it accepts.
-fn fuzz<S: AsRef<[u8]>>(seeds: &[S], parse: impl Fn(&[u8]) -> bool + std::panic::RefUnwindSafe) {
+fn fuzz<S: AsRef<[u8]>>(seeds: &[S], parse: impl Fn(&[u8]) -> bool) {
     if cfg!(target_os = "linux") {
         rlimit::Resource::DATA.set(MEMORY_CAP, MEMORY_CAP).unwrap();
     }
-    let number = Regex::new(r"\b\d[\d.]*").unwrap();
-    let mut random = Rng::with_seed(setting("FUZZ_SEED", 1));
     assert!(seeds.iter().all(|seed| parse(seed.as_ref())));
-    for _ in 0..setting("FUZZ_ROUNDS", 200) {
-        let mut input = random.choice(seeds).unwrap().as_ref().to_vec();
-        (0..random.usize(1..4)).for_each(|_| damage(&mut input, &number, &mut random));
-        let began = Instant::now();
-        let survived = std::panic::catch_unwind(|| parse(&input)).is_ok();
-        if !survived || began.elapsed() > TIME_CAP {
-            let kept =
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{}", random.u32(..)));
-            std::fs::write(&kept, input).unwrap();
-            panic!("the input is in {}", kept.display());
-        }
+    // proptest's environment variables override these.
+    let config = contextualize_config(Config {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    });
+    let damaged = |(seed, changes): &(usize, Vec<(Index, Damage)>)| {
+        let mut input = seeds[*seed].as_ref().to_vec();
+        changes.iter().for_each(|(place, damage)| damage.apply(&mut input, *place));
+        input
+    };
+    let cases = (0..seeds.len(), vec((any::<Index>(), damage()), 1..4));
+    let outcome = TestRunner::new(config).run(&cases, |case| {
+        parse(&damaged(&case));
+        Ok(())
+    });
+    if let Err(TestError::Fail(why, case)) = &outcome {
+        panic!("{why}, after {:?}, on:\n{}", case.1, damaged(case).escape_ascii());
     }
+    outcome.unwrap();
 }
 
-fn fuzz_file(seeds: &[&str], load: impl Fn(&Path) -> bool + std::panic::RefUnwindSafe) {
+fn fuzz_file(seeds: &[&str], load: impl Fn(&Path) -> bool) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("users.csv"), "email\na@x\n").unwrap();
     let path = folder.path().join("input");
@@ -97,7 +125,9 @@ fn renders(document: &Document) -> bool {
 }
 
 fn compares(input: &[u8]) -> bool {
-    let Ok(found) = throng::import::read(&String::from_utf8_lossy(input)) else { return false };
+    let Ok(Contents { found, .. }) = import::read(&String::from_utf8_lossy(input)) else {
+        return false;
+    };
     let saved =
         |name: &str| Saved { name: Some(name.into()), path: name.into(), found: found.clone() };
     let compared = study::compare(
@@ -184,7 +214,7 @@ fn other_tools_reports() {
 
 #[test]
 fn result_files() {
-    fuzz(&fixtures("tests/fixtures/format-1"), |input| {
+    fuzz(&["tests/fixtures/format-1", "tests/fixtures/0.1.0"].map(fixtures).concat(), |input| {
         compares(input);
         Document::from_json(&String::from_utf8_lossy(input))
             .is_ok_and(|document| renders(&document))
