@@ -2,6 +2,7 @@
 
 use super::point::{Pooled, is_held_back};
 use super::statistics;
+use crate::results::WarningCode::RateMissed;
 use crate::results::{
     Bound, Estimate, Point, Ratio, Record, Speed, StudyResult, Summary, TargetSummary, Verdict,
 };
@@ -46,14 +47,19 @@ pub fn errors(row: &Pooled, base: &Pooled) -> Estimate {
 }
 
 /// At a fixed rate every healthy server has the same throughput, so latency tells them apart.
-/// Errors are often quick, so the side that has more of them gets the worse of the two ratios.
+/// A side that fell short, by errors or by missing the rate, gets the worse of the two ratios.
 pub fn speed(row: &Pooled, base: &Pooled) -> (Speed, Ratio, Verdict) {
     let (by_rate, by_p50) = (throughput(row, base), latency(base, row, |latency| latency.p50));
     let is_by_latency = row.is_paced()
         && base.is_paced()
         && by_rate.value.zip(by_p50.value).is_some_and(|(by_rate, by_p50)| {
             let more_errors = errors(row, base).mean.unwrap_or_default();
-            more_errors.abs() <= ERRORS_APART || (more_errors > 0.0) == (by_p50 < by_rate)
+            let falls_short = match more_errors.abs() > ERRORS_APART {
+                true => more_errors > 0.0,
+                false if row.has(RateMissed) || base.has(RateMissed) => by_rate < 1.0,
+                false => return true,
+            };
+            falls_short == (by_p50 < by_rate)
         });
     let (figure, ratio) =
         if is_by_latency { (Speed::P50, by_p50) } else { (Speed::OkPerSec, by_rate) };

@@ -152,10 +152,16 @@ pub fn judge(
 
 impl RegressionLimit {
     fn check(&self, row: &Pooled, base: &Pooled) -> LimitCheck {
-        let figure = match self.figure {
-            Figure::Speed if row.is_paced() => Figure::Latency("p50"),
-            other => other,
-        };
+        if self.figure != Figure::Speed || !row.is_paced() {
+            return self.check_figure(self.figure, row, base);
+        }
+        // The median does not show a server that stops keeping up late in the run.
+        let by_rate = row.has(RateMissed).then(|| self.check_figure(Figure::Throughput, row, base));
+        let failed = by_rate.filter(|check| check.outcome == Outcome::Fail);
+        failed.unwrap_or_else(|| self.check_figure(Figure::Latency("p50"), row, base))
+    }
+
+    fn check_figure(&self, figure: Figure, row: &Pooled, base: &Pooled) -> LimitCheck {
         let (worse, bound) = figure.worsening(row, base);
         let (outcome, reason) = match worse.mean {
             Some(by) => {

@@ -212,7 +212,7 @@ fn legend(study: &StudyResult) -> Vec<String> {
         let paced = || study.points.iter().filter(|point| point.level.rate.is_some());
         let by_errors =
             paced().any(|point| point.ratio_of != Speed::P50 && point.p50_ratio.value.is_some());
-        let or = if by_errors { " Where errors weigh more, it compares ok/s." } else { "" };
+        let or = if by_errors { " Where ok requests fell short, it may compare ok/s." } else { "" };
         lines.push(format!(
             "At a fixed rate the ratio is the baseline's p50 over the row's, so below 1 is slower.{or}"
         ));

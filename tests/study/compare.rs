@@ -16,31 +16,12 @@ pub fn compare(contents: &[&str]) -> Outcome {
 }
 
 /// Saves a run at each rate, as repeats of a target.
-fn with_runs(command: Command, folder: &Folder, name: &str, rates: &[f64]) -> Command {
+pub fn with_runs(command: Command, folder: &Folder, name: &str, rates: &[f64]) -> Command {
     let plan = Plan::new("server.invalid").unwrap();
     command.args(rates.iter().enumerate().map(|(number, rate)| {
         let run = answered(&plan, 200, *rate, 1.0);
         format!("{name}={}", folder.write(&format!("{name}{number}.json"), run.to_json()))
     }))
-}
-
-#[test]
-fn only_a_slowdown_beyond_the_limit_and_beyond_noise_exits_3() {
-    let folder = Folder::new();
-    let check = |after: &[f64]| {
-        let before = with_runs(
-            throng("compare --max-regression 5%"),
-            &folder,
-            "before",
-            &[990.0, 1000.0, 1010.0],
-        );
-        saved_json(with_runs(before, &folder, "after", after))
-    };
-    check(&[790.0, 800.0, 810.0]).exits(3).says("after at 10 connections is 20.0% slower");
-    check(&[965.0, 970.0, 975.0]).exits(0).is("points.1.verdict", "slower");
-    check(&[500.0, 800.0, 1100.0]).exits(4).says("undecided: --max-regression 5%");
-    check(&[1500.0, 1510.0]).exits(0).is("points.1.verdict", "faster");
-    check(&[]).refuses("nothing to check");
 }
 
 #[test]

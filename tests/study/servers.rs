@@ -137,3 +137,20 @@ fn the_proc_of_another_namespace_gives_no_figures_and_not_zeros() {
     study.exits(0).has(&[("runs.0.requests.ok", 5)]);
     assert_eq!(study.json["points"][0]["server"], serde_json::json!([]));
 }
+
+#[test]
+fn a_reset_that_hangs_is_stopped_and_ends_the_sweep_with_the_runs_so_far() {
+    let (setup, server) = (Setup::new(), Server::always(Response::ok()));
+    let reset = "if [ -e ran ]; then echo $$ >> pids; echo locked; exec sleep 600; fi; touch ran";
+    let study = format!(
+        "[[target]]\nname = 'a'\nurl = '{}'\nreset = '{reset}'\nstart_timeout = '2s'",
+        server.url()
+    );
+    let command = throng("sweep -n 5 --warmup 0 --repeats 9 --study");
+    let command = command.arg(setup.folder.write("s.toml", study));
+    let ended = command.clone().json();
+    ended.exits(4).has(&[("points.0.runs", 1)]).is("interrupted", true);
+    ended.says("reset command did not end within 2s").says("| locked").says("--resume");
+    assert_eq!(setup.alive(), [false]);
+    command.run().exits(1).says("raise start_timeout");
+}
