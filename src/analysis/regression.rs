@@ -167,10 +167,7 @@ impl RegressionLimit {
             Some(by) => {
                 let runs = row.point.runs.min(base.point.runs);
                 let (outcome, advice) = decide(self.percent / 100.0, worse, bound, runs);
-                let interval = worse.low.zip(worse.high).map(|(low, high)| {
-                    format!(", with a 95% interval of {:.1} to {:.1}", 100.0 * low, 100.0 * high)
-                });
-                (outcome, figure.describe(by) + &interval.unwrap_or_default() + &advice)
+                (outcome, figure.describe(by, worse.low.zip(worse.high)) + &advice)
             }
             None => (
                 Outcome::Undecided,
@@ -212,13 +209,22 @@ impl Figure {
         }
     }
 
-    fn describe(self, worse_by: f64) -> String {
-        let percent = 100.0 * worse_by;
-        match self {
-            Self::Speed | Self::Throughput => format!("is {percent:.1}% slower"),
-            Self::Latency(name) => format!("has a {name} that is {percent:.1}% longer"),
-            Self::Errors => format!("has {percent:.2} points more errors"),
-        }
+    fn describe(self, worse_by: f64, interval: Option<(f64, f64)>) -> String {
+        let (start, decimals, [better, worse]) = match self {
+            Self::Speed | Self::Throughput => ("is".into(), 1, ["% faster", "% slower"]),
+            Self::Latency(name) => (format!("has a {name} that is"), 1, ["% shorter", "% longer"]),
+            Self::Errors => ("has errors that are".into(), 2, [" points lower", " points higher"]),
+        };
+        let amount = |share: f64| {
+            format!(
+                "{:.decimals$}{}",
+                100.0 * share.abs(),
+                if share < 0.0 { better } else { worse }
+            )
+        };
+        let interval =
+            interval.map(|(low, high)| format!(", between {} and {}", amount(low), amount(high)));
+        format!("{start} {}{}", amount(worse_by), interval.unwrap_or_default())
     }
 }
 

@@ -34,7 +34,7 @@ pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
             blocks.push(Block::Table(latencies(&points)));
         }
         if options.details || options.latency || study.regression.is_some() {
-            blocks.extend(latency_ratios(&points).map(Block::Table));
+            blocks.extend(against_baseline(&points).map(Block::Table));
         }
         blocks.extend(servers(&points).map(Block::Table));
         let summaries = study.targets.iter().filter(|summary| summary.case == *case);
@@ -84,8 +84,6 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
         } else {
             [ratio(point.ratio), verdict(point)]
         });
-        let gate = point.regression_outcome().filter(|_| point.verdict != Verdict::Baseline);
-        cells.push(gate.map_or("", outcome).into());
         cells.push(if own_marks.is_empty() {
             String::new()
         } else {
@@ -93,7 +91,7 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
         });
         cells
     };
-    let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", "Gate", ""];
+    let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", ""];
     let rates: Vec<f64> = points.iter().map(|point| point.ok_per_sec.mean.unwrap_or(0.0)).collect();
     by_point(header, points.iter().map(|point| (*point, row(point))).collect())
         .with_bars("Ok/s", BAR_WIDTH, &rates)
@@ -148,11 +146,14 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     }
 }
 
-fn latency_ratios(points: &[&Point]) -> Option<Table> {
-    let rows: Vec<_> = (points.iter().filter(|point| point.p50_ratio.value.is_some()))
-        .map(|point| (*point, vec![ratio(point.p50_ratio), ratio(point.p99_ratio)]))
-        .collect();
-    (!rows.is_empty()).then(|| by_point(["p50 / baseline's", "p99 / baseline's"], rows))
+fn against_baseline(points: &[&Point]) -> Option<Table> {
+    let row = |point: &Point| {
+        let gate = point.regression_outcome().map_or("", outcome);
+        (point.p50_ratio.value.is_some() || !gate.is_empty())
+            .then(|| vec![ratio(point.p50_ratio), ratio(point.p99_ratio), gate.into()])
+    };
+    let rows: Vec<_> = points.iter().filter_map(|point| Some((*point, row(point)?))).collect();
+    (!rows.is_empty()).then(|| by_point(["p50 / baseline's", "p99 / baseline's", "Gate"], rows))
 }
 
 fn latencies(points: &[&Point]) -> Table {

@@ -87,7 +87,11 @@ fn regression(gate: &RegressionCheck, points: &[Point]) -> Vec<Note> {
         }
     }
     if notes.is_empty() {
-        notes.push(note(gate.outcome(), format!("--max-regression {all}")));
+        // A file from 0.1.0 has the points that did not pass, and no reasons.
+        let marked = if gate.regressed.is_empty() { &gate.doubtful } else { &gate.regressed };
+        let places = marked.iter().filter_map(|index| points.get(*index));
+        let places: String = places.map(|point| format!(" ({})", place_of(point))).collect();
+        notes.push(note(gate.outcome(), format!("--max-regression {all}{places}")));
     }
     notes
 }

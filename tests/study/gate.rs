@@ -85,7 +85,7 @@ fn at_a_fixed_rate_it_judges_latency_and_errors() {
     let failing = simulate(&study, |plan| with_errors(answered(plan, 200, 100.0, 5.0), 0.04));
     for limit in ["5%", "p99=10%"] {
         let failed = gate(limit, &main, &failing);
-        failed.exits(3).says("4.00 points more errors").is("points.1.verdict", "slower");
+        failed.exits(3).says("4.00 points higher").is("points.1.verdict", "slower");
     }
     gate("5% errors=5%", &main, &failing).exits(0);
     let few = simulate(&study, |plan| with_errors(healthy(plan), 0.005));
