@@ -106,9 +106,10 @@ impl Record {
         Some(format!("{}://{}", url.scheme(), url.authority()))
     }
 
-    /// The URL's path and query.
+    /// The URL's path and query. It is masked again, since an older version may have masked less.
     pub(crate) fn path(&self) -> Option<String> {
-        Some(self.url()?.parse::<Target>().ok()?.path())
+        let masked = self.url()?.parse::<Target>().ok()?.to_string();
+        Some(masked.parse::<Target>().ok()?.path())
     }
 
     /// Completed requests by status, where the tool tells.
