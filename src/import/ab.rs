@@ -30,9 +30,10 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
     let connections =
         report.number(pattern!(r"concurrency level:\s*(\S+)"), "Concurrency Level")?;
 
-    // ab fails a reply whose length is not the first one's, so an error page is often in both
-    // counts. It may also count one broken request more than once.
-    let completed = total.saturating_sub(failed.saturating_sub(not_2xx.min(other_length)));
+    // ab fails a reply whose length is not the first one's: a page that varies, an error page, or
+    // none at all. It may also count one broken request more than once.
+    let whole = if only_vary(report, total, other_length) == Some(true) { total } else { not_2xx };
+    let completed = total.saturating_sub(failed.saturating_sub(whole.min(other_length)));
     run.requests = PartialRequests {
         completed: Some(completed),
         ok: Some(completed.saturating_sub(not_2xx)),
@@ -46,6 +47,15 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
     run.url = url(report).or(run.url);
     run.latency_ms = latency(report);
     Ok(run)
+}
+
+/// Whether the replies of another length average over half the first one's, and so are no losses.
+fn only_vary(report: &Report, total: u64, other_length: u64) -> Option<bool> {
+    let bytes = |pattern| report.number::<f64>(pattern, "bytes").ok()?;
+    let first = bytes(pattern!(r"document length:\s*(\d+)"))?;
+    let all = bytes(pattern!(r"html transferred:\s*(\d+)"))?;
+    let of_others = all - first * total.saturating_sub(other_length) as f64;
+    Some(of_others > first / 2.0 * other_length as f64)
 }
 
 fn url(report: &Report) -> Option<String> {

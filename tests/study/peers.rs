@@ -40,6 +40,19 @@ fn ab_is_read() {
 }
 
 #[test]
+#[ignore = "needs ab"]
+fn pages_that_vary_in_length_are_ok_for_ab_and_empty_ones_are_not() {
+    for (other_length, ok) in [(90, 200), (0, 100)] {
+        let server = Server::start(move |request| {
+            let length = if request.number % 2 == 0 { 100 } else { other_length };
+            Response::new(200, &["Connection: keep-alive"], "x".repeat(length))
+        });
+        let report = program("ab").args(["-k", "-n200", &server.url()]).run();
+        imported(&report.prints("Length: 100, Exc").stdout).has(&[("runs.0.requests.ok", ok)]);
+    }
+}
+
+#[test]
 #[ignore = "needs hey"]
 fn hey_is_read() {
     let server = server();
