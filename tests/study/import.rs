@@ -20,6 +20,7 @@ const HEY: &str = include_str!("fixtures/hey.txt");
 const HEY_FAILED: &str = include_str!("fixtures/hey-failed.txt");
 const VEGETA: [&str; 2] =
     [include_str!("fixtures/vegeta.txt"), include_str!("fixtures/vegeta.json")];
+const SHB: [&str; 2] = [include_str!("fixtures/shb.txt"), include_str!("fixtures/shb.json")];
 const OHA: &str = include_str!("fixtures/oha.json");
 const K6: [&str; 2] =
     [include_str!("fixtures/k6-export.json"), include_str!("fixtures/k6-handle-summary.json")];
@@ -129,7 +130,9 @@ fn text_reads_the_same_however_it_was_saved() {
         |text| format!("My results\n```\n{text}```\nRun it with\nwrk -c 5 URL\n"),
         |text| text.replace("Requests", "REQUESTS").replace("Latency", "latency"),
     ];
-    for clean in [WRK, AB, WRK_SCRIPT, WRK2_IDLE, FORK, FORK_URLS, HEY, HEY_FAILED, VEGETA[0]] {
+    for clean in
+        [WRK, AB, WRK_SCRIPT, WRK2_IDLE, FORK, FORK_URLS, HEY, HEY_FAILED, VEGETA[0], SHB[0]]
+    {
         changes.iter().for_each(|change| assert_eq!(runs(&change(clean)), runs(clean)));
     }
 }
@@ -342,7 +345,8 @@ fn vegetas_text_and_json_give_the_same_run() {
 
 #[test]
 fn reports_of_different_tools_in_one_file_stay_apart() {
-    let reports = [HEY, FORK, VEGETA[0], HEY_FAILED, HEY, AB, VEGETA[0], VEGETA[0], WRK];
+    let reports =
+        [HEY, SHB[0], SHB[0], FORK, VEGETA[0], HEY_FAILED, HEY, AB, VEGETA[0], VEGETA[0], WRK];
     assert_eq!(runs(&reports.concat()), reports.map(runs).concat());
 }
 
@@ -351,4 +355,31 @@ fn a_log_of_runs_with_and_without_a_script_gives_two_rows() {
     let study = compare(&[WRK_SCRIPT]);
     assert_eq!(study.exits(0).get("points").as_array().unwrap().len(), 2);
     study.has(&[("points.0.runs", 2), ("points.1.runs", 2)]).is("points.1.case", "-s post.lua");
+}
+
+#[test]
+fn shbs_error_replies_are_not_ok() {
+    for (report, ok, failed) in [(SHB[0], 314, 41), (SHB[1], 326, 22)] {
+        let run = only_run(report);
+        assert_eq!(
+            (run.tool, run.requests.ok, run.requests.failed),
+            (Tool::Shb, Some(ok), Some(failed))
+        );
+        assert_eq!((run.plan.connections, run.requests.ended()), (Some(4), Some(400)));
+        assert!(run.latency_ms.p50 > run.latency_ms.min && run.latency_ms.p99_9.is_some());
+        let ok_share = ok as f64 / (400 - failed) as f64;
+        assert!((run.ok_per_sec.unwrap() / run.requests_per_sec.unwrap() - ok_share).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn abs_pages_are_ok_although_its_first_reply_was_an_error() {
+    let changes = [
+        ("91\n   (", "309\n   ("),
+        ("Length: 91", "Length: 309"),
+        (" 6 bytes", " 157 bytes"),
+        ("16141", "168787"),
+    ];
+    let text = changes.iter().fold(AB.to_owned(), |text, (from, to)| text.replace(from, to));
+    assert_eq!(runs(&text)[0].requests.ok, Some(309));
 }
