@@ -66,12 +66,21 @@ pub fn findings(search: &SearchResult) -> Vec<String> {
             "At {failing} a second throng was the limit, so the server may take more: give throng more cores."
         )),
         Limit::Connections => Some(format!(
-            "At {failing} a second every connection was busy and the server was no slower, so it may take more: raise -c."
+            "At {failing} a second every connection was waiting for a reply or thinking, so the server may take more: raise -c."
         )),
         Limit::Range => Some("That is the top of the range in -R, so the server may take more.".into()),
         Limit::ServerDied => Some("The server died, and took no more connections.".into()),
     });
-    [answer].into_iter().chain(limit).collect()
+    let was_limited = search.confirmed && search.limited_by == Some(Limit::Server);
+    let margin = search.noise.map(|noise| 2.0 * noise).filter(|it| was_limited && *it > 0.05);
+    let doubt = margin.zip(last_run_at(search, search.max_rate)).map(|(margin, run)| {
+        format!(
+            "Its response times vary so much that chance may have moved this rate by {:.0}%: for 5%, use -d {:.0}s.",
+            margin * 100.0,
+            (run.elapsed_s * (margin / 0.05).powi(2)).ceil()
+        )
+    });
+    [answer].into_iter().chain(limit).chain(doubt).collect()
 }
 
 /// Failed steps are how a search works, so only the warnings of the answer's own run are given.

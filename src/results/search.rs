@@ -21,6 +21,9 @@ pub struct SearchResult {
     pub max_rate: Option<f64>,
     /// Whether the search came to its end, and `max_rate` passed a second time.
     pub confirmed: bool,
+    /// The standard error of `max_rate` that comes from varying response times, as a share of it.
+    #[serde(default)]
+    pub noise: Option<f64>,
     /// The lowest rate that failed.
     pub failing_rate: Option<f64>,
     /// What kept `max_rate` from being higher. Null if the search did not get that far.
@@ -40,7 +43,7 @@ pub struct Step {
     pub rate: f64,
     /// Whether it passed.
     pub passed: bool,
-    /// What it did not meet: a requirement, `errors`, `rate missed` or `no ok request`.
+    /// What it did not meet: a requirement, `errors`, `outage`, `rate missed` or `no ok request`.
     pub failures: Vec<String>,
 }
 
@@ -52,7 +55,7 @@ pub enum Limit {
     Server,
     /// throng, or its machine, could not send the next rate.
     Generator,
-    /// Every connection was busy while the server was no slower than before.
+    /// The next rate needs more connections, even from a server that is no slower than before.
     Connections,
     /// The top of the range passed.
     Range,

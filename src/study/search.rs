@@ -1,39 +1,41 @@
-//! Finds the highest rate that meets the requirements: up in strides, then by halving.
+//! Finds the highest rate that meets the requirements: sizes each step, runs it and judges it.
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use super::bracket::{Bracket, STRIDE, Trial};
 use super::design::default_warmup;
-use super::settling::SettlingRunner;
+use super::settling::{SettlingRunner, is_like_probe};
 use super::{Runner, StudyError, invalid};
-use crate::analysis;
+use crate::analysis::has;
+use crate::analysis::step::{self, Unloaded};
 use crate::engine::{RunError, Stop};
-use crate::plan::{Figure, Plan, Rate, Workload};
-use crate::results::{Kind, Limit, SCHEMA_VERSION, SearchResult, Step};
+use crate::plan::{Figure, Plan, Rate};
+use crate::results::{Kind, Limit, RunResult, SCHEMA_VERSION, SearchResult, Step, WarningCode};
 use crate::watch::Tree;
 
-/// The lowest failing rate is at most this many times the answer.
-const PRECISION: f64 = 1.05;
-const STRIDE: f64 = 4.0;
 /// Only a server whose verdicts keep changing needs as many.
 const MAX_STEPS: usize = 40;
-const UNPROBED_MS: f64 = 250.0;
-const SHORTEST_STEP_S: f64 = 5.0;
-/// In a step of only a few response times, a growing queue looks like the requests in flight.
-const RESPONSE_TIMES_PER_STEP: f64 = 20.0;
+const HIGHEST_START: f64 = 100.0;
+/// The response time that is assumed of requests that the probe says nothing about.
+const UNPROBED_S: f64 = 0.25;
+/// A step lasts longer only for slow responses or long think times.
+const STEP_S: RangeInclusive<f64> = 5.0..=60.0;
+/// The standard error that a full step aims for.
+const NOISE: f64 = 0.01;
 
 /// What to search.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Search {
-    /// Each step's plan, with the requirements. Without a duration, a step takes five seconds, or
-    /// twenty of the server's response times if that is longer.
+    /// Each step's plan, with the requirements. Without a duration, a step's length follows the
+    /// server's response times.
     pub base: Plan,
-    /// The first rate to try.
-    pub start: f64,
+    /// The first rate to try. The default follows the server's response time.
+    pub start: Option<f64>,
     /// The rates that may be tried.
     pub range: RangeInclusive<f64>,
-    /// For every step. The default follows the rate and the server's response time.
+    /// For every step. The default follows the rate, the response time and the think time.
     pub connections: Option<usize>,
     /// Before each step. The default is a fifth of it, and at most two seconds.
     pub warmup: Option<Duration>,
@@ -42,23 +44,17 @@ pub struct Search {
 }
 
 impl Search {
-    /// A search from 100 requests a second, upwards or down to 1.
+    /// A search of every rate from 1 a second upwards.
     pub fn new(base: Plan) -> Self {
-        Self {
-            base,
-            start: 100.0,
-            range: 1.0..=1e9,
-            connections: None,
-            warmup: None,
-            watch: vec![],
-        }
+        Self { base, start: None, range: 1.0..=1e9, connections: None, warmup: None, watch: vec![] }
     }
 
     /// Starts at a steady rate, or keeps between the ends of a ramp.
     pub fn set_rates(&mut self, rate: Rate) {
         let (low, high) = (rate.start().min(rate.end()), rate.start().max(rate.end()));
-        self.start = if low > 0.0 { low } else { high.min(self.start) };
-        let floor = if rate.is_ramp() && low > 0.0 { low } else { self.start.min(1.0) };
+        self.start = (low > 0.0).then_some(low);
+        let floor = if rate.is_ramp() { self.start } else { None };
+        let floor = floor.unwrap_or(high.min(1.0));
         self.range = floor..=if rate.is_ramp() { high } else { *self.range.end() };
     }
 
@@ -77,71 +73,167 @@ impl Search {
         if self.base.requests.is_some() {
             return invalid("-n would make faster steps shorter: give their length with -d");
         }
-        self.plan(self.start, None)?.validate()?;
+        let (rate, connections) = (Some(Rate::steady(1.0)?), self.connections.unwrap_or(1));
+        let warmup = self.warmup.unwrap_or_default();
+        Plan { rate, connections, warmup, ..self.base.clone() }.validate()?;
         Ok(self.watch.iter().try_for_each(Tree::check)?)
     }
+}
 
-    /// Little's law gives the connections that a rate keeps busy. With several times as many,
-    /// the server runs out first.
-    fn plan(&self, rate: f64, usual_ms: Option<f64>) -> Result<Plan, StudyError> {
-        const HEADROOM: f64 = 4.0;
-        let usual_s = usual_ms.unwrap_or(0.0) / 1000.0;
-        let length_s = (RESPONSE_TIMES_PER_STEP * usual_s).round().max(SHORTEST_STEP_S);
-        let busy = rate * usual_s;
-        let enough = (HEADROOM * busy).ceil().clamp(16.0, 10_000.0) as usize;
-        // A step that could not open its connections would end the search without a result.
-        let files = rlimit::Resource::NOFILE.get_hard().unwrap_or(u64::MAX);
-        let enough = enough.min((files / 4 * 3) as usize);
-        let mut plan = Plan {
-            rate: Some(Rate::steady(rate)?),
-            connections: self.connections.unwrap_or(enough),
-            duration: self.base.duration.or(Some(Duration::from_secs_f64(length_s))),
-            ..self.base.clone()
-        };
-        plan.warmup = self.warmup.unwrap_or_else(|| default_warmup(&plan));
-        Ok(plan)
+/// A search under way.
+struct Progress<'a> {
+    search: &'a Search,
+    runner: SettlingRunner<'a>,
+    /// The response time to assume until a step has passed.
+    guess_s: f64,
+    trials: Vec<Trial>,
+    result: SearchResult,
+}
+
+impl Progress<'_> {
+    /// One worker would keep up with this rate, so the first step leaves no backlog. Other requests
+    /// than the probe's start higher, where every user gets through a scenario in one step.
+    fn first_rate(&self) -> f64 {
+        let lowest = if is_like_probe(&self.search.base) { 0.0 } else { HIGHEST_START / STRIDE };
+        let mut rate = HIGHEST_START;
+        while rate * self.guess_s > 1.0 && rate > lowest {
+            rate /= STRIDE;
+        }
+        let Search { start, range, .. } = self.search;
+        start.unwrap_or(((rate * 10.0).floor() / 10.0).max(*range.start()).min(*range.end()))
     }
 
-    /// `None` when the search is over.
-    fn next_rate(&self, steps: &[Step]) -> Option<f64> {
-        let (floor, ceiling) = (*self.range.start(), *self.range.end());
-        let (passing, failing) = bracket(steps);
-        let rate = match (passing, failing) {
-            (None, None) => return Some(self.start),
-            (None, Some(failing)) if failing <= floor => return None,
-            (None, Some(failing)) => failing / STRIDE,
-            (Some(passing), None) if passing < ceiling => passing * STRIDE,
-            (Some(passing), Some(failing)) if failing > PRECISION * passing => {
-                (passing * failing).sqrt()
+    fn run_of(&self, trial: &Trial) -> &RunResult {
+        &self.result.runs[trial.index]
+    }
+
+    /// The highest rate that left the server room has the most samples of it.
+    fn unloaded(&self) -> Unloaded {
+        const ROOMY: f64 = 0.7;
+        let mut passed: Vec<&Trial> = self.trials.iter().filter(|trial| trial.passed).collect();
+        passed.sort_by(|a, b| b.rate.total_cmp(&a.rate));
+        let roomy = passed.iter().find(|trial| trial.rate <= ROOMY * passed[0].rate);
+        let run = roomy.or(passed.last()).map(|trial| self.run_of(trial));
+        run.and_then(Unloaded::of).unwrap_or(Unloaded::guess(self.guess_s))
+    }
+
+    /// The think time to allow for after each request. Users may all reach a step of a sequence
+    /// together, so the longest of those counts. Steps that are drawn by weight even out.
+    fn think_s(&self) -> f64 {
+        let (mut longest, mut weighted, mut weights) = (0f64, 0.0, f64::MIN_POSITIVE);
+        for step in self.search.base.scenario().into_iter().flat_map(|scenario| &scenario.steps) {
+            let mean = (*step.think.start() + *step.think.end()).as_secs_f64() / 2.0;
+            match step.weight {
+                Some(weight) => (weighted, weights) = (weighted + weight * mean, weights + weight),
+                None => longest = longest.max(mean),
             }
-            (Some(passing), _) => return (!is_confirmed(steps, passing)).then_some(passing),
+        }
+        longest.max(weighted / weights)
+    }
+
+    fn busy_s(&self) -> f64 {
+        self.unloaded().mean_s + self.think_s()
+    }
+
+    /// Little's law gives the connections that a rate keeps busy. With several times as many, the
+    /// server runs out first. Many thousands need less to spare, and ports are scarce by then.
+    fn connections(&self, rate: f64) -> usize {
+        const HEADROOM: f64 = 4.0;
+        const LEAST_HEADROOM: f64 = 1.25;
+        let highest = Bracket::of(self.trials.iter().copied()).passing;
+        // Some servers slow down under load and still keep up. A short step cannot show that.
+        let loaded = highest.filter(|trial| !trial.is_short);
+        let loaded_ms = loaded.and_then(|trial| self.run_of(&trial).service_ms.mean);
+        let Unloaded { mean_s, p99_s, .. } = self.unloaded();
+        let waiting = rate * mean_s.max(p99_s / HEADROOM).max(loaded_ms.unwrap_or(0.0) / 1000.0);
+        let enough = (HEADROOM * waiting).clamp(16.0, 10_000.0).max(LEAST_HEADROOM * waiting)
+            + LEAST_HEADROOM * rate * self.think_s();
+        let mut plan =
+            Plan { connections: enough.ceil().min(1e6) as usize, ..self.search.base.clone() };
+        // A step that could not open its connections would end the search without a result.
+        while plan.connections > 1 && self.runner.check(&plan).is_err() {
+            plan.connections = plan.connections * 9 / 10;
+        }
+        self.search.connections.unwrap_or(plan.connections)
+    }
+
+    /// A step must outlast the slow responses several times, and take each user through a scenario.
+    /// A full one also holds enough requests for their varying cost to even out.
+    fn length(&self, rate: f64, connections: usize, is_short: bool) -> Duration {
+        /// A quick server with more has outliers, for which a longer step does little.
+        const MOST_VARIATION: f64 = 4.0;
+        let Unloaded { mean_s, p99_s, variation } = self.unloaded();
+        let steps = self.search.base.scenario().into_iter().flat_map(|scenario| &scenario.steps);
+        let in_turn = steps.filter(|step| step.weight.is_none()).count() as f64;
+        let (responses, requests) = if is_short {
+            (8.0, 0.0)
+        } else {
+            (20.0, variation.min(MOST_VARIATION) / NOISE.powi(2))
         };
-        let three_digits: f64 = format!("{rate:.2e}").parse().unwrap_or(rate);
-        Some(three_digits.max(floor).min(ceiling))
+        let wanted_s = (requests.max(in_turn * connections as f64) / rate).max(4.0 * p99_s);
+        let least_s = (responses * mean_s).max(in_turn.max(1.0) * self.think_s());
+        Duration::from_secs_f64(wanted_s.clamp(*STEP_S.start(), *STEP_S.end()).max(least_s).round())
+    }
+
+    /// Leaves out failures that were throng's own, and that another step can do without.
+    fn bracket(&self) -> Bracket {
+        let is_void = |trial: &Trial| {
+            let run = self.run_of(trial);
+            let was_paused = has(&run.warnings, WarningCode::GeneratorPaused);
+            was_paused && trial.earlier.is_none()
+                || step::lacks_connections(run, self.busy_s())
+                    && self.connections(trial.rate) as u64 > run.plan.connections
+        };
+        Bracket::of(self.trials.iter().copied().filter(|trial| trial.passed || !is_void(trial)))
+    }
+
+    fn next_rate(&self) -> Option<f64> {
+        self.bracket().next_rate(self.first_rate(), &self.search.range, self.result.steps.len())
+    }
+
+    fn try_rate(&mut self, rate: f64) -> Result<(), StudyError> {
+        let (search, is_short) = (self.search, self.bracket().is_far_from_limit(rate));
+        let connections = self.connections(rate);
+        let duration = search.base.duration.or(Some(self.length(rate, connections, is_short)));
+        let mut plan =
+            Plan { rate: Some(Rate::steady(rate)?), connections, duration, ..search.base.clone() };
+        plan.warmup = search.warmup.unwrap_or_else(|| default_warmup(&plan));
+        let run = self.runner.measure(&plan, &search.watch)?;
+
+        let unloaded = self.unloaded();
+        let tolerance = tolerance(unloaded.noise(&run), is_short);
+        let (step, served) = step::judge(rate, &plan.requirements, &run, unloaded, tolerance);
+        let earlier = self.trials.iter().position(|trial| trial.rate == rate);
+        let earlier = earlier.map(|place| self.trials.remove(place).passed);
+        let (index, passed) = (self.result.steps.len(), step.passed);
+        self.trials.push(Trial { index, rate, passed, is_short, earlier, served });
+        self.result.steps.push(step);
+        self.result.runs.push(run);
+        Ok(())
+    }
+
+    fn conclude(self, died: bool) -> SearchResult {
+        let (Bracket { passing, failing }, is_over) = (self.bracket(), self.next_rate().is_none());
+        let limited_by = match failing {
+            _ if died => Some(Limit::ServerDied),
+            Some(high) => Some(step::limit_of(self.run_of(&high), self.busy_s())),
+            None => is_over.then_some(Limit::Range),
+        };
+        SearchResult {
+            max_rate: passing.map(|low| low.rate),
+            failing_rate: failing.map(|high| high.rate),
+            confirmed: is_over && passing.is_some(),
+            noise: passing.map(|low| self.unloaded().noise(self.run_of(&low))),
+            limited_by,
+            ..self.result
+        }
     }
 }
 
-/// The highest rate that passed below every failure, and the lowest that failed. So a rate that
-/// fails its confirmation becomes the upper end.
-fn bracket(steps: &[Step]) -> (Option<f64>, Option<f64>) {
-    let rates =
-        |passed| steps.iter().filter(move |step| step.passed == passed).map(|step| step.rate);
-    let failing = rates(false).reduce(f64::min);
-    (
-        rates(true).filter(|rate| failing.is_none_or(|failing| *rate < failing)).reduce(f64::max),
-        failing,
-    )
-}
-
-fn is_confirmed(steps: &[Step], rate: f64) -> bool {
-    steps.last().is_some_and(|last| last.rate == rate)
-        && steps.iter().filter(|step| step.rate == rate).count() > 1
-}
-
-/// The server's mean time for a request, in the quickest step that passed.
-fn usual_ms(result: &SearchResult) -> Option<f64> {
-    let passed = result.steps.iter().zip(&result.runs).filter(|(step, _)| step.passed);
-    passed.filter_map(|(_, run)| run.service_ms.mean).reduce(f64::min)
+/// The share of its rate by which a step's queue may grow. A short step fails only beyond doubt.
+/// With the share of a full one, noise moves the answer up as often as down.
+fn tolerance(noise: f64, is_short: bool) -> f64 {
+    if is_short { (0.1 + 3.0 * noise).min(0.5) } else { 0.01 + 1.5 * noise }
 }
 
 /// Finds the highest rate that meets the requirements, to within 5%, and confirms it with a
@@ -155,46 +247,25 @@ pub fn search(
     search.validate()?;
     let Plan { target, requirements, .. } = &search.base;
     let mut runner = SettlingRunner::new(runner, stop);
-    let mut result = SearchResult {
+    let result = SearchResult {
         schema_version: SCHEMA_VERSION,
         kind: Kind::Search,
         url: target.to_string(),
         requirements: requirements.iter().map(ToString::to_string).collect(),
         ..SearchResult::default()
     };
-    let at_rest_ms = runner.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms);
-    // The probe is a plain GET, which may be far quicker than a POST or a script's requests.
-    let is_probed = search.base.request.method() == http::Method::GET
-        && matches!(search.base.workload, Workload::Fixed);
-    let first_guess_ms = Some(if is_probed { at_rest_ms } else { at_rest_ms.max(UNPROBED_MS) });
+    let probe_s = runner.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms / 1000.0);
+    let guess_s = if is_like_probe(&search.base) { probe_s } else { probe_s.max(UNPROBED_S) };
+    let mut progress = Progress { search, runner, guess_s, trials: Vec::new(), result };
     let mut died = false;
-    while let Some(rate) =
-        search.next_rate(&result.steps).filter(|_| result.steps.len() < MAX_STEPS)
-    {
-        observer(&result.steps, rate);
-        let plan = search.plan(rate, usual_ms(&result).or(first_guess_ms))?;
-        match runner.measure(&plan, &search.watch) {
-            Ok(run) => {
-                result.steps.push(analysis::step::judge_step(rate, requirements, &run));
-                result.runs.push(run);
-            }
-            Err(RunError::Interrupted) => result.interrupted = true,
-            Err(RunError::Unreachable(_)) => died = true,
-            Err(error) => return Err(error.into()),
-        }
-        if died || result.interrupted {
-            break;
+    while !died && !progress.result.interrupted && progress.result.steps.len() < MAX_STEPS {
+        let Some(rate) = progress.next_rate() else { break };
+        observer(&progress.result.steps, rate);
+        match progress.try_rate(rate) {
+            Err(StudyError::Run(RunError::Interrupted)) => progress.result.interrupted = true,
+            Err(StudyError::Run(RunError::Unreachable(_))) => died = true,
+            outcome => outcome?,
         }
     }
-    (result.max_rate, result.failing_rate) = bracket(&result.steps);
-    let is_over = search.next_rate(&result.steps).is_none();
-    result.confirmed = is_over && result.max_rate.is_some();
-    let failed = (result.steps.iter().zip(&result.runs))
-        .find(|(step, _)| !step.passed && Some(step.rate) == result.failing_rate);
-    result.limited_by = match failed {
-        _ if died => Some(Limit::ServerDied),
-        Some((_, run)) => Some(analysis::step::limit_of(run, usual_ms(&result))),
-        None => is_over.then_some(Limit::Range),
-    };
-    Ok(result)
+    Ok(progress.conclude(died))
 }

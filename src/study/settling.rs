@@ -1,7 +1,7 @@
 //! One run among many: watched, and followed by a wait until its server is at rest again.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use http::Method;
 
@@ -11,10 +11,12 @@ use crate::plan::{Arrivals, IoDriver, Plan, Workload};
 use crate::results::{RunResult, Warning, WarningCode};
 use crate::watch::{Tree, Watch};
 
-/// A server that answers, but is still slow after this long, is taken to be slower for good.
+/// A server that answers, but is still slow this long after its backlog, is slower for good.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A few slow replies can be chance.
+const LEAST_SLOW_REPLIES: usize = 4;
 const BETWEEN_PROBES: Duration = Duration::from_millis(25);
-/// At rest, a probe takes no longer than the fastest so far times this, plus `SLACK_MS`.
+/// At rest, a probe takes no longer than the usual time times this, plus `SLACK_MS`.
 const SLOWER: f64 = 1.5;
 const SLACK_MS: f64 = 10.0;
 
@@ -31,8 +33,8 @@ impl Answer {
         matches!(self.status, 429 | 502..=504)
     }
 
-    fn is_as_good_as(self, rest: Self) -> bool {
-        self.latency_ms <= SLOWER * rest.latency_ms + SLACK_MS
+    fn is_as_good_as(self, rest: Self, p90_ms: f64) -> bool {
+        self.latency_ms <= SLOWER * rest.latency_ms.max(p90_ms) + SLACK_MS
             && (rest.is_unavailable() || !self.is_unavailable())
     }
 }
@@ -44,24 +46,43 @@ fn place(plan: &Plan) -> Place {
     (plan.label.clone(), plan.target.unmasked())
 }
 
+/// Whether the plan sends what the probe does. Other requests may be far slower, and queue elsewhere.
+pub fn is_like_probe(plan: &Plan) -> bool {
+    plan.request.method() == Method::GET && matches!(plan.workload, Workload::Fixed)
+}
+
+/// A runner that lets no run begin while the server still works on the one before.
 pub struct SettlingRunner<'a> {
     runner: &'a mut dyn Runner,
     pub stop: &'a Stop,
     /// How each answers at rest. `None` if it does not.
     at_rest: HashMap<Place, Option<Answer>>,
+    /// The lowest p90 of each one's runs. Where times vary, one probe is no measure of them.
+    p90_ms: HashMap<Place, f64>,
     /// For the next run, which is the one that suffers.
     leftover: Option<Warning>,
 }
 
 impl<'a> SettlingRunner<'a> {
     pub fn new(runner: &'a mut dyn Runner, stop: &'a Stop) -> Self {
-        Self { runner, stop, at_rest: HashMap::new(), leftover: None }
+        Self { runner, stop, at_rest: HashMap::new(), p90_ms: HashMap::new(), leftover: None }
+    }
+
+    pub fn check(&self, plan: &Plan) -> Result<(), RunError> {
+        self.runner.check(plan)
     }
 
     /// Sends one GET to the plan's URL: it queues where the load did, and changes nothing.
     pub fn probe(&mut self, plan: &Plan, timeout: Duration) -> Result<Option<Answer>, RunError> {
-        let mut probe = Plan {
-            workload: Workload::Fixed,
+        Ok(self.timed_probe(plan, timeout)?.0)
+    }
+
+    fn timed_probe(
+        &mut self,
+        plan: &Plan,
+        timeout: Duration,
+    ) -> Result<(Option<Answer>, Duration), RunError> {
+        let probe = Plan {
             connections: 1,
             requests: Some(1),
             duration: None,
@@ -73,17 +94,15 @@ impl<'a> SettlingRunner<'a> {
             streams: 1,
             io: Some(IoDriver::Portable),
             requirements: Vec::new(),
-            ..plan.clone()
+            ..plan.with_plain_get()
         };
-        probe.request.body = None;
-        probe.request.headers.retain(|header| !header.is("content-length"));
-        probe.request.method = probe.request.method.filter(|method| method == Method::HEAD);
         let result = self.runner.probe(&probe, self.stop)?;
         if self.stop.is_requested() {
             return Err(RunError::Interrupted);
         }
         let answer = result.status.keys().next().zip(result.latency_ms.max);
-        Ok(answer.map(|(status, latency_ms)| Answer { latency_ms, status: *status }))
+        let answer = answer.map(|(status, latency_ms)| Answer { latency_ms, status: *status });
+        Ok((answer, Duration::from_secs_f64(result.elapsed_s)))
     }
 
     /// How the plan's URL answers at rest. It is asked only the first time.
@@ -106,7 +125,9 @@ impl<'a> SettlingRunner<'a> {
             return Err(RunError::Interrupted);
         }
         run.warnings.extend(self.leftover.take());
-        if let Some(Err(RunError::Unreachable(why))) = at_rest.map(|rest| self.settle(plan, rest)) {
+        if let Some(Err(RunError::Unreachable(why))) =
+            at_rest.map(|rest| self.settle(plan, &run, rest))
+        {
             let message = format!("the server died during the run, and now throng {why}");
             run.warnings.push(Warning::new(WarningCode::TargetDied, message));
         }
@@ -114,29 +135,50 @@ impl<'a> SettlingRunner<'a> {
     }
 
     /// Waits straight after a run, since a backlog takes CPU from other targets too.
-    fn settle(&mut self, plan: &Plan, rest: Answer) -> Result<(), RunError> {
-        let began = Instant::now();
+    fn settle(&mut self, plan: &Plan, run: &RunResult, rest: Answer) -> Result<(), RunError> {
+        let latest_ms = run.service_ms.p90.unwrap_or(0.0);
+        let p90_ms = self.p90_ms.entry(place(plan)).or_insert(latest_ms);
+        *p90_ms = latest_ms.min(*p90_ms);
+        let (p90_ms, backlog) = (*p90_ms, backlog(plan, run));
+        let (mut waited, mut slow_replies) = (Duration::ZERO, 0);
+        while !is_like_probe(plan) && waited < backlog && !self.stop.is_requested() {
+            self.runner.wait(BETWEEN_PROBES);
+            waited += BETWEEN_PROBES;
+        }
         let now_at_rest = loop {
-            let asked_late = began.elapsed() >= SETTLE_TIMEOUT;
-            match self.probe(plan, plan.timeout)? {
-                Some(now) if now.is_as_good_as(rest) => {
+            let asked_late = waited >= backlog + SETTLE_TIMEOUT;
+            let (answer, took) = self.timed_probe(plan, plan.timeout)?;
+            waited += took + BETWEEN_PROBES;
+            slow_replies += usize::from(answer.is_some());
+            match answer {
+                Some(now) if now.is_as_good_as(rest, p90_ms) => {
                     let is_faster = now.latency_ms < rest.latency_ms && now.status == rest.status;
                     break Some(if is_faster { now } else { rest });
                 }
-                last if asked_late || last.is_none() && began.elapsed() >= SETTLE_TIMEOUT => {
+                last if asked_late && slow_replies >= LEAST_SLOW_REPLIES
+                    || last.is_none() && waited >= backlog + SETTLE_TIMEOUT =>
+                {
                     let message = format!(
                         "it began while {} was still slow or failing, {:.0}s after the run before; \
                          lower the load, or give the target a reset command",
                         plan.target,
-                        began.elapsed().as_secs_f64()
+                        waited.as_secs_f64()
                     );
                     self.leftover = Some(Warning::new(WarningCode::Unsettled, message));
                     break last;
                 }
-                _ => std::thread::sleep(BETWEEN_PROBES),
+                _ => self.runner.wait(BETWEEN_PROBES),
             }
         };
         self.at_rest.insert(place(plan), now_at_rest);
         Ok(())
     }
+}
+
+/// How long the server needs for the requests that a run left with it. Those may hang for good, so
+/// this is at most two timeouts.
+fn backlog(plan: &Plan, run: &RunResult) -> Duration {
+    let left = run.stalls.unanswered + run.errors.timeout;
+    let seconds = left as f64 * run.elapsed_s / run.requests.completed.max(1) as f64;
+    Duration::from_secs_f64(seconds).min(2 * plan.timeout)
 }

@@ -62,32 +62,15 @@ fn quick_errors_and_a_missed_rate_fail_a_step() {
 }
 
 #[test]
-fn slow_replies_on_too_few_connections_are_not_the_servers_limit() {
-    // In 10 s, 16 connections at 2.2 s start 5 requests each, and the last ones do not end.
-    let held_back = simulate_search(|plan, rate| {
-        let mut plan = plan.clone();
-        plan.connections = 16;
-        let mut run = answered(&plan, 200, rate.min(6.4), 2200.0);
-        run.latency_ms.p99 = Some(0.0);
-        if rate <= 7.0 {
-            return run;
-        }
-        (run.requests.started, run.requests.unfinished) = (80, 16);
-        warned(run, WarningCode::RateMissed)
-    });
-    assert_eq!(held_back.limited_by, Some(Limit::Connections));
-}
-
-#[test]
-fn steps_last_twenty_response_times_of_a_slow_server() {
-    for (latency_ms, seconds) in [(20.0, 5.0), (2200.0, 44.0)] {
-        let result = simulate_search(|plan, rate| {
-            let mut run = answered(plan, 200, rate, latency_ms);
-            run.latency_ms.p99 = Some(if rate > 300.0 { 900.0 } else { 0.0 });
-            run
+fn a_step_that_fails_while_throng_is_paused_is_made_again_at_once() {
+    let mut is_paused = true;
+    let result =
+        simulate_search(|plan, rate| match rate > 300.0 && std::mem::take(&mut is_paused) {
+            true => warned(answered(plan, 200, rate, 900.0), WarningCode::GeneratorPaused),
+            false => answered(plan, 200, rate, if rate > 5000.0 { 900.0 } else { 20.0 }),
         });
-        assert_eq!(result.runs.last().unwrap().plan.duration_s, Some(seconds));
-    }
+    assert_finds(&result, 5000.0);
+    assert_eq!([result.steps[1].rate, result.steps[2].rate], [400.0; 2]);
 }
 
 #[test]
@@ -108,6 +91,38 @@ fn eight_workers_at_20ms_take_400_a_second() {
     let found = command.arg(server.url()).json();
     found.exits(0).is("kind", "search").is("confirmed", true).within("max_rate", 300.0..450.0);
     throng("report").arg(folder.path("s.json")).run().exits(0).prints("meets p50<60ms up to");
+}
+
+#[test]
+fn users_are_added_for_the_time_that_they_think() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let scenario = folder.write("s.toml", "[[step]]\npath = '/'\nthink = '500ms'");
+    let command = throng("search -d 2s -R 60..61 --require p50<1s --scenario")
+        .args([&scenario, &server.url()]);
+    command.json().exits(0).is("max_rate", 61.0).is("limited_by", "range");
+}
+
+#[test]
+#[ignore = "takes two minutes"]
+fn slow_pools_are_found_to_within_five_percent_under_default_flags() {
+    let find = |workers: usize, each_ms: u64, requirement: &str| {
+        let (server, capacity) =
+            (pool(workers, ms(each_ms)), workers as f64 * 1e3 / each_ms as f64);
+        // The test runner's time limit is shorter than such a search.
+        let output = std::process::Command::new(env!("CARGO_BIN_EXE_throng"))
+            .args(["search", "--json", "--require", requirement, &server.url()])
+            .output();
+        let result: SearchResult = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        println!("{workers} x {each_ms} ms: {:?}", result.max_rate);
+        assert!((result.max_rate.unwrap() / capacity - 1.0).abs() <= 0.05, "{:?}", result.steps);
+        assert!(result.confirmed && result.limited_by == Some(Limit::Server));
+    };
+    let pools = [(4, 1000, "p99<2s"), (1, 200, "p99<5s"), (4, 500, "p99<5s"), (10, 1000, "p99<5s")];
+    std::thread::scope(|scope| {
+        for (workers, each_ms, requirement) in pools {
+            scope.spawn(move || find(workers, each_ms, requirement));
+        }
+    });
 }
 
 #[test]
@@ -152,5 +167,5 @@ fn the_connections_that_it_picks_fit_the_limit_on_open_files() {
     );
     let found = crate::support::program("sh").args(["-c", &search]).run();
     let json: serde_json::Value = serde_json::from_str(&found.stdout).expect(&found.stderr);
-    assert_eq!(json["runs"][0]["plan"]["connections"], 96);
+    assert!((80..128).contains(&json["runs"][0]["plan"]["connections"].as_u64().unwrap()));
 }
