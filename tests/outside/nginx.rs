@@ -108,7 +108,7 @@ fn tls_versions_resumption_and_client_certificates_are_logged() {
 #[ignore = "needs nginx"]
 fn http2_goes_on_across_its_goaway_every_1000_requests() {
     let authority = Authority::new();
-    on_both_drivers(|path| {
+    on_every_path(|path| {
         let plain = Nginx::start("http2", HELLO);
         let plain_url = plain.url();
         for (nginx, url) in [secure(&authority, "http2", ""), (plain, plain_url)] {

@@ -27,3 +27,19 @@ fn resets_timeouts_and_large_bodies_cause_no_memory_error() {
         run.exits(0).has(&[("requests.ok", 16), ("errors.read", 2), ("errors.timeout", 2)]);
     }
 }
+
+#[test]
+#[ignore = "needs valgrind and nginx"]
+fn a_fixed_request_allocates_nothing() {
+    for (listen, flags) in [("", "-c 8"), ("http2", "--http2 -c 1 --streams 8 --body abc")] {
+        let nginx = Nginx::start(listen, "keepalive_requests 100000; return 200 hello;");
+        let [few, many] = [100, 5100].map(|count| {
+            let command = throng(&format!("--io portable -t 1 -n {count} {flags}"));
+            let run = command.arg(nginx.url()).under(&["valgrind"]).json();
+            let usage = run.all_ok(count).stderr.split_once("total heap usage: ").unwrap().1;
+            usage.split(' ').next().unwrap().replace(',', "").parse::<u64>().unwrap()
+        });
+        // Each second of a run allocates a little.
+        assert!(many < few + 2500, "{flags}: {few} allocations, then {many}");
+    }
+}

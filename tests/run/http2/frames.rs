@@ -169,6 +169,7 @@ const REPLIES: &[Row] = &[
     ("a body under its length", |id| sized(id, "3"), Counts::Failed("malformed")),
     ("a body over its length", |id| sized(id, "1"), Counts::Failed("malformed")),
     ("a length that is no number", |id| sized(id, "two"), Counts::Failed("malformed")),
+    ("no status", |id| head(id, END_STREAM, &[("a", "b")]), Counts::Failed("malformed")),
     ("a bad status", |id| head(id, END_STREAM, &[(":status", "2x")]), Counts::Failed("malformed")),
     ("DATA before a head", |id| frame(DATA, END_STREAM, id, b"x"), Counts::Failed("malformed")),
     (
@@ -213,10 +214,26 @@ fn each_kind_of_reply_counts_as_it_should() {
 }
 
 #[test]
-fn a_head_without_a_status_is_malformed() {
+fn a_head_may_have_1000_fields() {
     on_both_drivers(|path| {
-        let reply = replying(|id| head(id, END_STREAM, &[("a", "b")]));
-        load(path.throng("-c 1 -n 4"), reply).0.has(&[("errors.causes.malformed", 4)]);
+        // Every second reply has one field more.
+        let fields = |id: u32| [vec![OK], vec![("a", ""); 999 + id as usize / 2 % 2]].concat();
+        let reply = replying(|id| head(id, END_STREAM, &fields(id)));
+        let (run, _) = load(path.throng("-c 1 -n 4"), reply);
+        run.has(&[
+            ("requests.ok", 2),
+            ("errors.causes.head_too_large", 2),
+            ("connections.opened", 1),
+        ]);
+    });
+}
+
+#[test]
+fn only_the_h2_crate_refuses_an_invalid_name_that_nobody_reads() {
+    on_every_path(|path| {
+        let reply = replying(|id| head(id, END_STREAM, &[OK, ("Upper-Case", "b")]));
+        let counted = if path.client == "hyper" { "errors.causes.malformed" } else { "status.200" };
+        load(path.throng("-c 1 -n 4"), reply).0.has(&[(counted, 4)]);
     });
 }
 
