@@ -14,7 +14,9 @@ use h2::{Reason, SendStream};
 use http::Request;
 
 use super::convert::{Converter, Form};
-use super::h2::{CONNECTION_WINDOW, LARGEST_FRAME, STREAM_WINDOW, cause_of_reset, preface_error};
+use super::h2::{
+    CONNECTION_WINDOW, LARGEST_FRAME, STREAM_WINDOW, cause_of_reset, open_for_http2, preface_error,
+};
 use super::{
     Client, ConnectError, Connector, Fault, MAX_HEAD_BYTES, Opened, now_or_never, read_cause,
 };
@@ -190,10 +192,7 @@ impl Client for HyperHttp2 {
         if self.is_open().await {
             return Ok(None);
         }
-        let (stream, opened) = shared.connector.open(&shared.meter).await?;
-        if opened.handshake.is_some_and(|(negotiated, _)| !negotiated.http2) {
-            return Err(ConnectError::no_http2());
-        }
+        let (stream, opened) = open_for_http2(&shared.connector, &shared.meter).await?;
         let (sender, mut connection) = Builder::new()
             .enable_push(false)
             .initial_window_size(STREAM_WINDOW)

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::driver::{Driver, Inbox, Link};
-use crate::net::{Meter, Moment};
+use crate::net::{Meter, Moment, Stream};
 use crate::proto::request::Request;
 use crate::proto::{Client, ConnectError, Connector, Fault, Opened};
 use crate::results::Cause;
@@ -169,10 +169,7 @@ impl Client for Http2 {
         if self.is_open().await {
             return Ok(None);
         }
-        let (stream, opened) = shared.connector.open(&shared.meter).await?;
-        if opened.handshake.is_some_and(|(negotiated, _)| !negotiated.http2) {
-            return Err(ConnectError::no_http2());
-        }
+        let (stream, opened) = open_for_http2(&shared.connector, &shared.meter).await?;
         let mut driver = Driver::new(stream, shared.meter.clone());
         // The server's SETTINGS raise the limit from 0, and prove that it speaks HTTP/2.
         let limit = poll_fn(|cx| {
@@ -212,6 +209,18 @@ impl Client for Http2 {
             self.link.iter().for_each(|link| link.retire());
         }
     }
+}
+
+/// Opens a connection on which TLS, if there is any, has settled on HTTP/2.
+pub async fn open_for_http2(
+    connector: &Connector,
+    meter: &Rc<Meter>,
+) -> Result<(Stream, Opened), ConnectError> {
+    let (stream, opened) = connector.open(meter).await?;
+    if opened.handshake.is_some_and(|(negotiated, _)| !negotiated.http2) {
+        return Err(ConnectError::no_http2());
+    }
+    Ok((stream, opened))
 }
 
 /// Why a connection ended before the server's SETTINGS. With TLS 1.3, a server that wants a client

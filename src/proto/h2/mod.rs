@@ -10,6 +10,6 @@ mod streams;
 #[cfg(test)]
 mod tests;
 
-pub use client::{Http2, preface_error};
+pub use client::{Http2, open_for_http2, preface_error};
 pub use connection::{CONNECTION_WINDOW, STREAM_WINDOW};
 pub use frame::{LARGEST_FRAME, cause_of_reset};
