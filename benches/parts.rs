@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use throng::internals::{Decoder, Reply};
-use throng::results::Tally;
+use throng::metrics::{Snapshot, Timing};
 
 const HEAD: &str = "HTTP/1.1 200 OK\r\nServer: nginx\r\nDate: Mon, 04 Jan 2027 10:00:00 GMT\r\nContent-Type: text/plain\r\n";
 
@@ -41,18 +41,18 @@ fn decoder(criterion: &mut Criterion) {
 
 fn recorder(criterion: &mut Criterion) {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut tally = Tally::default();
+    let mut second = Snapshot::default();
     criterion.bench_function("recorder/one request", |bencher| {
         bencher.iter(|| {
-            tally.complete(black_box(200), Ok(()));
-            tally.latency.record(random.u64(20_000..20_000_000), 1);
+            second.tally.complete(black_box(200), Ok(()));
+            second.tally.timings[Timing::Latency].record(random.u64(20_000..20_000_000), 1);
         });
     });
-    let mut total = Tally::default();
+    let mut total = Snapshot::default();
     criterion.bench_function("recorder/one interval", |bencher| {
         bencher.iter(|| {
-            total.merge(&tally);
-            tally.latency.summary()
+            total.merge(&second);
+            second.tally.timings[Timing::Latency].summary()
         });
     });
 }

@@ -29,6 +29,7 @@ pub mod cluster;
 pub mod demo;
 mod engine;
 pub mod import;
+pub mod metrics;
 mod net;
 mod pace;
 pub mod plan;
@@ -48,7 +49,7 @@ pub use run::{Finished, run, run_with};
 /// For the benchmarks in `benches/` and the simulator in `tests/`. Not part of the API.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::analysis::{check, warnings};
+    pub use crate::analysis::{check, judge, warnings};
     pub use crate::proto::h1::Decoder;
     pub use crate::workload::Reply;
 }

@@ -4,9 +4,11 @@ use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCod
 
 type Rule = fn(&RunResult) -> Option<String>;
 
-const RULES: [(WarningCode, Rule); 8] = [
+const RULES: &[(WarningCode, Rule)] = &[
     (WarningCode::ClientLimit, client_limit),
     (WarningCode::GeneratorBound, generator_bound),
+    (WarningCode::GeneratorPaused, generator_paused),
+    (WarningCode::Outage, outage),
     (WarningCode::ErrorResponses, error_responses),
     (WarningCode::FailedRequests, failed_requests),
     (WarningCode::StalledRequests, stalled_requests),
@@ -15,6 +17,7 @@ const RULES: [(WarningCode, Rule); 8] = [
     (WarningCode::StreamLimit, stream_limit),
 ];
 
+/// The warnings that a run's figures give.
 pub fn warnings(run: &RunResult) -> Vec<Warning> {
     RULES
         .iter()
@@ -44,8 +47,8 @@ fn client_limit(run: &RunResult) -> Option<String> {
 
 fn generator_bound(run: &RunResult) -> Option<String> {
     const SATURATED: f64 = 0.9;
-    /// Waiting for a core counts as being busy, but only for a worker with real work to do.
-    const WORKING: f64 = 0.25;
+    /// A worker that waits this much for a core holds replies up, however little it has to do.
+    const STARVED: f64 = 0.3;
     /// Over less, start-up is most of the time.
     const SHORTEST_S: f64 = 0.25;
     let shares = |load: &WorkerLoad| {
@@ -53,7 +56,7 @@ fn generator_bound(run: &RunResult) -> Option<String> {
     };
     let (cpu, wait) = (run.generator.workers.iter().map(shares))
         .filter(|(cpu, wait)| {
-            run.elapsed_s >= SHORTEST_S && *cpu >= WORKING && cpu + wait >= SATURATED
+            run.elapsed_s >= SHORTEST_S && (cpu + wait >= SATURATED || *wait >= STARVED)
         })
         .max_by(|a, b| a.0.total_cmp(&b.0))?;
     let percent = |share: f64| (share * 100.0).min(100.0);
@@ -67,11 +70,61 @@ fn generator_bound(run: &RunResult) -> Option<String> {
             percent(cpu),
             percent(wait)
         );
-        (seen, "give throng cores of its own")
+        let has_too_many = run.environment.cpus.is_some_and(|cpus| cpus < run.plan.threads);
+        (
+            seen,
+            if has_too_many {
+                "lower -t, or give throng more cores"
+            } else {
+                "give throng cores of its own"
+            },
+        )
     };
     Some(format!(
         "throng was the limit: a worker thread {seen}, so the server may be faster than shown; {fix}"
     ))
+}
+
+fn generator_paused(run: &RunResult) -> Option<String> {
+    /// Less than this moves no figure by more than a busy machine does.
+    const LEAST_S: f64 = 0.1;
+    /// A pause of this share of the run moves the rate and the 99th percentile.
+    const SHARE_OF_RUN: f64 = 0.01;
+    let slowest_s = run.latency_ms.max.unwrap_or(0.0) / 1000.0;
+    let load = (run.generator.workers.iter())
+        .filter(|load| {
+            load.paused_s >= LEAST_S.max(SHARE_OF_RUN * run.elapsed_s)
+                || load.longest_pause_s >= LEAST_S.max(slowest_s / 2.0)
+        })
+        .max_by(|a, b| a.paused_s.total_cmp(&b.paused_s))?;
+    let fix = match run.plan.script {
+        Some(_) => "keep the script's functions from blocking, and do not stop throng",
+        None => "repeat the run where throng is not stopped or starved",
+    };
+    Some(format!(
+        "throng itself was paused for {:.1}s, at most {:.3}s at once; that time is in the figures \
+         and is not the server's, so {fix}",
+        load.paused_s, load.longest_pause_s
+    ))
+}
+
+fn outage(run: &RunResult) -> Option<String> {
+    const LEAST_S: f64 = 1.0;
+    /// A slow, steady server may go this many of its response times without a reply.
+    const RESPONSE_TIMES: f64 = 10.0;
+    const ALWAYS_TOO_LONG_S: f64 = 10.0;
+    const SHARE_OF_RUN: f64 = 0.1;
+    let length_s = run.stalls.longest_outage_ms? / 1000.0;
+    let tolerated_s = LEAST_S
+        .max(RESPONSE_TIMES * run.stalls.median_ok_ms.unwrap_or(0.0) / 1000.0)
+        .max(ALWAYS_TOO_LONG_S.min(SHARE_OF_RUN * run.elapsed_s));
+    (length_s > tolerated_s).then(|| {
+        format!(
+            "for {length_s:.1}s of the {:.1}s, requests were waiting or failing and none was ok, \
+             which the percentiles can hide; see the server's log",
+            run.elapsed_s
+        )
+    })
 }
 
 fn error_responses(run: &RunResult) -> Option<String> {
@@ -112,8 +165,8 @@ fn stalled_requests(run: &RunResult) -> Option<String> {
     let usual = (FAR_LONGER * run.stalls.slowest_completed_ms.unwrap_or(0.0)).max(A_SECOND_MS);
     if let Some(held) = run.stalls.longest_held_ms.filter(|held| *held >= usual) {
         return Some(format!(
-            "a connection lost {:.1}s of the run to a request from the warm-up, or to an upload that the \
-             server answered and stopped reading; lower -T to give such requests up sooner",
+            "a connection lost {:.1}s of the run to an upload that the server answered and stopped \
+             reading; lower -T to give such requests up sooner",
             held / 1000.0
         ));
     }
@@ -150,13 +203,17 @@ fn rate_missed(run: &RunResult) -> Option<String> {
         return None;
     }
     let per_connection = plan.pipeline * run.http2.map_or(1, |http2| http2.streams);
-    let needed = run
-        .service_ms
-        .mean
-        .map(|mean| (HEADROOM * peak * mean / 1000.0 / per_connection as f64).ceil() as u64);
+    let think_ms = run.think_ms_per_request();
+    let needed = run.service_ms.mean.map(|mean| {
+        (HEADROOM * peak * (mean + think_ms) / 1000.0 / per_connection as f64).ceil() as u64
+    });
     let fix = match needed {
+        _ if outage(run).is_some() => "the server stopped answering".into(),
+        _ if generator_paused(run).is_some() => "throng was paused".into(),
         Some(needed) if needed > plan.connections => {
-            format!("at this response time it needs about -c {needed}; raise -c or lower -R")
+            let time =
+                if think_ms > 0.0 { "response time and think time" } else { "response time" };
+            format!("at this {time} it needs about -c {needed}; raise -c or lower -R")
         }
         _ => "the server stalled or failed, or throng fell behind; lower -R".into(),
     };
@@ -164,7 +221,9 @@ fn rate_missed(run: &RunResult) -> Option<String> {
         Some(scheduled) => {
             format!("{due} requests took {:.1}s, not {scheduled:.1}s", run.elapsed_s)
         }
-        None => format!("{unsent} of the {due} requests that were due were never sent"),
+        None => format!(
+            "{unsent} of the {due} requests that were due were never sent, and enter the latency at their age"
+        ),
     };
     Some(format!("the rate was missed: {seen}; {fix}"))
 }

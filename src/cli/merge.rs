@@ -46,7 +46,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut result = results::merge(&shards, args.partial)?;
 
     // What the shards were held to one by one, the whole run is held to as well.
-    let earlier = shards.iter().flat_map(|(_, run)| &run.requirements);
+    let earlier = shards.iter().flat_map(|(_, run)| &run.requirements).filter(|it| !it.implied);
     let texts: IndexSet<String> = (earlier.map(|check| check.requirement.clone()))
         .chain(args.require.iter().map(ToString::to_string))
         .collect();

@@ -9,8 +9,6 @@ use crate::results::{ByteCounts, Cause};
 #[derive(Default)]
 pub struct Connection {
     pub meter: Rc<Meter>,
-    /// It has started a measured request. Until then its bytes are the warm-up's.
-    is_measured: Cell<bool>,
     /// When it first asked since its last reply.
     unanswered_since: Cell<Option<Moment>>,
     /// When its last request failed, if it has not asked again since.
@@ -24,13 +22,17 @@ pub struct Connection {
 }
 
 impl Connection {
+    pub fn forget_warmup(&self) {
+        self.unanswered_since.set(None);
+        self.read_when_served.set(None);
+        self.hit_client_limit.set(false);
+        self.take_bytes();
+    }
+
     #[inline]
-    pub fn note_asked(&self, at: Moment, measured: bool) {
+    pub fn note_asked(&self, at: Moment) {
         self.unanswered_since.set(self.unanswered_since.get().or(Some(at)));
         self.gave_up.set(None);
-        if measured && !self.is_measured.replace(true) {
-            self.taken.set(self.totals());
-        }
     }
 
     #[inline]
@@ -70,11 +72,8 @@ impl Connection {
         });
     }
 
-    /// The measured bytes since the last call.
+    /// The bytes since the last call.
     pub fn take_bytes(&self) -> ByteCounts {
-        if !self.is_measured.get() {
-            return ByteCounts::default();
-        }
         let now = self.totals();
         let before = self.taken.replace(now);
         ByteCounts { read: now.read - before.read, written: now.written - before.written }

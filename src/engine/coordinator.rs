@@ -1,25 +1,36 @@
-//! The calling thread's part of a run: prepares it, starts the workers together and hears them out.
+//! Starts the workers together, hears their reports, and makes the result.
+//!
+//! It never waits. Its owner calls [`Coordinator::handle`] with each report, and with none at
+//! [`Coordinator::wake_at`], until that says that the run is over.
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
-use std::thread::JoinHandle;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, SystemTime};
 
-use super::collect::{Collector, Report};
-use super::timeline::{GRACE, NOTICE, Start, Timeline};
+use super::collector::Collector;
+use super::control::{Event, RunError, Stop};
+use super::machine;
+use super::phases::{GRACE, NOTICE};
+use super::report::{Report, Reporter};
+use super::scheduler::schedule;
+use super::timeline::Timeline;
 use super::worker::Worker;
-use super::{Event, RunError, Stop, gate, machine};
-use crate::net::{Addresses, Moment, ReactorSeed, TlsClient};
-use crate::plan::{self, Plan};
-use crate::proto::{Route, check_convertible};
-use crate::results::{RunResult, ShardRecord, Warning, WarningCode};
-use crate::workload::{self, Workload, WorkloadError};
+use crate::net::{Addresses, Moment, TlsClient};
+use crate::plan::{self, IoDriver, Plan};
+use crate::proto::{ConnectError, Route, check_convertible};
+use crate::results::{Generator, RunResult, ShardRecord, Warning, WarningCode};
+use crate::workload::{SourceSeed, Workload};
 
 /// How often the stop handle is looked at.
-const POLL: Duration = Duration::from_millis(20);
-/// A worker that is this late at the end of a run is stuck in a script.
-const STUCK_AFTER: Duration = Duration::from_secs(1);
-/// How long before a set start the observer is told, so that what it prints delays nothing.
+pub const POLL: Duration = Duration::from_millis(20);
+/// A worker that has been silent for this long is stuck in a script.
+const STUCK_AFTER: Duration = Duration::from_secs(10);
+/// After the deadline it is stuck sooner, since it has only the requests in flight to wait for.
+const STUCK_AT_THE_END: Duration = GRACE.saturating_add(Duration::from_secs(1));
+/// A run that only a count would end is given up once requests have failed for this long, with no
+/// reply in between.
+const DEAD_AFTER: Duration = Duration::from_secs(10);
+/// The observer is told this long before a set start, so that what it prints delays nothing.
 const TIME_TO_ANNOUNCE: Duration = Duration::from_millis(250);
 
 /// A run whose load has ended.
@@ -30,98 +41,239 @@ pub struct Measured {
     pub workload: Box<dyn Workload>,
 }
 
-impl From<WorkloadError> for RunError {
-    fn from(error: WorkloadError) -> Self {
-        Self::Script(error.0)
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WorkerState {
+    /// It has not reported for this long, leaving out time in which the whole process was stopped.
+    Running {
+        silent: Duration,
+    },
+    Finished,
+    /// Its thread is left behind, and what it had not handed over is lost.
+    Lost,
 }
 
-fn setup(error: impl ToString) -> RunError {
-    RunError::Setup(error.to_string())
+pub struct Coordinator {
+    plan: Arc<Plan>,
+    workload: Box<dyn Workload>,
+    stop: Stop,
+    pub timeline: Arc<Timeline>,
+    pub reports: Receiver<(usize, Report)>,
+    pub workers: Vec<WorkerState>,
+    collector: Collector,
+    /// What is dialled, for messages.
+    address: String,
+    /// How the first connection of each worker that is ready fared.
+    ready: Vec<Result<(), ConnectError>>,
+    /// The time of day at which the load began, once it has.
+    began: Option<SystemTime>,
+    /// The events that the observer has yet to hear, the next one last.
+    milestones: Vec<Event<'static>>,
+    last_look: Moment,
+    interrupted: bool,
+    server_died: bool,
+    error: Option<RunError>,
 }
 
-pub fn measure(
-    plan: &Plan,
-    stop: &Stop,
-    observer: &mut dyn FnMut(Event<'_>),
-) -> Result<Measured, RunError> {
-    plan.validate()?;
-    let plan = plan.seeded();
-    machine::make_room_for(&plan)?;
-    let tls = TlsClient::for_plan(&plan).map_err(setup)?;
-    let addresses = Addresses::resolve(&plan).map_err(setup)?;
-    let reactors = ReactorSeed::for_workers(plan.io, plan.workers()).map_err(|error| {
-        setup(format!(
-            "--io uring does not work here: {error}; it needs Linux 6.1, leave to use io_uring and some locked memory, so use --io auto"
-        ))
-    })?;
-    let io = reactors[0].driver();
-    let mut workload = workload::prepare(&plan)?;
-    let sources = reactors.iter().map(|_| workload.source()).collect::<Result<Vec<_>, _>>()?;
-    if let Some(sample) = workload.sample() {
-        check_convertible(sample, plan.client).map_err(setup)?;
+/// A worker, with what it sends.
+pub type Assignment = (Worker, Box<dyn SourceSeed>);
+
+impl Coordinator {
+    /// Prepares all that can fail before a connection is opened. The plan is valid and seeded.
+    pub fn new(
+        plan: Plan,
+        mut workload: Box<dyn Workload>,
+        stop: &Stop,
+    ) -> Result<(Self, Vec<Assignment>), RunError> {
+        let tls = TlsClient::for_plan(&plan).map_err(RunError::setup)?;
+        let addresses = Addresses::resolve(&plan).map_err(RunError::setup)?;
+        let sources =
+            (0..plan.workers()).map(|_| workload.source()).collect::<Result<Vec<_>, _>>()?;
+        if let Some(sample) = workload.sample() {
+            check_convertible(sample, plan.client).map_err(RunError::setup)?;
+        }
+        let route = Route::new(&plan, addresses, tls, workload.sample());
+        let timeline = Arc::new(Timeline::new(plan.workers(), plan.time_limit()));
+        let (plan, (sender, reports)) = (Arc::new(plan), channel());
+        let worker = |worker| Worker {
+            plan: plan.clone(),
+            route: route.clone(),
+            timeline: timeline.clone(),
+            reporter: Reporter { worker, sender: sender.clone() },
+        };
+        let assignments = (0..plan.workers()).map(worker).zip(sources).collect();
+        let coordinator = Self {
+            workload,
+            stop: stop.clone(),
+            timeline,
+            reports,
+            workers: vec![WorkerState::Running { silent: Duration::ZERO }; plan.workers()],
+            collector: Collector::new(&plan),
+            address: route.addresses.name,
+            ready: Vec::new(),
+            began: None,
+            milestones: vec![Event::Measured, Event::Measuring],
+            last_look: Moment::now(),
+            interrupted: false,
+            server_died: false,
+            error: None,
+            plan,
+        };
+        Ok((coordinator, assignments))
     }
-    let route = Route::new(&plan, addresses, tls, workload.sample());
-    await_start(&plan, time_to_connect(&plan), stop)?;
 
-    let (sender, reports) = channel();
-    let mut run = Run {
-        plan: Arc::new(plan),
-        timeline: Arc::new(Timeline::new()),
-        reports,
-        threads: Vec::new(),
-        stop,
-    };
-    for (index, (reactor, source)) in reactors.into_iter().zip(sources).enumerate() {
-        let (plan, timeline) = (run.plan.clone(), run.timeline.clone());
-        let worker =
-            Worker { index, plan, route: route.clone(), timeline, reports: sender.clone() };
-        let thread = std::thread::Builder::new().name(format!("throng-{index}"));
-        let spawned = thread.spawn(move || worker.run(reactor, source));
-        run.threads.push(
-            spawned.map_err(|error| setup(format!("cannot start a thread: {error}; lower -t")))?,
-        );
+    pub fn wake_at(&self) -> Moment {
+        self.next_milestone().min(Moment::now() + POLL)
     }
-    drop(sender);
 
-    run.await_connections(&route.addresses.name)?;
-    await_start(&run.plan, TIME_TO_ANNOUNCE, stop)?;
-    observer(Event::Starting);
-    let (load_began, late) = run.begin();
-    let (mut collector, interrupted) = run.collect(observer);
-    let load = run.timeline.start().expect("the run has begun").load;
-    let started_at = load_began + run.timeline.measuring().min(Moment::now()).since(load);
-    let error = collector.totals.error.take().map(RunError::from);
-
-    let mut result = collector.into_result(&run.plan, io);
-    result.started_at = humantime::format_rfc3339_millis(started_at).to_string();
-    result.interrupted = interrupted;
-    result.aborted = error.is_some();
-    result.environment = machine::environment();
-    result.warnings.extend(late.and_then(late_warning));
-    if let Some(shard) = &mut result.shard {
-        shard.host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        shard.started_unix_s = plan::unix_seconds(started_at);
-        shard.late_s = late.map(|late| late.as_secs_f64());
+    fn next_milestone(&self) -> Moment {
+        match self.milestones.last() {
+            Some(Event::Measuring) => self.timeline.moments().measuring,
+            Some(_) => self.timeline.moments().deadline,
+            None => Moment::NEVER,
+        }
     }
-    Ok(Measured { result, error, workload })
-}
 
-/// Sleeps until `ahead` before the plan's start, if it names one.
-fn await_start(plan: &Plan, ahead: Duration, stop: &Stop) -> Result<(), RunError> {
-    let Some(start) = plan.start_at else { return Ok(()) };
-    while let Ok(left) = (start - ahead).duration_since(SystemTime::now()) {
-        if stop.is_requested() {
+    /// Says whether the run goes on. An error means that no load was sent.
+    pub fn handle(
+        &mut self,
+        report: Option<(usize, Report)>,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<bool, RunError> {
+        match report {
+            Some((worker, report)) => self.hear(worker, report),
+            None => self.look_for_stuck_workers(),
+        }
+        if self.began.is_none() {
+            return self.begin_if_ready(observer).map(|()| true);
+        }
+        self.interrupted |= self.stop.is_requested();
+        self.server_died |= self.plan.time_limit().is_none()
+            && self.collector.failing_for() >= DEAD_AFTER
+            && self.scheduled().is_none_or(|scheduled| self.collector.elapsed() > scheduled);
+        if self.interrupted || self.server_died || self.error.is_some() {
+            self.timeline.cut_short();
+        }
+        let goes_on = self.workers.iter().any(|state| matches!(state, WorkerState::Running { .. }));
+        while (!goes_on || Moment::now() >= self.next_milestone())
+            && let Some(milestone) = self.milestones.pop()
+        {
+            observer(milestone);
+        }
+        self.collector.close_seconds(observer);
+        Ok(goes_on)
+    }
+
+    fn hear(&mut self, worker: usize, report: Report) {
+        if self.workers[worker] == WorkerState::Lost {
+            return;
+        }
+        self.workers[worker] = WorkerState::Running { silent: Duration::ZERO };
+        match report {
+            Report::Ready(outcome) => self.ready.push(outcome),
+            Report::Alive => {}
+            Report::Second(second) => self.collector.seconds.add(worker, *second),
+            Report::Finished { rest, error } => {
+                self.workers[worker] = WorkerState::Finished;
+                self.collector.seconds.end(worker);
+                self.collector.rest.merge(&rest);
+                self.error = self.error.take().or(error);
+            }
+            Report::Lost(error) => {
+                self.workers[worker] = WorkerState::Lost;
+                self.error.get_or_insert(error);
+            }
+        }
+    }
+
+    /// Compiled Lua cannot be interrupted, so a worker that is stuck in it is given up.
+    fn look_for_stuck_workers(&mut self) {
+        let (now, deadline) = (Moment::now(), self.timeline.moments().deadline);
+        let watched = now.since(std::mem::replace(&mut self.last_look, now)).min(5 * POLL);
+        let plan::Workload::Script(script) = &self.plan.workload else { return };
+        let limit = if now >= deadline + STUCK_AT_THE_END { STUCK_AT_THE_END } else { STUCK_AFTER };
+        for state in self.workers.iter_mut().filter(|_| self.began.is_some()) {
+            let WorkerState::Running { silent } = state else { continue };
+            *silent += watched;
+            if *silent >= limit {
+                *state = WorkerState::Lost;
+                self.error.get_or_insert(RunError::Script(format!(
+                    "{}: a function did not return, so the figures stop at the last whole second before it; look for a loop without an end",
+                    script.path.display()
+                )));
+            }
+        }
+    }
+
+    /// The load begins once every worker is ready, if any of them could connect.
+    fn begin_if_ready(&mut self, observer: &mut dyn FnMut(Event<'_>)) -> Result<(), RunError> {
+        if self.stop.is_requested() {
             return Err(RunError::Interrupted);
         }
-        std::thread::sleep(left.min(POLL));
+        self.error.take().map_or(Ok(()), Err)?;
+        if self.ready.len() < self.workers.len() {
+            return Ok(());
+        }
+        if let Some(Err(error)) = self.ready.iter().cloned().reduce(Result::or) {
+            let message = format!("cannot connect to {}: {}", self.address, error.detail);
+            return Err(RunError::Unreachable(message));
+        }
+        if self.plan.start_at.is_some_and(|at| SystemTime::now() + TIME_TO_ANNOUNCE < at) {
+            return Ok(());
+        }
+        observer(Event::Starting);
+        let (soonest, soonest_of_day) = (Moment::now() + NOTICE, SystemTime::now() + NOTICE);
+        let began = self.plan.start_at.map_or(soonest_of_day, |at| at.max(soonest_of_day));
+        let wait = began.duration_since(soonest_of_day).unwrap_or_default();
+        self.timeline.begin(soonest + wait, self.plan.warmup);
+        self.began = Some(began);
+        Ok(())
     }
-    Ok(())
+
+    /// With a rate and a count, the time that the schedule gives the run.
+    fn scheduled(&self) -> Option<Duration> {
+        let length = schedule(&self.plan)?.due(self.plan.own_requests()?);
+        Some(length.min(self.plan.duration.unwrap_or(Duration::MAX)))
+    }
+
+    pub fn finish(mut self, io: Option<IoDriver>) -> Measured {
+        let (plan, at) = (&*self.plan, self.timeline.moments());
+        let began = self.began.expect("the run is over");
+        let started_at = began + at.measuring.min(Moment::now()).since(at.load);
+        let late = plan.start_at.map(|at| began.duration_since(at).unwrap_or_default());
+        let total = self.collector.take_total(plan, !self.workers.contains(&WorkerState::Lost));
+        let steps: Vec<&str> = plan.scenario().iter().flat_map(|it| it.step_names()).collect();
+        let shard = ShardRecord::of(plan).map(|record| ShardRecord {
+            host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            started_unix_s: plan::unix_seconds(started_at),
+            late_s: late.map(|late| late.as_secs_f64()),
+            interval_latency_ns: self.collector.interval_latencies.take().unwrap_or_default(),
+            ..record
+        });
+        let died = self.server_died.then(|| death_warning(total.tally.requests.started));
+        let result = RunResult {
+            label: plan.label.clone().unwrap_or_else(|| plan.target.to_string()),
+            url: plan.target.to_string(),
+            started_at: humantime::format_rfc3339_millis(started_at).to_string(),
+            interrupted: self.interrupted,
+            aborted: self.server_died || self.error.is_some(),
+            scheduled_s: self.scheduled().map(|length| length.as_secs_f64()),
+            warnings: late.and_then(late_warning).into_iter().chain(died).collect(),
+            generator: Generator::new(io, &total),
+            environment: machine::environment(),
+            intervals: self.collector.intervals,
+            shard,
+            ..RunResult::from_snapshot(plan.into(), &total, &steps)
+        };
+        Measured { result, error: self.error, workload: self.workload }
+    }
 }
 
-/// How long before the start connections are opened. Any sooner, a server might close them as idle.
-fn time_to_connect(plan: &Plan) -> Duration {
-    Duration::from_secs(10) + Duration::from_millis(plan.connections_to_open() as u64)
+fn death_warning(started: u64) -> Warning {
+    let message = format!(
+        "the server answered nothing for {}s, so the run ended after {started} requests; see the server's log",
+        DEAD_AFTER.as_secs()
+    );
+    Warning::new(WarningCode::TargetDied, message)
 }
 
 fn late_warning(late: Duration) -> Option<Warning> {
@@ -132,125 +284,4 @@ fn late_warning(late: Duration) -> Option<Warning> {
         );
         Warning::new(WarningCode::LateStart, message)
     })
-}
-
-struct Run<'a> {
-    plan: Arc<Plan>,
-    timeline: Arc<Timeline>,
-    reports: Receiver<Report>,
-    threads: Vec<JoinHandle<()>>,
-    stop: &'a Stop,
-}
-
-impl Run<'_> {
-    fn next_report(&mut self, until: Moment) -> Option<Report> {
-        match self.reports.recv_timeout(until.since(Moment::now()).min(POLL)) {
-            Ok(report) => Some(report),
-            Err(RecvTimeoutError::Timeout) => None,
-            Err(RecvTimeoutError::Disconnected) => {
-                panic!("a worker thread ended without its report")
-            }
-        }
-    }
-
-    /// The run goes ahead if any worker could connect.
-    fn await_connections(&mut self, address: &str) -> Result<(), RunError> {
-        let mut outcomes = Vec::new();
-        while outcomes.len() < self.threads.len() {
-            match self.next_report(Moment::NEVER) {
-                _ if self.stop.is_requested() => return Err(RunError::Interrupted),
-                Some(Report::Ready(outcome)) => outcomes.push(outcome),
-                Some(Report::CannotStart(error)) => {
-                    return Err(setup(format!(
-                        "cannot start a worker: {error}; lower -t, or try --io portable"
-                    )));
-                }
-                _ => {}
-            }
-        }
-        let any = outcomes.into_iter().reduce(Result::or).expect("there is a worker");
-        any.map_err(|error| {
-            RunError::Unreachable(format!("cannot connect to {address}: {}", error.detail))
-        })
-    }
-
-    /// Gives the time of day at which the load begins, and how long that is after the plan's start.
-    fn begin(&self) -> (SystemTime, Option<Duration>) {
-        let (soonest, soonest_of_day) = (Moment::now() + NOTICE, SystemTime::now() + NOTICE);
-        let of_day = self.plan.start_at.map_or(soonest_of_day, |at| at.max(soonest_of_day));
-        let load = soonest + of_day.duration_since(soonest_of_day).unwrap_or_default();
-        let start = Start { load, warmed: load + self.plan.warmup, length: self.plan.time_limit() };
-        self.timeline.begin(start, if gate::drains(&self.plan) { self.threads.len() } else { 0 });
-        (of_day, self.plan.start_at.map(|at| of_day.duration_since(at).unwrap_or_default()))
-    }
-
-    /// Also says whether the run was interrupted.
-    fn collect(&mut self, observer: &mut dyn FnMut(Event<'_>)) -> (Collector, bool) {
-        let mut collector = Collector::new(self.threads.len(), ShardRecord::of(&self.plan));
-        let mut milestones = [Event::Measuring, Event::Measured].into_iter().peekable();
-        let mut interrupted = false;
-        while !collector.is_complete() {
-            let milestone = match milestones.peek() {
-                Some(Event::Measuring) => self.timeline.measuring(),
-                Some(_) => self.timeline.end(),
-                None => Moment::NEVER,
-            };
-            let report = self.next_report(milestone);
-            let now = Moment::now();
-            if now >= milestone {
-                milestones.next().into_iter().for_each(&mut *observer);
-            }
-            if self.stop.is_requested() && !interrupted {
-                interrupted = true;
-                self.timeline.cut_short();
-            }
-            match report {
-                Some(Report::Interval { worker, index, share }) => {
-                    collector.add_interval(worker, index, *share);
-                }
-                Some(Report::Finished { worker, totals }) => {
-                    if totals.error.is_some() {
-                        self.timeline.cut_short();
-                    }
-                    collector.add_totals(worker, *totals);
-                }
-                None if now >= self.timeline.end() + GRACE + STUCK_AFTER => {
-                    self.give_up_on_script(&mut collector)
-                }
-                _ => {}
-            }
-            while let Some(interval) = collector.close_interval() {
-                observer(Event::Interval(interval));
-            }
-        }
-        milestones.for_each(observer);
-        (collector, interrupted)
-    }
-
-    /// Compiled Lua cannot be interrupted, so its thread is left behind.
-    fn give_up_on_script(&mut self, collector: &mut Collector) {
-        if let plan::Workload::Script(script) = &self.plan.workload {
-            let message = format!(
-                "{}: a function did not return by the end of the run, so the figures stop at the last whole second before it; look for a loop without an end",
-                script.path.display()
-            );
-            collector.totals.error.get_or_insert(WorkloadError(message));
-            collector.give_up();
-            self.threads.clear();
-        }
-    }
-}
-
-/// Every connection is closed by the time the run returns, however it ends.
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.timeline.cut_short();
-        for thread in self.threads.drain(..) {
-            if let Err(panic) = thread.join()
-                && !std::thread::panicking()
-            {
-                std::panic::resume_unwind(panic);
-            }
-        }
-    }
 }

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::results::WorkerLoad;
-
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct CpuReading {
     running: Duration,
     waiting: Option<Duration>,
@@ -24,13 +22,9 @@ impl CpuReading {
         Self { running, waiting }
     }
 
-    pub fn since(self, earlier: Self) -> WorkerLoad {
-        WorkerLoad {
-            cpu_s: (self.running - earlier.running).as_secs_f64(),
-            cpu_wait_s: self
-                .waiting
-                .zip(earlier.waiting)
-                .map(|(now, then)| now.saturating_sub(then).as_secs_f64()),
-        }
+    /// The time spent running, and the time spent waiting for a core where the system tells it.
+    pub fn seconds_since(self, earlier: Self) -> (f64, Option<f64>) {
+        let waiting = self.waiting.zip(earlier.waiting).map(|(now, then)| now.saturating_sub(then));
+        ((self.running - earlier.running).as_secs_f64(), waiting.map(|time| time.as_secs_f64()))
     }
 }

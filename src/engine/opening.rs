@@ -8,19 +8,20 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
-use super::collect::WorkerTotals;
+use super::recorder::count_opened;
 use super::timeline::Timeline;
+use crate::metrics::Snapshot;
 use crate::net::{Moment, Reactor};
 use crate::proto::{Client, ConnectError};
 use crate::results::Cause;
 
-/// Handshakes under way at once, per worker: few enough for a small backlog.
+/// A worker has this many handshakes under way at once, which is few enough for a small backlog.
 const AT_ONCE: usize = 32;
 /// When no connection has opened for this long, the server is taking no more. The rest are left
 /// to the requests that need them, where their wait is measured.
-const LEAST_PATIENCE: Duration = Duration::from_secs(1);
-/// For the very first connection, unless the timeout is shorter.
-const FIRST_PATIENCE: Duration = Duration::from_secs(10);
+const LEAST_TIMEOUT: Duration = Duration::from_secs(1);
+/// The very first connection gets this long, unless the plan's timeout is shorter.
+const FIRST_TIMEOUT: Duration = Duration::from_secs(10);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 struct Progress<C> {
@@ -28,15 +29,15 @@ struct Progress<C> {
     clients: Vec<Cell<Option<Box<C>>>>,
     next: Cell<usize>,
     last_opened: Cell<Moment>,
-    totals: RefCell<WorkerTotals>,
+    snapshot: RefCell<Snapshot>,
     openers: Cell<usize>,
     done: Notify,
 }
 
 pub struct Opening<C> {
-    /// `None` for one whose handshake was given up.
+    /// A client whose handshake was given up is `None`.
     pub clients: Vec<Option<Box<C>>>,
-    pub totals: WorkerTotals,
+    pub snapshot: Snapshot,
     /// How the first connection fared.
     pub first: Result<(), ConnectError>,
 }
@@ -51,17 +52,16 @@ pub async fn open<C: Client>(
         clients: clients.map(|client| Cell::new(Some(Box::new(client)))).collect(),
         next: Cell::new(0),
         last_opened: Cell::new(Moment::now()),
-        totals: RefCell::default(),
+        snapshot: RefCell::default(),
         openers: Cell::new(AT_ONCE),
         done: Notify::new(),
     });
     // The first goes alone: it finds the address that answers, and any fault that all would share.
     let began = Moment::now();
-    let patience = timeout.min(FIRST_PATIENCE);
-    let first =
-        while_progressing(progress.open_next(), &progress, patience, reactor, timeline).await;
+    let limit = timeout.min(FIRST_TIMEOUT);
+    let first = while_progressing(progress.open_next(), &progress, limit, reactor, timeline).await;
     let first = first.unwrap_or_else(|| {
-        let detail = format!("no answer within {patience:?}; check the address, and that the server speaks this protocol");
+        let detail = format!("no answer within {limit:?}; check the address, and that the server speaks this protocol");
         Err(ConnectError { cause: Cause::TimedOut, detail })
     });
 
@@ -70,13 +70,13 @@ pub async fn open<C: Client>(
         for progress in std::iter::repeat_n(progress.clone(), AT_ONCE) {
             openers.spawn_local(async move { progress.open_rest().await });
         }
-        let patience = LEAST_PATIENCE.max(4 * Moment::now().since(began));
-        while_progressing(progress.done.notified(), &progress, patience, reactor, timeline).await;
+        let limit = LEAST_TIMEOUT.max(4 * Moment::now().since(began));
+        while_progressing(progress.done.notified(), &progress, limit, reactor, timeline).await;
         openers.shutdown().await;
     }
     Opening {
         clients: progress.clients.iter().map(Cell::take).collect(),
-        totals: progress.totals.take(),
+        snapshot: progress.snapshot.take(),
         first,
     }
 }
@@ -84,7 +84,7 @@ pub async fn open<C: Client>(
 async fn while_progressing<C, T>(
     work: impl Future<Output = T>,
     progress: &Progress<C>,
-    patience: Duration,
+    limit: Duration,
     reactor: &Reactor,
     timeline: &Timeline,
 ) -> Option<T> {
@@ -92,8 +92,8 @@ async fn while_progressing<C, T>(
     loop {
         let output = reactor.until(Moment::now() + CHECK_EVERY, work.as_mut()).await;
         if output.is_some()
-            || timeline.is_called_off()
-            || Moment::now() >= progress.last_opened.get() + patience
+            || timeline.moments().deadline != Moment::NEVER
+            || Moment::now() >= progress.last_opened.get() + limit
         {
             return output;
         }
@@ -109,7 +109,8 @@ impl<C: Client> Progress<C> {
         place.set(Some(client));
         if let Some(opened) = outcome? {
             self.last_opened.set(Moment::now());
-            self.totals.borrow_mut().opened(opened, self.last_opened.get().nanos_since(began));
+            let nanos = self.last_opened.get().nanos_since(began);
+            count_opened(&mut self.snapshot.borrow_mut(), opened, nanos);
         }
         Ok(())
     }

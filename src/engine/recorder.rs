@@ -1,327 +1,275 @@
-//! One worker's counts. The counting rules are applied here and nowhere else.
+//! The counting rules: how each outcome of a request enters a [`Snapshot`].
 
+use std::mem::{replace, take};
+use std::ops::Range;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::mpsc::Sender;
 use std::time::Duration;
 
-use super::collect::{IntervalShare, Report, WorkerTotals};
 use super::connection::Connection;
 use super::cpu::CpuReading;
-use super::timeline::{INTERVAL, TICK, TICKS_PER_INTERVAL, Timeline};
+use crate::metrics::{Requests, Snapshot, TICK, Tally, Tick, Timing, Tls, WorkerLoad};
 use crate::net::Moment;
-use crate::results::{Cause, ErrorKind, Rejection, Tally};
+use crate::pace::Schedule;
+use crate::proto::Opened;
+use crate::results::{Cause, ErrorKind, Rejection};
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]
-pub struct Flight {
-    /// When they were due, or sent if that was earlier.
+pub struct InFlight {
+    /// When they were due, or when they were sent if that was earlier.
     pub due: Moment,
     pub sent: Moment,
-    /// They started after the warm-up.
-    pub measured: bool,
     /// The index of the scenario's step.
     pub step: Option<usize>,
 }
 
-/// A reply to one request of a flight.
+/// A reply to one of the requests in flight.
 #[derive(Debug, Clone, Copy)]
 pub struct Answer {
     pub at: Moment,
     pub status: u16,
+    /// Whether it is ok. A reply after the deadline is not judged, and stays unfinished.
+    pub verdict: Option<Result<(), Rejection>>,
     /// It enters the latency.
     pub timed: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Warmup,
-    Measuring,
-    Over,
-}
-
+/// One worker's counts. The warm-up is counted like the rest, and thrown away when it ends.
 pub struct Recorder {
-    worker: usize,
-    reports: Sender<Report>,
-    timeline: Arc<Timeline>,
+    /// The current second, or after the deadline, what came too late for any.
+    snapshot: Snapshot,
+    /// The opening of the first connections, until measuring begins with it.
+    opening: Option<Snapshot>,
     connections: Vec<Rc<Connection>>,
     paced: bool,
-
-    phase: Phase,
-    start: Moment,
-    end: Moment,
-    /// Ticks that have passed since `start`.
-    ticks: u64,
-    /// Nothing but counting is to be done before this.
-    next_boundary: Moment,
-    completed_this_tick: u64,
-    /// Connections that are counted as served so far.
+    second_began: Duration,
+    /// The current second's counts at the last tick.
+    at_last_tick: Requests,
+    /// The completed requests a second in the last tick, once there has been one.
+    pub recent_per_sec: Option<f64>,
+    /// The connections that have been counted as served.
     served: u64,
-    /// The rate of the last tick.
-    pub recent_per_sec: f64,
-    cpu_at_start: Option<CpuReading>,
-
-    /// The current interval, or once the run is over, what came too late for any.
-    tally: Tally,
-    slowest_completed: Option<u64>,
-    oldest_unfinished: Option<u64>,
-    longest_held: Option<u64>,
-    pub totals: WorkerTotals,
+    slowest_completed: u64,
+    cpu_at_start: CpuReading,
+    load: WorkerLoad,
+    paused_until: Moment,
 }
 
 impl Recorder {
-    pub fn new(
-        worker: usize,
-        reports: Sender<Report>,
-        timeline: Arc<Timeline>,
-        connections: Vec<Rc<Connection>>,
-        paced: bool,
-        totals: WorkerTotals,
-    ) -> Self {
-        let start = timeline.start().expect("the run has begun");
+    pub fn new(connections: Vec<Rc<Connection>>, paced: bool, opening: Snapshot) -> Self {
         Self {
-            worker,
-            reports,
+            snapshot: Snapshot::default(),
+            opening: Some(opening),
             connections,
             paced,
-            phase: Phase::Warmup,
-            start: timeline.measuring(),
-            end: timeline.end(),
-            ticks: 0,
-            next_boundary: start.load,
-            completed_this_tick: 0,
+            second_began: Duration::ZERO,
+            at_last_tick: Requests::default(),
+            recent_per_sec: None,
             served: 0,
-            recent_per_sec: 0.0,
-            cpu_at_start: None,
-            tally: Tally::default(),
-            slowest_completed: None,
-            oldest_unfinished: None,
-            longest_held: None,
-            totals,
-            timeline,
+            slowest_completed: 0,
+            cpu_at_start: CpuReading::default(),
+            load: WorkerLoad::default(),
+            paused_until: Moment::from_nanos(0),
         }
     }
 
-    /// In the current interval.
+    /// The mean latency of the current second.
     pub fn recent_mean_latency(&self) -> Option<Duration> {
-        self.tally.latency.mean().map(|nanos| Duration::from_nanos(nanos as u64))
-    }
-
-    /// Looks at the timeline again, which has changed.
-    pub fn refresh(&mut self, now: Moment) {
-        self.cross_boundaries(now, None);
-    }
-
-    pub fn end(&self) -> Moment {
-        self.end
+        let mean = self.snapshot.tally.timings[Timing::Latency].mean();
+        mean.map(|nanos| Duration::from_nanos(nanos as u64))
     }
 
     #[inline]
-    pub fn is_over(&self) -> bool {
-        self.phase == Phase::Over
+    pub fn started(&mut self, requests: &InFlight, connection: &Connection, count: u64) {
+        self.count(requests, |tally| tally.requests.started += count);
+        connection.note_asked(requests.sent);
     }
 
-    pub fn next_boundary(&self) -> Moment {
-        self.next_boundary
+    pub fn resent(&mut self, requests: &InFlight, count: u64) {
+        self.count(requests, |tally| tally.requests.resent += count);
     }
 
-    /// Closes every tick and interval that ended by `now`, and says whether the run is still on.
+    pub fn opened(&mut self, opened: Opened, nanos: u64) {
+        count_opened(&mut self.snapshot, opened, nanos);
+    }
+
+    pub fn thought(&mut self, pause: Duration) {
+        self.snapshot.tally.timings[Timing::Think].record(pause.as_nanos() as u64, 1);
+    }
+
     #[inline]
-    pub fn advance(&mut self, now: Moment) -> bool {
-        if now >= self.next_boundary {
-            self.cross_boundaries(now, None);
-        }
-        self.phase != Phase::Over
-    }
-
-    #[inline]
-    pub fn started(&mut self, flight: &Flight, connection: &Connection, count: u64) {
-        if flight.measured {
-            self.count(flight, |tally| tally.requests.started += count);
-        }
-        connection.note_asked(flight.sent, flight.measured);
-    }
-
-    pub fn resent(&mut self, flight: &Flight, count: u64) {
-        if flight.measured {
-            self.count(flight, |tally| tally.requests.resent += count);
-        }
-    }
-
-    /// `judge` is not called for a reply that stays unfinished, so a script sees what the report counts.
-    #[inline]
-    pub fn answered(
-        &mut self,
-        flight: &Flight,
-        connection: &Connection,
-        answer: Answer,
-        judge: impl FnOnce() -> Result<(), Rejection>,
-    ) {
-        if answer.at >= self.next_boundary {
-            self.cross_boundaries(answer.at, Some(connection));
-        }
+    pub fn answered(&mut self, requests: &InFlight, connection: &Connection, answer: Answer) {
         connection.note_answered();
-        if !flight.measured {
-            let _ = judge();
-            return self.held(self.start, answer.at);
-        }
-        if self.phase == Phase::Over {
-            self.unfinished(flight, answer.at, 1);
-        } else {
-            let verdict = judge();
-            self.count(flight, |tally| tally.complete(answer.status, verdict));
-            self.completed_this_tick += 1;
-            self.slowest_completed =
-                self.slowest_completed.max(Some(answer.at.nanos_since(flight.sent)));
-            connection.note_served();
+        match answer.verdict {
+            Some(verdict) => {
+                self.count(requests, |tally| tally.complete(answer.status, verdict));
+                self.slowest_completed =
+                    self.slowest_completed.max(answer.at.nanos_since(requests.sent));
+                connection.note_served();
+            }
+            None => self.unfinished(requests, answer.at, 1),
         }
         if answer.timed {
-            self.sample(flight, answer.at, 1);
+            self.sample(requests, answer.at, 1, answer.verdict == Some(Ok(())));
         }
     }
 
-    pub fn failed(
-        &mut self,
-        flight: &Flight,
-        connection: &Connection,
-        at: Moment,
-        cause: Cause,
-        count: u64,
-    ) {
-        let is_on = self.advance(at);
-        connection.note_failed(at, cause);
-        if !flight.measured {
-            return self.held(self.start, at);
+    pub fn failed(&mut self, requests: &InFlight, at: Moment, cause: Cause, count: u64) {
+        self.count(requests, |tally| tally.fail(cause, count));
+        if cause.kind() == ErrorKind::Timeout {
+            self.sample(requests, at, count, false);
         }
+    }
+
+    /// A failure after the deadline is no error, so its wait is all that can show a stall.
+    pub fn failed_late(&mut self, requests: &InFlight, at: Moment, cause: Cause, count: u64) {
         let timed_out = cause.kind() == ErrorKind::Timeout;
-        if is_on {
-            self.count(flight, |tally| tally.fail(cause, count));
-        } else {
-            self.unfinished(flight, at, count);
-            self.totals.stalls.unanswered += if timed_out { count } else { 0 };
-        }
-        // A failure after the deadline is no error, so its wait is all that can show a stall.
-        if timed_out || (!is_on && at.since(flight.sent) >= TICK) {
-            self.sample(flight, at, count);
+        self.unfinished(requests, at, count);
+        self.snapshot.stalls.unanswered += if timed_out { count } else { 0 };
+        if timed_out || at.since(requests.sent) >= TICK {
+            self.sample(requests, at, count, false);
         }
     }
 
-    /// A connection was taken up by something that is not timed.
-    pub fn held(&mut self, from: Moment, until: Moment) {
-        let nanos = until.min(self.end).nanos_since(from.max(self.start));
-        self.longest_held = self.longest_held.max(Some(nanos).filter(|nanos| *nanos > 0));
+    /// A connection was taken up for this long by an upload that had its reply.
+    pub fn held(&mut self, length: Duration) {
+        keep_longer(&mut self.snapshot.stalls.longest_held_ms, length);
+    }
+
+    /// The worker attended to no request between these moments. Pauses may overlap.
+    #[cold]
+    pub fn paused(&mut self, from: Moment, to: Moment) {
+        self.load.paused_s += to.since(from.max(self.paused_until)).as_secs_f64();
+        self.load.longest_pause_s = self.load.longest_pause_s.max(to.since(from).as_secs_f64());
+        self.paused_until = self.paused_until.max(to);
     }
 
     /// Applies `change` to the run's tally and to the step's.
     #[inline]
-    fn count(&mut self, flight: &Flight, change: impl Fn(&mut Tally)) {
-        change(&mut self.tally);
-        if let Some(step) = flight.step {
-            change(self.totals.steps.entry(step).or_default());
+    fn count(&mut self, requests: &InFlight, change: impl Fn(&mut Tally)) {
+        change(&mut self.snapshot.tally);
+        if let Some(step) = requests.step {
+            change(self.snapshot.steps.entry(step).or_default());
         }
     }
 
-    fn unfinished(&mut self, flight: &Flight, at: Moment, count: u64) {
-        self.count(flight, |tally| tally.requests.unfinished += count);
-        self.oldest_unfinished = self.oldest_unfinished.max(Some(at.nanos_since(flight.sent)));
+    fn unfinished(&mut self, requests: &InFlight, at: Moment, count: u64) {
+        self.count(requests, |tally| tally.requests.unfinished += count);
+        keep_longer(&mut self.snapshot.stalls.oldest_unfinished_ms, at.since(requests.sent));
     }
 
     #[inline]
-    fn sample(&mut self, flight: &Flight, at: Moment, count: u64) {
-        self.count(flight, |tally| tally.latency.record(at.nanos_since(flight.due), count));
+    fn sample(&mut self, requests: &InFlight, at: Moment, count: u64, is_ok: bool) {
+        let (latency, service) = (at.nanos_since(requests.due), at.nanos_since(requests.sent));
+        self.count(requests, |tally| tally.timings[Timing::Latency].record(latency, count));
         if self.paced {
-            self.tally.service.record(at.nanos_since(flight.sent), count);
+            self.snapshot.tally.timings[Timing::Service].record(service, count);
+        }
+        if !is_ok {
+            self.snapshot.not_ok_service.record(service, count);
         }
     }
 
-    /// `replied` is the connection whose reply has just ended at `now`.
-    #[cold]
-    fn cross_boundaries(&mut self, now: Moment, replied: Option<&Connection>) {
-        (self.start, self.end) = (self.timeline.measuring(), self.timeline.end());
-        if self.phase == Phase::Warmup && now >= self.start && self.start < self.end {
-            self.phase = Phase::Measuring;
-            self.cpu_at_start = Some(CpuReading::now());
-        }
-        if let Some(connection) = replied.filter(|_| now >= self.end) {
-            connection.forget_late_reply();
-        }
-        while self.phase == Phase::Measuring && self.tick_end() <= now.min(self.end) {
-            self.sample_rate(TICK);
-            self.ticks += 1;
-            if self.ticks.is_multiple_of(TICKS_PER_INTERVAL) {
-                self.hand_over_interval(self.ticks / TICKS_PER_INTERVAL - 1, INTERVAL);
-            }
-        }
-        match self.phase {
-            _ if now >= self.end => self.close(self.end),
-            Phase::Warmup => self.next_boundary = (now + TICK).min(self.start).min(self.end),
-            _ => self.next_boundary = self.tick_end().min(self.end),
-        }
+    pub fn begin_measuring(&mut self) {
+        self.snapshot = self.opening.take().expect("measuring begins once");
+        self.connections.iter().for_each(|connection| connection.forget_warmup());
+        (self.slowest_completed, self.load) = Default::default();
+        self.cpu_at_start = CpuReading::now();
     }
 
-    fn tick_end(&self) -> Moment {
-        self.start + TICK * (self.ticks + 1) as u32
+    /// `is_waiting` says that requests were in flight at its end.
+    pub fn end_tick(&mut self, number: u32, is_waiting: bool) {
+        let now = self.snapshot.tally.requests;
+        let before = replace(&mut self.at_last_tick, now);
+        let tick = match is_waiting {
+            _ if now.ok > before.ok => Tick::Ok,
+            _ if now.errors() > before.errors() => Tick::Failing,
+            true => Tick::Waiting,
+            false => Tick::Idle,
+        };
+        self.snapshot.activity.record(number as usize, tick);
+        self.sample_rate(now.completed - before.completed, TICK);
     }
 
-    fn sample_rate(&mut self, over: Duration) {
-        let per_sec = std::mem::take(&mut self.completed_this_tick) as f64 / over.as_secs_f64();
-        self.recent_per_sec = per_sec;
-        self.totals.requests_per_sec.record(per_sec.round() as u64, 1);
+    fn sample_rate(&mut self, completed: u64, over: Duration) {
+        let per_sec = *self.recent_per_sec.insert(completed as f64 / over.as_secs_f64());
+        self.snapshot.thread_rates.record(per_sec.round() as u64, 1);
     }
 
-    fn hand_over_interval(&mut self, index: u64, length: Duration) {
+    /// The second that ends `end` into the measured time, unless it has no length.
+    pub fn take_second(&mut self, end: Duration) -> Option<Snapshot> {
+        let span = Some(replace(&mut self.second_began, end)..end).filter(|it| !it.is_empty())?;
         for connection in &self.connections {
-            self.tally.bytes += connection.take_bytes();
+            self.snapshot.bytes += connection.take_bytes();
         }
-        self.count_newly_served();
-        let (tally, totals) = (std::mem::take(&mut self.tally), self.totals.take_settled());
-        let share = Box::new(IntervalShare { length, tally, totals });
-        // The coordinator stops listening only to a worker that it has given up on.
-        let _ = self.reports.send(Report::Interval {
-            worker: self.worker,
-            index: index as usize,
-            share,
-        });
-    }
-
-    fn count_newly_served(&mut self) {
         let served = self.connections.iter().filter(|it| it.was_served()).count() as u64;
-        self.totals.connections.served += served - std::mem::replace(&mut self.served, served);
+        self.snapshot.connections.served = served - replace(&mut self.served, served);
+        if self.snapshot.tally.requests.completed > 0 {
+            self.snapshot.stalls.slowest_completed_ms = Some(self.slowest_completed as f64 / 1e6);
+        }
+        self.at_last_tick = Requests::default();
+        Some(Snapshot { span: Some(span), ..take(&mut self.snapshot) })
     }
 
-    /// Ends the measured time at `at`: the deadline, or earlier if this worker has no more to send.
-    fn close(&mut self, at: Moment) {
-        if self.phase == Phase::Measuring {
-            // Part of a tick would be a noisy sample, so it counts only where there is no other.
-            if self.ticks == 0 && at > self.start {
-                self.sample_rate(at.since(self.start));
-            }
-            let index = self.ticks / TICKS_PER_INTERVAL;
-            let length = at.since(self.start + INTERVAL * index as u32);
-            if !length.is_zero() {
-                self.hand_over_interval(index, length);
-            }
-            self.totals.load =
-                self.cpu_at_start.map(|then| CpuReading::now().since(then)).unwrap_or_default();
-            let halfway = self.start + at.since(self.start) / 2;
-            self.count_newly_served();
-            self.totals.connections.starved =
-                self.connections.iter().filter(|it| it.starved_since(halfway)).count() as u64;
-            self.totals.elapsed = at.since(self.start);
+    /// Ends the measured time, and gives its last second if that is not a whole one.
+    pub fn end_measuring(&mut self, start: Moment, end: Moment) -> Option<Snapshot> {
+        let elapsed = end.since(start);
+        // Part of a tick would be a noisy sample, so it counts only where there is no other.
+        if self.recent_per_sec.is_none() && !elapsed.is_zero() {
+            self.sample_rate(self.snapshot.tally.requests.completed, elapsed);
         }
-        (self.phase, self.next_boundary) = (Phase::Over, Moment::NEVER);
+        let last = self.take_second(elapsed);
+        (self.load.cpu_s, self.load.cpu_wait_s) =
+            CpuReading::now().seconds_since(self.cpu_at_start);
+        let starved = self.connections.iter().filter(|it| it.starved_since(start + elapsed / 2));
+        self.snapshot.connections.starved = starved.count() as u64;
+        last
     }
 
-    /// Hands over the rest, once no request is in flight. The last lane ended at `last_activity`.
-    pub fn finish(&mut self, last_activity: Moment) -> WorkerTotals {
-        if self.advance(last_activity) {
-            self.close(last_activity);
-        }
-        let millis = |nanos: Option<u64>| nanos.map(|nanos| nanos as f64 / 1e6);
-        self.totals.stalls.slowest_completed_ms = millis(self.slowest_completed);
-        self.totals.stalls.oldest_unfinished_ms = millis(self.oldest_unfinished);
-        self.totals.stalls.longest_held_ms = millis(self.longest_held);
-        self.totals.late = std::mem::take(&mut self.tally);
-        std::mem::take(&mut self.totals)
+    /// Gives the rest, once no request is in flight.
+    pub fn finish(&mut self) -> Snapshot {
+        let rest = self.opening.take().unwrap_or_else(|| take(&mut self.snapshot));
+        Snapshot { workers: vec![self.load], ..rest }
+    }
+}
+
+fn keep_longer(longest_ms: &mut Option<f64>, time: Duration) {
+    *longest_ms = Some(longest_ms.unwrap_or(0.0).max(time.as_nanos() as f64 / 1e6));
+}
+
+pub fn count_opened(snapshot: &mut Snapshot, opened: Opened, nanos: u64) {
+    snapshot.connections.opened += 1;
+    snapshot.tally.timings[Timing::Connect].record(nanos, 1);
+    let Some((negotiated, nanos)) = opened.handshake else { return };
+    snapshot.tally.timings[Timing::Handshake].record(nanos, 1);
+    let tls = snapshot.tls.get_or_insert_with(|| Tls {
+        version: negotiated.version(),
+        cipher: negotiated.cipher(),
+        group: negotiated.group(),
+        ..Tls::default()
+    });
+    tls.handshakes += 1;
+    tls.resumed += u64::from(negotiated.resumed);
+}
+
+/// Counts the requests of `numbers` as due and never sent.
+///
+/// They enter the latency at their age at the deadline, or else a server that froze would be judged
+/// by the few requests that reached it. None could have been quicker than the quickest reply.
+pub fn count_unsent(total: &mut Snapshot, schedule: &mut Schedule, numbers: Range<u64>) {
+    /// Requests whose ages differ by one part in this many share a sample, so that billions take
+    /// little longer than thousands.
+    const RESOLUTION: u64 = 2000;
+    let (elapsed, tally) = (total.elapsed(), &mut total.tally);
+    let latency = &mut tally.timings[Timing::Latency];
+    let quickest = latency.min().unwrap_or(0);
+    let mut end = numbers.end;
+    while end > numbers.start {
+        // The oldest has a sample of its own, because the maximum is exact.
+        let count = ((numbers.end - end) / RESOLUTION).min(end - numbers.start - 1).max(1);
+        end -= count;
+        let age = elapsed.saturating_sub(schedule.due(end + count / 2));
+        latency.record(quickest.max(age.as_nanos() as u64), count);
+        tally.requests.unsent += count;
     }
 }

@@ -1,210 +1,186 @@
-//! One worker thread: opens its connections, runs a task for each, and keeps their time.
+//! One worker: opens its connections, runs a task for each user, and keeps their time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use super::collect::Report;
 use super::connection::Connection;
-use super::drain::{Drained, drain};
-use super::gate::{Gate, drains, set_aside};
-use super::lane::{Crew, Lane, Leash};
+use super::control::RunError;
 use super::opening::{Opening, open};
 use super::recorder::Recorder;
-use super::timeline::{GRACE, POLL, Start, Timeline};
-use crate::net::{Moment, Reactor, ReactorSeed};
+use super::report::{Report, Reporter};
+use super::scheduler::Scheduler;
+use super::timekeeper::Timekeeper;
+use super::timeline::Timeline;
+use super::user_task::{UserTask, WorkerContext};
+use crate::metrics;
+use crate::net::{Moment, Reactor};
 use crate::plan::{self, Plan};
 use crate::proto::{Client, Connector, Http2, Hyper, HyperHttp2, Route, Tuned};
 use crate::workload::{Source, SourceSeed};
 
 pub struct Worker {
-    pub index: usize,
     pub plan: Arc<Plan>,
     pub route: Route,
     pub timeline: Arc<Timeline>,
-    pub reports: Sender<Report>,
+    pub reporter: Reporter,
 }
 
-/// Counts lanes down, and remembers when the last one ended.
-struct Running {
-    lanes: Cell<usize>,
+/// A worker's user tasks, as the worker sees them.
+struct Tasks {
+    context: WorkerContext,
+    running: Cell<usize>,
     last_ended: Cell<Moment>,
-    changed: Notify,
+    panicked: Cell<bool>,
+    ended: Notify,
+}
+
+/// Counts a task as ended when it is dropped, which happens in a panic too.
+struct Running<'a>(&'a Tasks);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let tasks = self.0;
+        tasks.panicked.update(|panicked| panicked || std::thread::panicking());
+        tasks.last_ended.set(Moment::now());
+        tasks.running.update(|running| running - 1);
+        tasks.ended.notify_one();
+    }
 }
 
 impl Worker {
-    pub fn run(self, reactor: ReactorSeed, source: Box<dyn SourceSeed>) {
+    pub async fn run(&self, reactor: Reactor, source: Box<dyn SourceSeed>) {
         let source = source.start();
-        let ran = reactor.block_on(async |reactor| match self.plan.client {
+        match self.plan.client {
             plan::Client::Tuned => self.work::<Tuned>(reactor, source).await,
             plan::Client::Hyper => self.work::<Hyper>(reactor, source).await,
             plan::Client::Http2 => self.work::<Http2>(reactor, source).await,
             plan::Client::HyperHttp2 => self.work::<HyperHttp2>(reactor, source).await,
-        });
-        if let Err(error) = ran {
-            self.report(Report::CannotStart(error));
         }
     }
 
-    fn report(&self, report: Report) {
-        // The coordinator stops listening only to a worker that it has given up on.
-        let _ = self.reports.send(report);
-    }
-
     async fn work<C: Client>(&self, reactor: Reactor, source: Rc<dyn Source>) {
-        let plan = &*self.plan;
-        let numbers = (self.index..plan.connections_to_open()).step_by(plan.workers());
+        let (plan, index) = (&*self.plan, self.reporter.worker);
+        let numbers = (index..plan.connections_to_open()).step_by(plan.workers());
         let connector =
-            Rc::new(Connector::new(reactor.clone(), self.route.clone(), self.index, numbers.len()));
+            Rc::new(Connector::new(reactor.clone(), self.route.clone(), index, numbers.len()));
         if let Some(address) = source.redirection() {
             connector.dialer.redirect(address);
         }
         let connections: Vec<Rc<Connection>> = numbers.clone().map(|_| Rc::default()).collect();
         let new_client =
             |connection: &Rc<Connection>| C::new(connector.clone(), connection.meter.clone());
-        let Opening { clients, mut totals, first } =
+        let Opening { clients, mut snapshot, first } =
             open(connections.iter().map(new_client), &reactor, &self.timeline, plan.timeout).await;
         connector.dialer.end_opening();
-        self.report(Report::Ready(first));
-        let Some(start) = self.await_start(&reactor).await else { return };
 
         let streams = plan.streams.min(connector.stream_limit.get());
-        totals.streams = Some(streams as u64);
-        let recorder = Recorder::new(
-            self.index,
-            self.reports.clone(),
-            self.timeline.clone(),
-            connections.clone(),
-            plan.rate.is_some(),
-            totals,
-        );
-        let lanes = connections.len() * streams;
-        let crew = Rc::new(Crew {
-            gate: Gate::new(
+        snapshot.http2 =
+            plan.client.has_streams().then_some(metrics::Http2 { streams: streams as u64 });
+        let count = connections.len() * streams;
+        let recorder = Recorder::new(connections.clone(), plan.rate.is_some(), snapshot);
+        let context = WorkerContext {
+            keeper: Timekeeper::new(recorder, count, self.timeline.clone(), self.reporter.clone()),
+            scheduler: Scheduler::new(
                 plan,
                 self.timeline.clone(),
                 reactor.clone(),
-                self.index,
+                index,
                 source.depth(),
             ),
-            recorder: RefCell::new(recorder),
             connector: connector.clone(),
             batch_latency: plan.batch_latency,
-            // At most 2,000 attempts a second per worker, however many lanes it has.
+            // A worker makes at most 2,000 attempts a second, however many users it has.
             longest_backoff: Duration::from_millis(100)
-                .max(Duration::from_micros(500) * lanes as u32),
+                .max(Duration::from_micros(500) * count as u32),
             source,
             reactor,
+        };
+        let tasks = Rc::new(Tasks {
+            context,
+            running: Cell::new(count),
+            last_ended: Cell::new(Moment::now()),
+            panicked: Cell::new(false),
+            ended: Notify::new(),
         });
-
-        let running = Rc::new(Running {
-            lanes: Cell::new(lanes),
-            last_ended: Cell::new(start.load),
-            changed: Notify::new(),
-        });
-        let mut leashes = Vec::with_capacity(lanes);
-        crew.reactor.sleep_until(start.load).await;
+        let context = &tasks.context;
+        let mut cancellers = context.keeper.cancellers.iter().cloned();
         for ((number, client), connection) in numbers.zip(clients).zip(&connections) {
             let client = client.unwrap_or_else(|| Box::new(new_client(connection)));
             let siblings = client.siblings(streams).into_iter().map(Box::new);
             let number_in_run = plan.part().number(number as u64) as usize;
             for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
-                let lane = Lane {
+                let task = UserTask {
                     client,
-                    user: crew.source.clone().user(number_in_run + stream * plan.connections),
+                    user: context.source.clone().user(number_in_run + stream * plan.connections),
                     connection: connection.clone(),
-                    leash: Rc::default(),
-                    crew: crew.clone(),
-                    reserved: if stream == 0 {
-                        set_aside(plan, crew.source.depth(), number)
-                    } else {
-                        0
-                    },
+                    canceller: cancellers.next().expect("there is one for each task"),
+                    reserved: if stream == 0 { context.scheduler.reserved_for(number) } else { 0 },
                 };
-                leashes.push(lane.leash.clone());
-                spawn(lane, running.clone());
+                spawn(task, tasks.clone());
             }
         }
+        self.reporter.send(Report::Ready(first));
 
-        if drains(plan) {
-            let (crew, leashes, timeline, reports) =
-                (crew.clone(), leashes.clone(), self.timeline.clone(), self.reports.clone());
-            let (running, drained) = (running.clone(), Drained::new(timeline, reports));
-            tokio::task::spawn_local(async move {
-                drain(&crew, &leashes, drained).await;
-                running.changed.notify_one();
-            });
-        }
-        self.keep_time(&crew, &leashes, &running, start).await;
-        crew.source.finish();
-        let mut totals = crew.recorder.borrow_mut().finish(running.last_ended.get());
-        totals.error = crew.source.error();
-        self.report(Report::Finished { worker: self.index, totals: Box::new(totals) });
+        self.supervise(&tasks).await;
+        context.source.finish();
+        let rest = context.keeper.finish(tasks.last_ended.get());
+        self.reporter.send(Report::Finished { rest: rest.into(), error: tasks.error() });
     }
 
-    async fn await_start(&self, reactor: &Reactor) -> Option<Start> {
-        while !self.timeline.is_called_off() {
-            if let Some(start) = self.timeline.start() {
-                return Some(start);
-            }
-            reactor.sleep_until(Moment::now() + POLL).await;
-        }
-        None
-    }
-
-    /// Closes ticks, gives up overdue requests and ends the waits at the deadline, until every
-    /// lane has ended.
-    async fn keep_time(&self, crew: &Crew, leashes: &[Rc<Leash>], running: &Running, start: Start) {
-        let timeout = self.plan.timeout;
-        // A sweep visits every lane, so a timeout may be late by a hundredth of itself.
-        let least_gap =
-            (timeout / 100).clamp(Duration::from_micros(250), Duration::from_millis(10));
-        let mut next_sweep = Moment::now() + timeout;
-        let mut was_on = true;
+    /// Tells the timekeeper the time and gives up overdue requests, until every task has ended.
+    async fn supervise(&self, tasks: &Tasks) {
+        let WorkerContext { keeper, scheduler, reactor, .. } = &tasks.context;
+        let mut next_sweep = Moment::now() + self.plan.timeout;
         let mut has_run_out = false;
-        while running.lanes.get() > 0 {
+        while tasks.running.get() > 0 {
             let now = Moment::now();
-            if crew.source.error().is_some() {
+            if tasks.error().is_some() {
                 self.timeline.cut_short();
             }
-            let (is_on, end, next_boundary) = {
-                let mut recorder = crew.recorder.borrow_mut();
-                (recorder.advance(now), recorder.end(), recorder.next_boundary())
-            };
+            keeper.advance(now);
             if self.plan.streams > 1
                 && self.plan.rate.is_none()
-                && let Some(gather) = gathering(&crew.recorder.borrow())
+                && let Some(gather) = gathering(&keeper.recorder.borrow())
             {
-                crew.reactor.gather_for(gather);
+                reactor.gather_for(gather);
             }
-            // Once -n has run out, pauses and what is left of the warm-up only drag on.
-            if !has_run_out && crew.gate.has_run_out() {
+            // Once -n has run out, the users' pauses would only drag the run on.
+            if !has_run_out && scheduler.has_run_out() {
                 has_run_out = true;
-                for leash in leashes {
-                    let is_leftover = leash.in_flight.get().is_some_and(|sent| sent < start.warmed);
-                    if is_leftover { leash.pull() } else { leash.nudge() }
-                }
+                keeper.cancellers.iter().for_each(|canceller| canceller.wake());
             }
-            if now >= next_sweep || is_on != std::mem::replace(&mut was_on, is_on) {
-                let give_up_at = |sent: Moment| (sent + timeout).min(end + GRACE);
-                next_sweep = now + timeout;
-                for leash in leashes {
-                    match leash.in_flight.get().map(give_up_at) {
-                        Some(moment) if moment > now => {
-                            next_sweep = next_sweep.min(moment.max(now + least_gap))
-                        }
-                        None if is_on => {}
-                        _ => leash.pull(),
-                    }
-                }
+            if now >= next_sweep {
+                next_sweep = cancel_overdue(keeper, now, self.plan.timeout);
             }
-            crew.reactor.until(next_boundary.min(next_sweep), running.changed.notified()).await;
+            reactor.until(keeper.wake_at().min(next_sweep), tasks.ended.notified()).await;
         }
     }
+}
+
+impl Tasks {
+    fn error(&self) -> Option<RunError> {
+        let panic = self.panicked.get().then_some(RunError::Panic("a request's task"));
+        panic.or_else(|| self.context.source.error().map(RunError::from))
+    }
+}
+
+/// Cancels the requests that have waited for `timeout`, and says when to look again.
+fn cancel_overdue(keeper: &Timekeeper, now: Moment, timeout: Duration) -> Moment {
+    // Each look visits every task, so a timeout may be late by a hundredth of itself.
+    let least_gap = (timeout / 100).clamp(Duration::from_micros(250), Duration::from_millis(10));
+    let mut next = now + timeout;
+    for canceller in &keeper.cancellers {
+        match canceller.sent.get().map(|sent| sent + timeout) {
+            Some(moment) if moment > now => next = next.min(moment.max(now + least_gap)),
+            Some(_) => canceller.cancel(),
+            None => {}
+        }
+    }
+    next
 }
 
 /// Streams share a socket, so waiting a moment for more replies lets their next requests share a
@@ -213,19 +189,18 @@ fn gathering(recorder: &Recorder) -> Option<Duration> {
     const LONGEST: Duration = Duration::from_micros(40);
     const PARTS_OF_LATENCY: u32 = 16;
     let gather = LONGEST.min(recorder.recent_mean_latency()? / PARTS_OF_LATENCY);
-    let replies_meanwhile = recorder.recent_per_sec * gather.as_secs_f64();
+    let replies_meanwhile = recorder.recent_per_sec? * gather.as_secs_f64();
     Some(if replies_meanwhile >= 2.0 { gather } else { Duration::ZERO })
 }
 
-fn spawn<C: Client>(mut lane: Lane<C>, running: Rc<Running>) {
+fn spawn<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) {
     tokio::task::spawn_local(async move {
-        lane.run().await;
-        running.last_ended.set(Moment::now());
-        running.lanes.update(|lanes| lanes - 1);
-        running.changed.notify_one();
+        let running = Running(&tasks);
+        task.run(&tasks.context).await;
+        drop(running);
         // After the deadline, closing connections would slow the replies that are still timed.
         // Before it, a server may need this one closed to get to the others.
-        if lane.crew.recorder.borrow().is_over() {
+        if tasks.context.keeper.is_past_deadline() {
             std::future::pending::<()>().await;
         }
     });

@@ -1,10 +1,9 @@
 //! Where a run's connections go, resolved once.
 
 use std::io;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
 
-use socket2::{Domain, SockAddr, Type};
-
+use super::driver::Address;
 use crate::plan::{Endpoint, Plan};
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +25,7 @@ pub enum ResolveError {
 pub struct Addresses {
     /// What is dialled, for messages.
     pub name: String,
-    pub(super) remote: Vec<SockAddr>,
+    pub(super) remote: Vec<Address>,
     pub(super) sources: Vec<IpAddr>,
 }
 
@@ -34,7 +33,8 @@ impl Addresses {
     pub fn resolve(plan: &Plan) -> Result<Self, ResolveError> {
         let route = &plan.route;
         if let Some(path) = &route.unix_socket {
-            let remote = vec![SockAddr::unix(path).map_err(ResolveError::UnixPath)?];
+            std::os::unix::net::SocketAddr::from_pathname(path).map_err(ResolveError::UnixPath)?;
+            let remote = vec![Address::Unix(path.clone())];
             return Ok(Self { name: path.display().to_string(), remote, sources: Vec::new() });
         }
         let (endpoint, role) = match &route.proxy {
@@ -43,9 +43,8 @@ impl Addresses {
         };
         let name = format!("{role}{endpoint}");
         for &address in &route.bind {
-            let source = SocketAddr::new(address, 0);
-            socket2::Socket::new(Domain::for_address(source), Type::STREAM, None)
-                .and_then(|socket| socket.bind(&source.into()))
+            // Binding tells whether the address is this machine's.
+            UdpSocket::bind((address, 0))
                 .map_err(|reason| ResolveError::Source { address, reason })?;
         }
         let mut remote = Self::lookup(endpoint)?;
@@ -59,14 +58,17 @@ impl Addresses {
         }
         Ok(Self {
             name,
-            remote: remote.into_iter().map(SockAddr::from).collect(),
+            remote: remote.into_iter().map(Address::Ip).collect(),
             sources: route.bind.clone(),
         })
     }
 
     /// Those of the addresses to try that are not Unix sockets.
     pub fn internet(&self) -> impl Iterator<Item = SocketAddr> {
-        self.remote.iter().filter_map(SockAddr::as_socket)
+        self.remote.iter().filter_map(|address| match address {
+            Address::Ip(address) => Some(*address),
+            Address::Unix(_) => None,
+        })
     }
 
     pub fn lookup(Endpoint { host, port }: &Endpoint) -> Result<Vec<SocketAddr>, ResolveError> {

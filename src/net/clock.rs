@@ -9,11 +9,22 @@ use rustix::time::{ClockId, clock_gettime};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Moment(u64);
 
+#[cfg(test)]
+thread_local! {
+    /// The simulated driver's clock, while that driver runs on this thread.
+    pub(super) static SIMULATED_TIME: std::cell::Cell<Option<Moment>> = Default::default();
+}
+
 impl Moment {
     pub const NEVER: Self = Self(u64::MAX);
 
+    /// The time by the clock of this thread's driver.
     #[inline]
     pub fn now() -> Self {
+        #[cfg(test)]
+        if let Some(now) = SIMULATED_TIME.get() {
+            return now;
+        }
         let time = clock_gettime(ClockId::Monotonic);
         Self(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }

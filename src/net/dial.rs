@@ -1,27 +1,27 @@
-//! Opens one worker's sockets.
+//! Chooses the address and the source of each of a worker's connections.
 
-use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
+use std::cell::Cell;
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use rustix::io::Errno;
-use socket2::{SockAddr, Type};
-
-use super::socket::{Link, Socket};
-use super::{Addresses, Moment, Reactor};
+use super::address::Addresses;
+use super::clock::Moment;
+use super::driver::{Address, Dial};
+use super::reactor::{AnySocket, Reactor};
 
 /// How long an address may stay silent while there are others to try.
-const PATIENCE_PER_ADDRESS: Duration = Duration::from_secs(2);
+const ADDRESS_TIMEOUT: Duration = Duration::from_secs(2);
 const LEAST_REDIAL_DELAY: Duration = Duration::from_millis(20);
 
 pub struct Dialer {
     reactor: Reactor,
     addresses: Addresses,
     short_lived: bool,
-    /// The address that answered, once one has.
-    chosen: RefCell<Option<SockAddr>>,
+    /// The index of the address that answered, once one has.
+    chosen: Cell<Option<usize>>,
+    /// The address that a script has put in its place.
+    redirection: Cell<Option<SocketAddr>>,
     round_trip: Cell<Duration>,
     next_source: Cell<usize>,
     /// The clock is not running yet.
@@ -40,7 +40,8 @@ impl Dialer {
             reactor,
             addresses,
             short_lived,
-            chosen: RefCell::default(),
+            chosen: Cell::default(),
+            redirection: Cell::default(),
             round_trip: Cell::default(),
             next_source: Cell::new(first_source),
             opening: Cell::new(true),
@@ -54,35 +55,36 @@ impl Dialer {
 
     /// Sends later connections to `address`.
     pub fn redirect(&self, address: SocketAddr) {
-        self.chosen.replace(Some(address.into()));
+        self.redirection.set(Some(address));
     }
 
-    pub(super) async fn dial(&self) -> io::Result<Socket> {
-        let chosen = self.chosen.borrow().clone();
-        let Some(address) = chosen else { return self.choose().await };
+    pub(super) async fn dial(&self) -> io::Result<AnySocket> {
+        let redirection = self.redirection.get().map(Address::Ip);
+        let chosen = self.chosen.get().map(|index| &self.addresses.remote[index]);
+        let Some(address) = redirection.as_ref().or(chosen) else { return self.choose().await };
         // A full backlog drops the SYN, and the kernel would wait a second to send it again.
         // Dialling anew keeps the opening in step with the server's accepting.
         while self.opening.get() {
             let delay = LEAST_REDIAL_DELAY.max(4 * self.round_trip.get());
-            match self.connect(&address, Moment::now() + delay).await {
+            match self.connect(address, Moment::now() + delay).await {
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => {}
                 outcome => return outcome,
             }
         }
-        self.connect(&address, Moment::NEVER).await
+        self.connect(address, Moment::NEVER).await
     }
 
     /// Tries each address in turn. If none answers, the first one's error tells most.
-    async fn choose(&self) -> io::Result<Socket> {
+    async fn choose(&self) -> io::Result<AnySocket> {
         let mut first_error = None;
         for (index, address) in self.addresses.remote.iter().enumerate() {
             let began = Moment::now();
             let is_last = index + 1 == self.addresses.remote.len();
-            let give_up = if is_last { Moment::NEVER } else { began + PATIENCE_PER_ADDRESS };
+            let give_up = if is_last { Moment::NEVER } else { began + ADDRESS_TIMEOUT };
             match self.connect(address, give_up).await {
                 Ok(socket) => {
                     self.round_trip.set(Moment::now().since(began));
-                    self.chosen.replace(Some(address.clone()));
+                    self.chosen.set(Some(index));
                     return Ok(socket);
                 }
                 Err(error) => drop(first_error.get_or_insert(error)),
@@ -91,71 +93,11 @@ impl Dialer {
         Err(first_error.expect("resolving gives at least one address"))
     }
 
-    async fn connect(&self, address: &SockAddr, give_up: Moment) -> io::Result<Socket> {
-        let socket = self.new_socket(address)?;
-        loop {
-            match socket.connect(address) {
-                Err(error) if Errno::from_io_error(&error) == Some(Errno::INPROGRESS) => break,
-                // A Unix socket's backlog is full, and no event will say when it has room.
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    self.reactor.sleep_until(Moment::now() + Duration::from_millis(1)).await;
-                }
-                outcome => break outcome?,
-            }
-        }
-        let link = Link { tcp: !address.is_unix(), short_lived: self.short_lived };
-        let mut socket = self.reactor.adopt(socket, link)?;
-        let established = poll_fn(|cx| socket.poll_writing(cx, connection_state));
-        match self.reactor.until(give_up, established).await {
-            Some(outcome) => outcome.map(|_| socket),
-            // It may be this thread that was slow, and the server has the connection.
-            None if socket.is_connected() => Ok(socket),
-            None => Err(io::ErrorKind::TimedOut.into()),
-        }
-    }
-
-    fn new_socket(&self, address: &SockAddr) -> io::Result<socket2::Socket> {
-        let socket = nonblocking_socket(address)?;
-        if address.is_unix() {
-            return Ok(socket);
-        }
-        socket.set_tcp_nodelay(true)?;
-        #[cfg(target_os = "linux")]
-        let _ = super::kernel::use_every_port(&socket);
-        // Loopback has no congestion, and the pacing of BBR, where that is the default, halves the
-        // rate of large uploads. Reno is always there, unless an administrator has forbidden it.
-        #[cfg(target_os = "linux")]
-        if address.as_socket().is_some_and(|address| address.ip().is_loopback()) {
-            let _ = socket.set_tcp_congestion(b"reno");
-        }
-        let sources =
-            self.addresses.sources.iter().filter(|source| source.is_ipv4() == address.is_ipv4());
+    async fn connect(&self, to: &Address, give_up: Moment) -> io::Result<AnySocket> {
+        let sources = (self.addresses.sources.iter().copied())
+            .filter(|source| matches!(to, Address::Ip(to) if to.is_ipv4() == source.is_ipv4()));
         let turn = self.next_source.replace(self.next_source.get().wrapping_add(1));
-        if let Some(&source) = sources.clone().nth(turn % sources.count().max(1)) {
-            #[cfg(target_os = "linux")]
-            super::kernel::defer_port_choice(&socket)?;
-            socket.bind(&SocketAddr::new(source, 0).into())?;
-        }
-        Ok(socket)
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn nonblocking_socket(address: &SockAddr) -> io::Result<socket2::Socket> {
-    socket2::Socket::new(address.domain(), Type::STREAM.nonblocking(), None)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn nonblocking_socket(address: &SockAddr) -> io::Result<socket2::Socket> {
-    let socket = socket2::Socket::new(address.domain(), Type::STREAM, None)?;
-    socket.set_nonblocking(true)?;
-    Ok(socket)
-}
-
-/// `WouldBlock` while the handshake goes on. On loopback it is over when `connect` returns.
-fn connection_state(socket: &socket2::Socket) -> io::Result<usize> {
-    match socket.peer_addr() {
-        Ok(_) => Ok(0),
-        Err(_) => Err(socket.take_error()?.unwrap_or(io::ErrorKind::WouldBlock.into())),
+        let from = sources.clone().nth(turn % sources.count().max(1));
+        self.reactor.connect(Dial { to, from, short_lived: self.short_lived, give_up }).await
     }
 }

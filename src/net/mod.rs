@@ -1,14 +1,17 @@
-//! Bytes to and from a server: resolving, dialling, TLS, timers and the two I/O drivers.
+//! Bytes to and from a server: resolving, dialling, TLS, timers and the I/O drivers.
 
 mod address;
 mod alarm;
 mod clock;
 mod dial;
+mod driver;
 mod kernel;
+mod kernel_socket;
 mod pages;
 mod portable;
 mod reactor;
-mod socket;
+#[cfg(test)]
+pub mod simulated;
 mod stream;
 mod timers;
 mod tls;
@@ -22,10 +25,10 @@ mod uring;
 pub use address::Addresses;
 pub use clock::Moment;
 pub use dial::Dialer;
+pub use driver::Received;
 pub use kernel::is_signal_ignored;
 pub use pages::Pages;
 pub use reactor::{Reactor, ReactorSeed};
-pub use socket::Received;
 pub use stream::{Meter, Stream};
 pub use tls::Negotiated;
 pub use tls_config::TlsClient;

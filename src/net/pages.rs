@@ -24,6 +24,10 @@ impl Pages {
         Some(Self { file, bytes: bytes.clone() })
     }
 
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Whether they were made from this very memory.
     #[inline]
     pub(super) fn hold(&self, bytes: &[u8]) -> bool {

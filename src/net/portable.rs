@@ -2,69 +2,106 @@
 
 use std::cell::RefCell;
 use std::io::{self, IoSlice};
-use std::rc::Rc;
+use std::ops::Range;
+use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, ready};
 
 use rustix::net::{RecvFlags, recv};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
+use tokio::runtime::{Builder, LocalOptions};
 
-use super::socket::{Intake, Link, LowWater, Received, send};
+use super::alarm::Alarm;
+use super::driver::{self, Dial, Driver, Queues, Received};
+use super::kernel_socket::{self, Intake, KernelSocket, Link, LowWater, send};
+use super::pages::Pages;
+use super::timers::Timers;
+use crate::plan::IoDriver;
 
-/// The one buffer that all of a worker's sockets read into, so that an idle one holds none.
-pub struct Scratch(RefCell<Box<[u8]>>);
+/// Most of the buffer only gives a discard its length, and is never touched.
+const BUFFER_SIZE: usize = 4 << 20;
+const LARGEST_COPY: usize = 64 * 1024;
 
-impl Default for Scratch {
-    fn default() -> Self {
-        // Most of it only gives a discard its length, and is never touched.
-        Self(RefCell::new(vec![0; 4 << 20].into()))
+pub struct Portable {
+    timers: Timers,
+    /// All of a worker's sockets read into this one buffer, so that an idle socket holds none.
+    buffer: RefCell<Box<[u8]>>,
+}
+
+impl Driver for Portable {
+    const IO: Option<IoDriver> = Some(IoDriver::Portable);
+    type Seed = ();
+    /// It is boxed, or it would set the size of the other drivers' connections too.
+    type Socket = Box<Socket>;
+
+    fn seed() -> io::Result<()> {
+        Ok(())
+    }
+
+    fn block_on<T>((): (), main: impl AsyncFnOnce(Rc<Self>) -> T) -> io::Result<T> {
+        let mut builder = Builder::new_current_thread();
+        // Between these ticks the driver is polled only when no task can run.
+        builder.enable_io().event_interval(256);
+        builder.build_local(LocalOptions::default())?.block_on(async {
+            let timers = Timers::with_alarm(Alarm::new()?);
+            let driver =
+                Rc::new(Self { timers, buffer: RefCell::new(vec![0; BUFFER_SIZE].into()) });
+            let followed = driver.clone();
+            tokio::task::spawn_local(async move { followed.timers.follow_alarm().await });
+            Ok(main(driver).await)
+        })
+    }
+
+    fn timers(&self) -> &Timers {
+        &self.timers
+    }
+
+    async fn connect(self: &Rc<Self>, dial: Dial<'_>) -> io::Result<Box<Socket>> {
+        let adopt = |socket, link| {
+            Ok(Box::new(Socket {
+                fd: super::kernel::register(socket, Interest::READABLE | Interest::WRITABLE)?,
+                driver: self.clone(),
+                link,
+                last_intake: Intake::Copy(0),
+                low_water: LowWater::default(),
+                sent: 0,
+            }))
+        };
+        kernel_socket::connect(dial, &self.timers, adopt).await
     }
 }
 
-const LARGEST_COPY: usize = 64 * 1024;
-
 pub struct Socket {
     fd: AsyncFd<Rc<socket2::Socket>>,
-    scratch: Rc<Scratch>,
+    driver: Rc<Portable>,
     link: Link,
     last_intake: Intake,
     low_water: LowWater,
     sent: u64,
 }
 
-impl Socket {
-    pub fn new(socket: socket2::Socket, link: Link, scratch: Rc<Scratch>) -> io::Result<Self> {
-        let fd = super::kernel::register(socket, Interest::READABLE | Interest::WRITABLE)?;
-        Ok(Self {
-            fd,
-            scratch,
-            link,
-            last_intake: Intake::Copy(0),
-            low_water: LowWater::default(),
-            sent: 0,
-        })
-    }
-
-    pub fn poll_receive(
+impl driver::Socket for Box<Socket> {
+    fn poll_receive(
         &mut self,
         cx: &mut Context<'_>,
         unwanted: u64,
         consume: &mut impl FnMut(&[u8]),
     ) -> Poll<io::Result<Received>> {
+        let this = &mut **self;
         loop {
-            let intake = self.last_intake.next(self.link, unwanted);
-            let Poll::Ready(mut readiness) = self.fd.poll_read_ready(cx)? else {
+            let intake = this.last_intake.next(this.link, unwanted);
+            let Poll::Ready(mut readiness) = this.fd.poll_read_ready(cx)? else {
                 // Lowering it to what has already come makes the socket ready (`tcp_set_rcvlowat`).
-                self.low_water.fit(self.fd.get_ref(), intake, unwanted);
+                this.low_water.fit(this.fd.get_ref(), intake, unwanted);
                 return Poll::Pending;
             };
-            let mut scratch = self.scratch.0.borrow_mut();
+            let mut buffer = this.driver.buffer.borrow_mut();
             let (room, flags) = match intake {
                 Intake::Copy(most) => (most.min(LARGEST_COPY), RecvFlags::empty()),
-                Intake::Discard(most) => (most.min(scratch.len()), DISCARD),
+                Intake::Discard(most) => (most.min(buffer.len()), DISCARD),
             };
             let Ok(outcome) =
-                readiness.try_io(|fd| Ok(recv(fd.get_ref(), &mut scratch[..room], flags)?.0))
+                readiness.try_io(|fd| Ok(recv(fd.get_ref(), &mut buffer[..room], flags)?.0))
             else {
                 continue;
             };
@@ -73,19 +110,19 @@ impl Socket {
             if length < room {
                 readiness.clear_ready();
             }
-            self.last_intake = intake;
+            this.last_intake = intake;
             return Poll::Ready(Ok(match intake {
                 _ if length == 0 => Received::End,
                 Intake::Discard(_) => Received::Discarded(length),
                 Intake::Copy(_) => {
-                    consume(&scratch[..length]);
+                    consume(&buffer[..length]);
                     Received::Data
                 }
             }));
         }
     }
 
-    pub fn poll_send(
+    fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
@@ -93,7 +130,26 @@ impl Socket {
         self.poll_writing(cx, |socket| send(socket, parts))
     }
 
-    pub fn poll_writing(
+    fn poll_send_pages(
+        &mut self,
+        cx: &mut Context<'_>,
+        pages: &Pages,
+        range: Range<usize>,
+    ) -> Poll<io::Result<usize>> {
+        self.poll_writing(cx, |socket| pages.send(socket, range.clone()))
+    }
+
+    fn sent(&self) -> u64 {
+        self.sent
+    }
+
+    fn queues(&self) -> Weak<dyn Queues> {
+        Rc::<socket2::Socket>::downgrade(self.fd.get_ref())
+    }
+}
+
+impl KernelSocket for Box<Socket> {
+    fn poll_writing(
         &mut self,
         cx: &mut Context<'_>,
         mut call: impl FnMut(&socket2::Socket) -> io::Result<usize>,
@@ -111,12 +167,8 @@ impl Socket {
         }
     }
 
-    pub fn sent(&self) -> u64 {
-        self.sent
-    }
-
-    pub fn inspect<T>(&self, look: impl FnOnce(&Rc<socket2::Socket>, Link) -> T) -> T {
-        look(self.fd.get_ref(), self.link)
+    fn is_connected(&self) -> bool {
+        self.fd.get_ref().peer_addr().is_ok()
     }
 }
 

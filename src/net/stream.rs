@@ -10,9 +10,12 @@ use std::task::{Context, Poll, ready};
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::socket::Socket;
+use super::dial::Dialer;
+use super::driver::{Queues, Received, Socket};
+use super::pages::Pages;
+use super::reactor::AnySocket;
 use super::tls::{Negotiated, Tls};
-use super::{Dialer, Pages, Received, TlsClient};
+use super::tls_config::TlsClient;
 
 /// Running totals of one connection and those that replace it.
 #[derive(Debug, Default)]
@@ -28,19 +31,20 @@ pub struct Meter {
     pub write_blocked: Cell<bool>,
     /// The reader waits for the rest of a body, and is not woken until much of it has come.
     awaits_body: Cell<bool>,
-    socket: RefCell<Weak<socket2::Socket>>,
+    queues: RefCell<Option<Weak<dyn Queues>>>,
 }
 
 impl Meter {
     /// `read`, and the part of a body that has come and still lies in the kernel.
     pub fn arrived(&self) -> u64 {
-        let open = self.awaits_body.get().then(|| self.socket.borrow().upgrade()).flatten();
-        self.read.get() + open.and_then(|open| rustix::io::ioctl_fionread(open).ok()).unwrap_or(0)
+        let queues = self.queues.borrow();
+        let open = queues.as_ref().filter(|_| self.awaits_body.get()).and_then(Weak::upgrade);
+        self.read.get() + open.map_or(0, |open| open.unread())
     }
 }
 
 pub struct Stream {
-    socket: Socket,
+    socket: AnySocket,
     tls: Option<Box<Tls>>,
     meter: Rc<Meter>,
     /// The socket's count of sent bytes when the first write that is still unanswered began.
@@ -68,7 +72,7 @@ impl Stream {
         for flag in [&meter.closed_idle, &meter.write_failed, &meter.write_blocked] {
             flag.set(false);
         }
-        meter.socket.replace(self.socket.handle());
+        meter.queues.replace(Some(self.socket.queues()));
         self.meter = meter;
     }
 
@@ -116,8 +120,8 @@ impl Stream {
     fn note_end(&mut self, orderly: bool) {
         let unanswered =
             self.unanswered_from.map_or(0, |from| self.socket.sent().saturating_sub(from));
-        let never_arrived =
-            || self.socket.unacknowledged().is_some_and(|count| count >= unanswered);
+        let unacknowledged = || self.socket.queues().upgrade()?.unacknowledged();
+        let never_arrived = || unacknowledged().is_some_and(|count| count >= unanswered);
         self.meter.closed_idle.set(unanswered == 0 || (orderly && never_arrived()));
     }
 
@@ -132,9 +136,7 @@ impl Stream {
         range: Range<usize>,
     ) -> Poll<usize> {
         match pages.filter(|pages| pages.hold(bytes) && self.tls.is_none()) {
-            Some(pages) => self.metered(|stream| {
-                stream.socket.poll_writing(cx, |socket| pages.send(socket, range.clone()))
-            }),
+            Some(pages) => self.metered(|stream| stream.socket.poll_send_pages(cx, pages, range)),
             None => self.poll_send_parts(cx, &[IoSlice::new(&bytes[range])]),
         }
     }

@@ -1,12 +1,14 @@
-//! One worker's timers. tokio's tick in milliseconds, which pacing would bill to the server.
+//! One worker's timers. tokio's own tick in milliseconds, an error that pacing would bill to the
+//! server.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::pin::Pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 
-use super::Moment;
 use super::alarm::Alarm;
+use super::clock::Moment;
 
 type Key = (Moment, u64);
 
@@ -26,6 +28,16 @@ impl Timers {
 
     pub fn sleep_until(&self, deadline: Moment) -> Sleep<'_> {
         Sleep { timers: self, deadline, key: None }
+    }
+
+    /// Runs `work`, and gives it up at `deadline`. This costs too much to do for every request.
+    pub async fn until<T>(&self, deadline: Moment, work: impl Future<Output = T>) -> Option<T> {
+        let (mut work, mut sleep) = (pin!(work), pin!(self.sleep_until(deadline)));
+        poll_fn(|cx| match work.as_mut().poll(cx) {
+            Poll::Ready(output) => Poll::Ready(Some(output)),
+            Poll::Pending => sleep.as_mut().poll(cx).map(|()| None),
+        })
+        .await
     }
 
     pub fn earliest(&self) -> Moment {

@@ -9,7 +9,8 @@ use rustls::{
     ProtocolVersion,
 };
 
-use super::socket::{Received, Socket};
+use super::driver::{Received, Socket};
+use super::reactor::AnySocket;
 use super::tls_config::TlsClient;
 
 /// What a handshake settled on.
@@ -55,7 +56,7 @@ impl Tls {
     pub fn poll_handshake(
         &mut self,
         cx: &mut Context<'_>,
-        socket: &mut Socket,
+        socket: &mut AnySocket,
     ) -> Poll<io::Result<Negotiated>> {
         while self.session.is_handshaking() {
             ready!(self.poll_flush(cx, socket))?;
@@ -109,7 +110,7 @@ impl Tls {
     pub fn poll_receive(
         &mut self,
         cx: &mut Context<'_>,
-        socket: &mut Socket,
+        socket: &mut AnySocket,
         consume: &mut impl FnMut(&[u8]),
     ) -> Poll<io::Result<Received>> {
         let mut delivered = drain_plaintext(&mut self.session, consume);
@@ -134,7 +135,7 @@ impl Tls {
     pub fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
-        socket: &mut Socket,
+        socket: &mut AnySocket,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         ready!(self.poll_flush(cx, socket))?;
@@ -148,7 +149,7 @@ impl Tls {
     pub fn poll_flush(
         &mut self,
         cx: &mut Context<'_>,
-        socket: &mut Socket,
+        socket: &mut AnySocket,
     ) -> Poll<io::Result<()>> {
         while self.session.wants_write() {
             match self.session.write_tls(&mut Sender { cx, socket }) {
@@ -160,7 +161,7 @@ impl Tls {
     }
 
     /// Sends `close_notify` if the peer is still there and it can go out now.
-    pub fn say_goodbye(&mut self, socket: &mut Socket) {
+    pub fn say_goodbye(&mut self, socket: &mut AnySocket) {
         if !self.peer_closed {
             self.session.send_close_notify();
             let _ = self.poll_flush(&mut Context::from_waker(Waker::noop()), socket);
@@ -184,7 +185,7 @@ fn drain_plaintext(session: &mut ClientConnection, consume: &mut impl FnMut(&[u8
 /// A socket as the `Write` that rustls asks for.
 struct Sender<'a, 'b> {
     cx: &'a mut Context<'b>,
-    socket: &'a mut Socket,
+    socket: &'a mut AnySocket,
 }
 
 impl Write for Sender<'_, '_> {

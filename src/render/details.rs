@@ -3,6 +3,7 @@
 use super::histogram;
 use super::table::Table;
 use super::units::{millis, or_missing, per_second, percent, significant};
+use crate::metrics::Timing;
 use crate::plan::IoDriver;
 use crate::results::{Distribution, ErrorKind, FileError, RunResult, Summary};
 
@@ -130,15 +131,15 @@ fn error_causes(run: &RunResult) -> Table {
 }
 
 fn percentiles(run: &RunResult) -> Table {
-    let columns: Vec<(&str, Summary)> = [
-        Some(("Latency", run.latency_ms)),
-        run.plan.rate.map(|_| ("Service", run.service_ms)),
-        Some(("Connect", run.connect_ms)),
-        run.tls.as_ref().map(|tls| ("TLS handshake", tls.handshake_ms)),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
+    let is_shown = |(timing, _, summary): &(Timing, &str, Summary)| match timing {
+        Timing::Latency => true,
+        Timing::Service => run.plan.rate.is_some(),
+        _ => summary.max.is_some(),
+    };
+    let columns: Vec<(&str, Summary)> = (run.timings.all().into_iter().filter(is_shown))
+        .map(|(_, title, summary)| (title, summary))
+        .chain(run.tls.as_ref().map(|tls| ("TLS handshake", tls.handshake_ms)))
+        .collect();
     let mut table =
         Table::new(1, std::iter::once("Percentile").chain(columns.iter().map(|(name, _)| *name)));
     for (row, (name, _)) in run.latency_ms.figures().into_iter().enumerate() {
@@ -162,6 +163,7 @@ fn connections(run: &RunResult) -> Table {
     if let Some(tls) = &run.tls {
         table.push(["TLS version", &tls.version]);
         table.push(["TLS cipher", &tls.cipher]);
+        tls.group.iter().for_each(|group| table.push(["TLS key exchange", group]));
         table.push(["TLS sessions resumed", &format!("{} of {}", tls.resumed, tls.handshakes)]);
         table.push(["certificate verified", if tls.verified { "yes" } else { "no" }]);
     }

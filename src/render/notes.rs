@@ -23,7 +23,9 @@ impl Note {
             (Some(value), unit) => format!("measured {} {unit}", exact_enough(value)),
         };
         let kind = if check.passed { Self::Passed } else { Self::Failed };
-        kind(format!("{} ({measured}){place}", check.requirement))
+        let implied = if check.implied { "implied; " } else { "" };
+        let voided = check.voided_by.as_ref().map(|why| format!(", but {why}")).unwrap_or_default();
+        kind(format!("{} ({implied}{measured}{voided}){place}", check.requirement))
     }
 
     pub fn text(&self) -> String {
@@ -45,8 +47,7 @@ pub fn notes(run: &RunResult) -> String {
 }
 
 pub(super) fn of_run(run: &RunResult) -> Vec<Note> {
-    let ended_early =
-        [(run.interrupted, "interrupted"), (run.aborted, "aborted by a script error")];
+    let ended_early = [(run.interrupted, "interrupted"), (run.aborted, "aborted")];
     let ended_early = (ended_early.into_iter().filter(|(applies, _)| *applies)).map(|(_, how)| {
         Note::Doubt(format!(
             "{how}: the figures cover the {}s that ran",

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
 use super::{RunResult, SearchResult, StudyResult};
+use crate::metrics::BadHistogram;
 
 /// The version of the format that this build writes, and the newest that it reads.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -59,8 +60,8 @@ pub enum FileError {
         column: usize,
     },
     /// A histogram does not decode.
-    #[error("a histogram in it is damaged: copy the file again, or repeat the run")]
-    BadHistogram,
+    #[error(transparent)]
+    BadHistogram(#[from] BadHistogram),
 }
 
 impl From<serde_json::Error> for FileError {

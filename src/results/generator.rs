@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::metrics::{Snapshot, WorkerLoad};
 use crate::plan::IoDriver;
 
 /// throng itself, and what the run cost it.
@@ -21,7 +22,8 @@ pub struct Generator {
 }
 
 impl Generator {
-    pub(crate) fn new(io: Option<IoDriver>, workers: Vec<WorkerLoad>, completed: u64) -> Self {
+    pub(crate) fn new(io: Option<IoDriver>, snapshot: &Snapshot) -> Self {
+        let (workers, completed) = (snapshot.workers.clone(), snapshot.tally.requests.completed);
         let cpu_s = workers.iter().map(|load| load.cpu_s).sum();
         Self {
             version: env!("CARGO_PKG_VERSION").into(),
@@ -31,15 +33,6 @@ impl Generator {
             workers,
         }
     }
-}
-
-/// How busy one worker thread was over the measured time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct WorkerLoad {
-    /// Time on a CPU.
-    pub cpu_s: f64,
-    /// Time ready to run and waiting for a CPU, where the system tells.
-    pub cpu_wait_s: Option<f64>,
 }
 
 /// The generator's machine.

@@ -1,10 +1,9 @@
-//! What a run measured: counters, histograms, their merging and the file format.
+//! The file format: runs, studies and searches as they are saved, made from snapshots.
 
-mod counts;
-mod distribution;
 mod failure;
 mod file;
 mod generator;
+mod interval;
 mod merge;
 mod outline;
 pub(crate) mod parallel;
@@ -17,15 +16,17 @@ mod shards;
 mod steps;
 mod study;
 mod study_run;
-mod tally;
 mod verdicts;
 
-pub use counts::{ByteCounts, Connections, Errors, Requests, Stalls};
-pub use distribution::{Distribution, EncodedHistogram, SpectrumStep, Summary};
+pub use crate::metrics::{
+    ByteCounts, Connections, Distribution, EncodedHistogram, Errors, Requests, SpectrumStep,
+    Summary, WorkerLoad,
+};
 pub use failure::{Cause, ErrorKind, Rejection};
 pub use file::{Document, FileError, Kind, SCHEMA_VERSION};
 pub(crate) use file::{END_OF_RUNS, json_line, pretty_json};
-pub use generator::{Environment, Generator, WorkerLoad};
+pub use generator::{Environment, Generator};
+pub use interval::Interval;
 pub use merge::{MergeError, merge};
 pub(crate) use outline::{Outline, OutlineEntry};
 pub use partial::*;
@@ -38,5 +39,4 @@ pub use shards::{Merged, MergedShard, ShardRecord};
 pub use steps::{PlayedMessage, PlayedRequest, StepResult};
 pub use study::*;
 pub use study_run::*;
-pub use tally::Tally;
 pub use verdicts::{RequirementCheck, Warning, WarningCode};

@@ -1,15 +1,20 @@
 //! The result of one run: where measuring and reporting meet.
 
 use std::collections::BTreeMap;
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ByteCounts, Connections, EncodedHistogram, Environment, Errors, Generator, Kind, Merged,
-    PlanSummary, Rejection, Requests, RequirementCheck, SCHEMA_VERSION, ServerUsage, ShardRecord,
-    Stalls, StepResult, Summary, Tally, Warning,
+    Environment, Generator, Interval, Kind, Merged, PlanSummary, Rejection, RequirementCheck,
+    SCHEMA_VERSION, ServerUsage, ShardRecord, StepResult, Warning,
+};
+use crate::metrics::{
+    BadHistogram, ByteCounts, Connections, Distribution, Errors, Histograms, Http2, Requests,
+    Snapshot, Stalls, Summaries, Tally, Timing, Tls,
 };
 
 /// Everything that one run measured. A figure that does not exist is null.
@@ -28,7 +33,7 @@ pub struct RunResult {
     pub started_at: String,
     /// Whether a signal ended the run early.
     pub interrupted: bool,
-    /// Whether an error in a script ended the run early.
+    /// Whether an error, or a server that stopped answering under `-n`, ended the run early.
     pub aborted: bool,
     /// What was asked for.
     pub plan: PlanSummary,
@@ -52,12 +57,9 @@ pub struct RunResult {
     pub bytes: ByteCounts,
     /// What became of the connections.
     pub connections: Connections,
-    /// From a request's start, or under a rate from when it was due, to its last byte.
-    pub latency_ms: Summary,
-    /// From a request's real send to its last byte.
-    pub service_ms: Summary,
-    /// The time to open a connection, handshakes included.
-    pub connect_ms: Summary,
+    /// The figures of each timing. They can be read as fields of the result: `result.latency_ms`.
+    #[serde(flatten)]
+    pub timings: Summaries,
     /// What tells a stall from a slow server.
     pub stalls: Stalls,
     /// What TLS negotiated. Null for `http://`.
@@ -89,12 +91,31 @@ pub struct RunResult {
 }
 
 impl RunResult {
-    /// A result with every figure that follows from a tally over `elapsed_s` seconds.
-    pub fn from_tally(plan: PlanSummary, tally: &Tally, elapsed_s: f64) -> Self {
+    /// A result with every figure of a snapshot. `steps` names the snapshot's steps, in order.
+    pub fn from_snapshot(plan: PlanSummary, snapshot: &Snapshot, steps: &[&str]) -> Self {
+        let Snapshot { tally, .. } = snapshot;
+        let elapsed_s = snapshot.elapsed().as_secs_f64();
         let per_sec = |count: u64| (elapsed_s > 0.0).then(|| count as f64 / elapsed_s);
-        let latency_ms = tally.latency.summary();
+        let mut timings = tally.timings.summaries();
+        if plan.rate.is_none() {
+            timings.service_ms = timings.latency_ms;
+        }
+        let service = if plan.rate.is_some() { Timing::Service } else { Timing::Latency };
+        let median_ok = tally.timings[service].median_without(&snapshot.not_ok_service);
+        let mut stalls = snapshot.stalls;
+        // A snapshot that was read from shards' results has these figures and not their sources.
+        stalls
+            .longest_outage_ms
+            .get_or_insert(snapshot.activity.longest_outage().as_millis() as f64);
+        stalls.median_ok_ms = stalls.median_ok_ms.or(median_ok.map(|nanos| nanos as f64 / 1e6));
+        let no_requests = Tally::default();
+        let step = |(index, name): (usize, &&str)| {
+            let tally = snapshot.steps.get(&index).unwrap_or(&no_requests);
+            (name.to_string(), StepResult::from_tally(tally, elapsed_s))
+        };
         Self {
             schema_version: SCHEMA_VERSION,
+            plan,
             elapsed_s,
             requests_per_sec: per_sec(tally.requests.completed),
             ok_per_sec: per_sec(tally.requests.ok),
@@ -102,82 +123,77 @@ impl RunResult {
             status: tally.status.clone(),
             not_ok: tally.not_ok.clone(),
             errors: tally.errors.clone(),
-            bytes: tally.bytes,
-            latency_ms,
-            service_ms: if plan.rate.is_some() { tally.service.summary() } else { latency_ms },
-            histograms: Histograms {
-                latency_ns: tally.latency.encode(),
-                service_ns: tally.service.encode(),
-                ..Histograms::default()
+            bytes: snapshot.bytes,
+            connections: snapshot.connections,
+            timings,
+            stalls: Stalls {
+                median_ok_ms: stalls.median_ok_ms.filter(|_| tally.requests.ok > 0),
+                ..stalls
             },
-            plan,
+            tls: (snapshot.tls.clone())
+                .map(|tls| Tls { handshake_ms: tally.timings[Timing::Handshake].summary(), ..tls }),
+            http2: snapshot.http2,
+            steps: steps.iter().enumerate().map(step).collect(),
+            generator: Generator::new(None, snapshot),
+            histograms: tally.timings.encode(&snapshot.thread_rates),
             ..Self::default()
         }
     }
 
-    /// Whether at least one request was ok and every requirement held.
+    /// The snapshot behind the figures, for a run that began `start` into a longer one.
+    pub(crate) fn to_snapshot(&self, start: Duration) -> Result<Snapshot, BadHistogram> {
+        let steps = self.steps.values().enumerate();
+        Ok(Snapshot {
+            span: Some(start..start.saturating_add(seconds(self.elapsed_s))),
+            tally: Tally {
+                requests: self.requests,
+                status: self.status.clone(),
+                not_ok: self.not_ok.clone(),
+                errors: self.errors.clone(),
+                timings: self.histograms.decode()?,
+            },
+            steps: steps
+                .map(|(index, step)| Ok((index, step.to_tally()?)))
+                .collect::<Result<_, _>>()?,
+            bytes: self.bytes,
+            connections: self.connections,
+            stalls: self.stalls,
+            thread_rates: Distribution::decode(&self.histograms.thread_requests_per_sec)?,
+            tls: self.tls.clone(),
+            http2: self.http2,
+            workers: self.generator.workers.clone(),
+            ..Snapshot::default()
+        })
+    }
+
+    /// The mean pause that a scenario or a script asked for, over all requests.
+    pub fn think_ms_per_request(&self) -> f64 {
+        let pauses = self.histograms.think_ns.as_ref();
+        let total_ms = pauses.map_or(0.0, |pauses| pauses.mean * pauses.count as f64 / 1e6);
+        total_ms / self.requests.started.max(1) as f64
+    }
+
+    /// Whether the run came to its end with at least one ok request, and every requirement held.
     pub fn passed(&self) -> bool {
-        self.requests.ok > 0 && self.requirements.iter().all(|check| check.passed)
+        self.requests.ok > 0 && !self.aborted && self.requirements.iter().all(|check| check.passed)
     }
 }
 
-/// What TLS negotiated.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Tls {
-    /// Such as `TLSv1.3`.
-    pub version: String,
-    /// The cipher suite's IANA name.
-    pub cipher: String,
-    /// Whether the server's certificate was verified.
-    pub verified: bool,
-    /// Handshakes that completed.
-    pub handshakes: u64,
-    /// Of those, how many resumed an earlier session.
-    pub resumed: u64,
-    /// The time of the handshake alone.
-    pub handshake_ms: Summary,
+/// A time from a saved file, which may hold any number.
+pub(super) fn seconds(saved: f64) -> Duration {
+    Duration::try_from_secs_f64(saved).unwrap_or_default()
 }
 
-/// What HTTP/2 negotiated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Http2 {
-    /// Streams used per connection: those asked for, or the server's limit if that is lower.
-    pub streams: u64,
+impl Deref for RunResult {
+    type Target = Summaries;
+
+    fn deref(&self) -> &Summaries {
+        &self.timings
+    }
 }
 
-/// One second of a run; the last may be shorter. A request counts in the second that it ended in.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Interval {
-    /// Since measuring began.
-    pub start_s: f64,
-    /// The interval's length.
-    pub duration_s: f64,
-    /// Requests that got a whole response.
-    pub completed: u64,
-    /// Of those, how many passed.
-    pub ok: u64,
-    /// Those that got a response, by status.
-    #[serde(default)]
-    pub status: BTreeMap<u16, u64>,
-    /// Requests that ended in an error.
-    pub failed: u64,
-    /// Bytes moved.
-    pub bytes: ByteCounts,
-    /// The latency of the requests that ended here.
-    pub latency_ms: Summary,
-}
-
-/// The histograms behind the figures. One without samples is null.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Histograms {
-    /// Behind `latency_ms`.
-    pub latency_ns: Option<EncodedHistogram>,
-    /// Behind `service_ms`. Null without a rate, where it would equal `latency_ns`.
-    pub service_ns: Option<EncodedHistogram>,
-    /// Behind `connect_ms`.
-    pub connect_ns: Option<EncodedHistogram>,
-    /// Behind `tls.handshake_ms`.
-    pub handshake_ns: Option<EncodedHistogram>,
-    /// Each thread's completed requests a second, sampled every 100 ms: the `Req/Sec` row.
-    pub thread_requests_per_sec: Option<EncodedHistogram>,
+impl DerefMut for RunResult {
+    fn deref_mut(&mut self) -> &mut Summaries {
+        &mut self.timings
+    }
 }

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, EncodedHistogram, Errors, Rejection, Requests, Summary, Tally};
+use super::{Cause, Rejection};
+use crate::metrics::{
+    BadHistogram, Distribution, EncodedHistogram, Errors, Requests, Summary, Tally, Timing, Timings,
+};
 
 /// The figures of one step. Each redirect that it followed is a request of its own.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -35,9 +38,16 @@ impl StepResult {
             status: tally.status.clone(),
             not_ok: tally.not_ok.clone(),
             errors: tally.errors.clone(),
-            latency_ms: tally.latency.summary(),
-            latency_ns: tally.latency.encode(),
+            latency_ms: tally.timings[Timing::Latency].summary(),
+            latency_ns: tally.timings[Timing::Latency].encode(),
         }
+    }
+
+    pub(super) fn to_tally(&self) -> Result<Tally, BadHistogram> {
+        let Self { requests, status, not_ok, errors, .. } = self.clone();
+        let mut timings = Timings::default();
+        timings[Timing::Latency] = Distribution::decode(&self.latency_ns)?;
+        Ok(Tally { requests, status, not_ok, errors, timings })
     }
 }
 

@@ -79,7 +79,7 @@ impl std::fmt::Display for WarningCode {
 }
 
 /// The verdict on one `--require`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RequirementCheck {
     /// The requirement, such as `p99<50ms`.
     pub requirement: String,
@@ -89,4 +89,9 @@ pub struct RequirementCheck {
     pub unit: String,
     /// Whether it held.
     pub passed: bool,
+    /// Whether throng added it, because no requirement limited errors.
+    #[serde(default)]
+    pub implied: bool,
+    /// Why it failed although its figure is within the limit, such as an outage.
+    pub voided_by: Option<String>,
 }

@@ -8,8 +8,9 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use throng::internals::{check, warnings};
+use throng::metrics::{Snapshot, Stalls, Tally, Timing};
 use throng::plan::Arrivals;
-use throng::results::{Cause, Interval, Stalls, Tally};
+use throng::results::{Cause, Interval};
 use throng::study::Runner;
 use throng::{Event, Plan, RunError, RunResult, Stop};
 
@@ -203,14 +204,14 @@ impl Simulation {
         for &Exchange { due, sent, answered, status } in exchanges {
             let Some(sent) = sent else {
                 tally.requests.unsent += each;
-                tally.latency.record(end - due, each);
+                tally.timings[Timing::Latency].record(end - due, each);
                 continue;
             };
             let ended = answered.min(sent + plan.timeout.as_nanos() as u64).min(end + SECOND);
             self.now = self.now.max(ended);
             tally.requests.started += each;
-            tally.latency.record(ended - due, each);
-            tally.service.record(ended - sent, each);
+            tally.timings[Timing::Latency].record(ended - due, each);
+            tally.timings[Timing::Service].record(ended - sent, each);
             if ended >= end {
                 tally.requests.unfinished += each;
                 stalls.unanswered += if ended < answered { each } else { 0 };
@@ -227,7 +228,9 @@ impl Simulation {
                 second.completed += each;
             }
         }
-        let mut run = RunResult::from_tally(plan.into(), &tally, length.as_secs_f64());
+        let mut snapshot = Snapshot::default();
+        (snapshot.span, snapshot.tally) = (Some(Duration::ZERO..length), tally);
+        let mut run = RunResult::from_snapshot(plan.into(), &snapshot, &[]);
         for (mut second, total_ms) in seconds {
             let ended = second.completed + second.failed;
             second.start_s = run.intervals.len() as f64;

@@ -15,8 +15,13 @@ fn simulate_search(mut server: impl FnMut(&Plan, f64) -> RunResult) -> SearchRes
         let mut run = server(plan, plan.rate.unwrap().start());
         let (measured, requirement) = (run.latency_ms.p99, "p99<50ms".into());
         let passed = measured < Some(50.0);
-        run.requirements =
-            vec![RequirementCheck { requirement, measured, unit: "ms".into(), passed }];
+        run.requirements = vec![RequirementCheck {
+            requirement,
+            measured,
+            unit: "ms".into(),
+            passed,
+            ..Default::default()
+        }];
         Ok(run)
     });
     search(&Search::new(base), &mut runner, &Stop::default(), &mut |_, _| {}).unwrap()

@@ -1,6 +1,9 @@
 //! A runner without sockets or a clock.
 
-use throng::results::{Tally, Warning, WarningCode};
+use std::time::Duration;
+
+use throng::metrics::{Snapshot, Timing};
+use throng::results::{Warning, WarningCode};
 use throng::study::{Runner, Study, Target, sweep};
 use throng::{Event, Plan, RunError, RunResult, Stop};
 
@@ -24,14 +27,17 @@ impl<F: FnMut(&Plan) -> Result<RunResult, RunError>> Runner for Simulator<F> {
 
 /// Ten seconds of replies that all have one status and one latency.
 pub fn answered(plan: &Plan, status: u16, per_sec: f64, latency_ms: f64) -> RunResult {
-    let (mut tally, count) = (Tally::default(), (per_sec * 10.0).round() as u64);
+    let (mut snapshot, count) = (Snapshot::default(), (per_sec * 10.0).round() as u64);
+    snapshot.span = Some(Duration::ZERO..Duration::from_secs(10));
+    let tally = &mut snapshot.tally;
     tally.requests.started = count;
     tally.requests.completed = count;
     tally.requests.ok = if status < 400 { count } else { 0 };
     tally.status.insert(status, count);
-    tally.latency.record((latency_ms * 1e6) as u64, count);
-    tally.service = tally.latency.clone();
-    let mut run = RunResult::from_tally(plan.into(), &tally, 10.0);
+    for timing in [Timing::Latency, Timing::Service] {
+        tally.timings[timing].record((latency_ms * 1e6) as u64, count);
+    }
+    let mut run = RunResult::from_snapshot(plan.into(), &snapshot, &[]);
     run.url = plan.target.to_string();
     run
 }

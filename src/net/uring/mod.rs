@@ -15,38 +15,69 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
 
-use super::Moment;
+use super::clock::Moment;
+use super::driver::{Dial, Driver};
 use super::kernel::Ring;
-use super::socket::Link;
+use super::kernel_socket::{self, Link};
 use super::timers::Timers;
-pub use socket::Socket;
+use crate::plan::IoDriver;
+use socket::Socket;
 use table::Table;
 
 thread_local! {
     /// tokio's hook takes no argument and must be `Send`, so it finds its driver here.
-    static CURRENT: RefCell<Option<(Rc<Driver>, Waker)>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<(Rc<Uring>, Waker)>> = const { RefCell::new(None) };
 }
 
-pub struct Driver {
-    table: RefCell<Table>,
-    timers: Rc<Timers>,
+pub struct Uring {
+    table: Rc<RefCell<Table>>,
+    timers: Timers,
     gather: Cell<Duration>,
 }
 
-impl Driver {
-    pub fn start(mut ring: Ring, timers: Rc<Timers>) -> io::Result<Rc<Self>> {
-        ring.enable()?;
-        Ok(Rc::new(Self { table: RefCell::new(Table::new(ring)), timers, gather: Cell::default() }))
+impl Driver for Uring {
+    const IO: Option<IoDriver> = Some(IoDriver::Uring);
+    type Seed = Box<Ring>;
+    type Socket = Socket;
+
+    fn seed() -> io::Result<Box<Ring>> {
+        Ring::new().map(Box::new)
     }
 
-    /// Runs `main`. By the time this returns, every socket that was dropped is closed.
-    pub fn block_on<T>(self: &Rc<Self>, main: impl Future<Output = T>) -> io::Result<T> {
+    fn block_on<T>(ring: Box<Ring>, main: impl AsyncFnOnce(Rc<Self>) -> T) -> io::Result<T> {
+        let driver = Self::start(*ring)?;
+        driver.run(main(driver.clone()))
+    }
+
+    fn timers(&self) -> &Timers {
+        &self.timers
+    }
+
+    async fn connect(self: &Rc<Self>, dial: Dial<'_>) -> io::Result<Socket> {
+        kernel_socket::connect(dial, &self.timers, |socket, link| Ok(self.adopt(socket, link)))
+            .await
+    }
+
+    fn gather_for(&self, gather: Duration) {
+        self.gather.set(gather);
+    }
+}
+
+impl Uring {
+    fn start(mut ring: Ring) -> io::Result<Rc<Self>> {
+        ring.enable()?;
+        let table = Rc::new(RefCell::new(Table::new(ring)));
+        Ok(Rc::new(Self { table, timers: Timers::default(), gather: Cell::default() }))
+    }
+
+    /// By the time this returns, every socket that was dropped is closed.
+    fn run<T>(self: &Rc<Self>, main: impl Future<Output = T>) -> io::Result<T> {
         let runtime = Builder::new_current_thread()
             .on_thread_park(on_idle)
             .build_local(LocalOptions::default())?;
-        let mut driver = Some(self.clone());
+        let mut unregistered = Some(self.clone());
         runtime.spawn_local(poll_fn(move |cx| {
-            if let Some(driver) = driver.take() {
+            if let Some(driver) = unregistered.take() {
                 CURRENT.set(Some((driver, cx.waker().clone())));
             }
             Poll::<()>::Pending
@@ -58,15 +89,11 @@ impl Driver {
         Ok(output)
     }
 
-    pub fn adopt(self: &Rc<Self>, socket: socket2::Socket, link: Link) -> Socket {
-        Socket::new(self.clone(), self.table.borrow_mut().insert(socket, link))
+    fn adopt(&self, socket: socket2::Socket, link: Link) -> Socket {
+        Socket::new(self.table.clone(), self.table.borrow_mut().insert(socket, link))
     }
 
-    pub fn gather_for(&self, gather: Duration) {
-        self.gather.set(gather);
-    }
-
-    /// One system call: submits what tasks queued, and wakes those whose wait is over.
+    /// Makes one system call, which submits what tasks queued, and wakes those whose wait is over.
     fn wait(&self) {
         self.table.borrow_mut().wait(self.timers.earliest(), self.gather.get());
         self.timers.fire(Moment::now());

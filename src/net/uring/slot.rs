@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use crate::net::kernel::{Buffer, Ring};
-use crate::net::socket::{Intake, Link, LowWater};
+use crate::net::kernel_socket::{Intake, Link, LowWater};
 
 /// The operations that a slot can have in the kernel, at most one of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,14 +1,17 @@
 //! A task's handle to its slot in the ring.
 
+use std::cell::RefCell;
 use std::io::{self, IoSlice};
-use std::rc::Rc;
+use std::ops::Range;
+use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, ready};
 
-use super::Driver;
 use super::slot::{Op, Receiving};
 use super::table::Table;
+use crate::net::driver::{self, Queues, Received};
 use crate::net::kernel::Then;
-use crate::net::socket::{Intake, Link, Received, send};
+use crate::net::kernel_socket::{Intake, KernelSocket, send};
+use crate::net::pages::Pages;
 
 /// Sends up to this size are batched. A larger one goes straight from its owner's memory.
 const LARGEST_BATCHED: usize = 2048;
@@ -16,23 +19,40 @@ const LARGEST_BATCHED: usize = 2048;
 const LONGEST_BATCH: usize = 32;
 
 pub struct Socket {
-    driver: Rc<Driver>,
-    index: usize,
+    pub(super) table: Rc<RefCell<Table>>,
+    pub(super) index: usize,
 }
 
 impl Socket {
-    pub(super) fn new(driver: Rc<Driver>, index: usize) -> Self {
-        Self { driver, index }
+    pub(super) fn new(table: Rc<RefCell<Table>>, index: usize) -> Self {
+        Self { table, index }
     }
 
+    /// Bytes keep their order because a send starts only when the last is known to have gone out.
     #[inline]
-    pub fn poll_receive(
+    fn poll_clear_to_send(&self, cx: &Context<'_>, table: &mut Table) -> Poll<io::Result<()>> {
+        let slot = &mut table.slots[self.index];
+        if let Some(error) = slot.rare.as_ref().and_then(|rare| rare.send_error.as_ref()) {
+            return Poll::Ready(Err(error.kind().into()));
+        }
+        if slot.queued.is_some() {
+            table.blocked.push(self.index);
+        } else if !slot.awaiting_writable {
+            return Poll::Ready(Ok(()));
+        }
+        slot.wait(cx)
+    }
+}
+
+impl driver::Socket for Socket {
+    #[inline]
+    fn poll_receive(
         &mut self,
         cx: &mut Context<'_>,
         unwanted: u64,
         consume: &mut impl FnMut(&[u8]),
     ) -> Poll<io::Result<Received>> {
-        let Table { ring, slots, expects_bulk, .. } = &mut *self.driver.table.borrow_mut();
+        let Table { ring, slots, expects_bulk, .. } = &mut *self.table.borrow_mut();
         let slot = &mut slots[self.index];
         if let Some(rare) = slot.rare.as_mut().filter(|rare| !rare.spilled.is_empty()) {
             consume(&std::mem::take(&mut rare.spilled));
@@ -67,7 +87,7 @@ impl Socket {
     }
 
     #[inline]
-    pub fn poll_send(
+    fn poll_send(
         &mut self,
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
@@ -76,7 +96,7 @@ impl Socket {
         if length > LARGEST_BATCHED {
             return self.poll_writing(cx, |socket| send(socket, parts));
         }
-        let mut table = self.driver.table.borrow_mut();
+        let mut table = self.table.borrow_mut();
         ready!(self.poll_clear_to_send(cx, &mut table))?;
         let Table { ring, slots, senders, .. } = &mut *table;
         let slot = &mut slots[self.index];
@@ -90,12 +110,32 @@ impl Socket {
         Poll::Ready(Ok(length))
     }
 
-    pub fn poll_writing(
+    fn poll_send_pages(
+        &mut self,
+        cx: &mut Context<'_>,
+        pages: &Pages,
+        range: Range<usize>,
+    ) -> Poll<io::Result<usize>> {
+        self.poll_writing(cx, |socket| pages.send(socket, range.clone()))
+    }
+
+    #[inline]
+    fn sent(&self) -> u64 {
+        self.table.borrow().slots[self.index].sent
+    }
+
+    fn queues(&self) -> Weak<dyn Queues> {
+        Rc::<socket2::Socket>::downgrade(&self.table.borrow().slots[self.index].socket)
+    }
+}
+
+impl KernelSocket for Socket {
+    fn poll_writing(
         &mut self,
         cx: &mut Context<'_>,
         mut call: impl FnMut(&socket2::Socket) -> io::Result<usize>,
     ) -> Poll<io::Result<usize>> {
-        let mut table = self.driver.table.borrow_mut();
+        let mut table = self.table.borrow_mut();
         ready!(self.poll_clear_to_send(cx, &mut table))?;
         let Table { ring, slots, .. } = &mut *table;
         let slot = &mut slots[self.index];
@@ -108,34 +148,13 @@ impl Socket {
         }
     }
 
-    /// Bytes keep their order because a send starts only when the last is known to have gone out.
-    #[inline]
-    fn poll_clear_to_send(&self, cx: &Context<'_>, table: &mut Table) -> Poll<io::Result<()>> {
-        let slot = &mut table.slots[self.index];
-        if let Some(error) = slot.rare.as_ref().and_then(|rare| rare.send_error.as_ref()) {
-            return Poll::Ready(Err(error.kind().into()));
-        }
-        if slot.queued.is_some() {
-            table.blocked.push(self.index);
-        } else if !slot.awaiting_writable {
-            return Poll::Ready(Ok(()));
-        }
-        slot.wait(cx)
-    }
-
-    #[inline]
-    pub fn sent(&self) -> u64 {
-        self.driver.table.borrow().slots[self.index].sent
-    }
-
-    pub fn inspect<T>(&self, look: impl FnOnce(&Rc<socket2::Socket>, Link) -> T) -> T {
-        let slot = &self.driver.table.borrow().slots[self.index];
-        look(&slot.socket, slot.link)
+    fn is_connected(&self) -> bool {
+        self.table.borrow().slots[self.index].socket.peer_addr().is_ok()
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
-        self.driver.table.borrow_mut().orphan(self.index);
+        self.table.borrow_mut().orphan(self.index);
     }
 }

@@ -9,7 +9,7 @@ use slab::Slab;
 use super::slot::{Op, Receiving, Slot};
 use crate::net::Moment;
 use crate::net::kernel::{BUFFERS, Completion, Ring, Then};
-use crate::net::socket::Link;
+use crate::net::kernel_socket::Link;
 
 /// The token of every alarm. No slot's index is this large.
 const ALARM: u64 = u64::MAX;

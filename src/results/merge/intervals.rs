@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{MergeError, Part};
-use crate::results::tally::add_by_key;
-use crate::results::{Distribution, Interval, parallel};
+use super::part::{MergeError, Part};
+use crate::metrics::{Distribution, Snapshot};
+use crate::results::{Interval, parallel};
 
 /// A shard, and the index of one of its intervals.
 type Piece<'a> = (&'a Part<'a>, usize);
@@ -23,20 +23,15 @@ pub fn add_up(parts: &[Part]) -> Result<Vec<Interval>, MergeError> {
 }
 
 fn one(second: u64, pieces: &[Piece]) -> Result<Interval, MergeError> {
-    let mut sum = Interval { start_s: second as f64, ..Interval::default() };
-    let mut latency = Distribution::default();
+    let mut sum = Snapshot::default();
     let mut spans = Vec::with_capacity(pieces.len());
     for (part, index) in pieces {
         let interval = &part.run.intervals[*index];
-        sum.completed += interval.completed;
-        sum.ok += interval.ok;
-        sum.failed += interval.failed;
-        add_by_key(&mut sum.status, &interval.status);
-        sum.bytes += interval.bytes;
-        part.add_samples(&mut latency, &part.shard.interval_latency_ns[*index])?;
+        let latency = Distribution::decode(&part.shard.interval_latency_ns[*index]);
+        sum.merge(&interval.to_snapshot(latency.map_err(part.damaged())?));
         spans.push((part.start_s + interval.start_s, interval.duration_s));
     }
-    Ok(Interval { duration_s: length(&spans), latency_ms: latency.summary(), ..sum })
+    Ok(Interval { start_s: second as f64, duration_s: length(&spans), ..Interval::from(&sum) })
 }
 
 /// The time that the counts of `(start, length)` spans are taken over. Their rates add up only

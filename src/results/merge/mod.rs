@@ -2,80 +2,13 @@
 
 mod figures;
 mod intervals;
+mod part;
 mod warnings;
 
-use super::shards::name_shards;
-use super::{
-    Distribution, EncodedHistogram, FileError, Merged, MergedShard, RunResult, ShardRecord,
-};
+pub use part::MergeError;
+use part::Part;
 
-/// Results that do not make one run. Each message is one line that names the cause and the fix.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum MergeError {
-    /// There is nothing to merge.
-    #[error("there is no shard to merge: give the results of runs with --shard")]
-    Empty,
-    /// A result is that of a whole run.
-    #[error("{0} is not a shard: give the results of runs with --shard, or use throng compare")]
-    NotAShard(String),
-    /// Two results differ in their fingerprint.
-    #[error(
-        "{0} and {1} are shards of different runs: their URL, flags, --start-at or shard count differ; merge each run by itself"
-    )]
-    DifferentRuns(String, String),
-    /// Two results are the same shard.
-    #[error("shard {0} is given twice, in {1} and {2}: give each shard once")]
-    Twice(u64, String, String),
-    /// Some shards have no result.
-    #[error(
-        "the run has {count} shards, and is missing {}: give every shard, or add --partial",
-        name_shards(missing)
-    )]
-    Missing {
-        /// Their indexes.
-        missing: Vec<u64>,
-        /// How many shards the run had.
-        count: u64,
-    },
-    /// A signal or a script's error ended a shard.
-    #[error("shard {0}, in {1}, ended early: repeat the run, or add --partial")]
-    EndedEarly(u64, String),
-    /// A result is damaged.
-    #[error("{0}: {1}")]
-    Damaged(String, FileError),
-}
-
-/// One shard, in its place in the run.
-struct Part<'a> {
-    name: &'a str,
-    run: &'a RunResult,
-    shard: &'a ShardRecord,
-    /// When it began measuring, after the first shard did.
-    start_s: f64,
-}
-
-impl Part<'_> {
-    fn end_s(&self) -> f64 {
-        self.start_s + self.run.elapsed_s
-    }
-
-    fn ended_early(&self) -> bool {
-        self.run.interrupted || self.run.aborted
-    }
-
-    fn add_samples(
-        &self,
-        sum: &mut Distribution,
-        encoded: &Option<EncodedHistogram>,
-    ) -> Result<(), MergeError> {
-        if encoded.is_some() {
-            let damaged = |error| MergeError::Damaged(self.name.into(), error);
-            sum.merge(&Distribution::decode(encoded).map_err(damaged)?);
-        }
-        Ok(())
-    }
-}
+use super::{Merged, MergedShard, RunResult, ShardRecord};
 
 /// Merges the shards of one run, each with the name that an error gives it, such as its file's.
 ///
@@ -95,16 +28,18 @@ pub fn merge(shards: &[(String, RunResult)], partial: bool) -> Result<RunResult,
         None => {}
     }
 
-    let mut result = figures::add_up(&parts)?;
-    result.intervals = intervals::add_up(&parts)?;
-    result.warnings = warnings::gather(&parts, &missing, result.elapsed_s);
-    result.merged = Some(Merged {
-        count,
-        partial: !missing.is_empty() || ended_early.is_some(),
-        missing,
-        shards: parts.iter().map(summarise).collect(),
-    });
-    Ok(result)
+    let whole = figures::add_up(&parts)?;
+    Ok(RunResult {
+        intervals: intervals::add_up(&parts)?,
+        warnings: warnings::gather(&parts, &missing, whole.elapsed_s),
+        merged: Some(Merged {
+            count,
+            partial: !missing.is_empty() || ended_early.is_some(),
+            missing,
+            shards: parts.iter().map(summarise).collect(),
+        }),
+        ..whole
+    })
 }
 
 /// At least one part, in the order of their indexes.

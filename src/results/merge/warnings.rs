@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Part;
+use super::part::Part;
 use crate::results::shards::name_shards;
 use crate::results::{Warning, WarningCode};
 

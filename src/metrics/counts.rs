@@ -1,4 +1,4 @@
-//! The counters of a run. Each adds up across threads and intervals.
+//! The counters of a run. Each adds up across threads, seconds and shards.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -6,7 +6,8 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, ErrorKind};
+use super::distribution::Summary;
+use crate::results::{Cause, ErrorKind};
 
 /// Requests by outcome: `started = completed + failed + unfinished`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -132,17 +133,79 @@ pub struct Stalls {
     pub oldest_unfinished_ms: Option<f64>,
     /// How long the slowest completed request took, from its real send.
     pub slowest_completed_ms: Option<f64>,
-    /// The most measured time that a connection lost to a request of the warm-up, or to an upload
-    /// that went on after its reply until it was given up.
+    /// The most time that a connection lost to an upload that went on after its reply, until it
+    /// was given up.
     pub longest_held_ms: Option<f64>,
+    /// The longest time in which requests were waiting or failing and none was ok, to 100 ms.
+    pub longest_outage_ms: Option<f64>,
+    /// The median service time of the ok requests.
+    pub median_ok_ms: Option<f64>,
 }
 
 impl AddAssign for Stalls {
     fn add_assign(&mut self, other: Self) {
-        let longer = |a: Option<f64>, b: Option<f64>| if a > b { a } else { b };
         self.unanswered += other.unanswered;
-        self.longest_held_ms = longer(self.longest_held_ms, other.longest_held_ms);
-        self.oldest_unfinished_ms = longer(self.oldest_unfinished_ms, other.oldest_unfinished_ms);
-        self.slowest_completed_ms = longer(self.slowest_completed_ms, other.slowest_completed_ms);
+        for (ours, theirs) in [
+            (&mut self.oldest_unfinished_ms, other.oldest_unfinished_ms),
+            (&mut self.slowest_completed_ms, other.slowest_completed_ms),
+            (&mut self.longest_held_ms, other.longest_held_ms),
+            (&mut self.longest_outage_ms, other.longest_outage_ms),
+            (&mut self.median_ok_ms, other.median_ok_ms),
+        ] {
+            *ours = if *ours > theirs { *ours } else { theirs };
+        }
     }
+}
+
+/// What TLS negotiated.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tls {
+    /// Such as `TLSv1.3`.
+    pub version: String,
+    /// The cipher suite's IANA name.
+    pub cipher: String,
+    /// The key exchange, such as `X25519`.
+    pub group: Option<String>,
+    /// Whether the server's certificate was verified.
+    pub verified: bool,
+    /// Handshakes that completed.
+    pub handshakes: u64,
+    /// Of those, how many resumed an earlier session.
+    pub resumed: u64,
+    /// The time of the handshake alone.
+    pub handshake_ms: Summary,
+}
+
+impl Tls {
+    pub(super) fn merged(self, other: Self) -> Self {
+        Self {
+            group: self.group.or(other.group),
+            verified: self.verified && other.verified,
+            handshakes: self.handshakes + other.handshakes,
+            resumed: self.resumed + other.resumed,
+            ..self
+        }
+    }
+}
+
+/// What HTTP/2 negotiated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Http2 {
+    /// Streams used per connection: those asked for, or the server's limit if that is lower.
+    pub streams: u64,
+}
+
+/// How busy one worker thread was over the measured time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerLoad {
+    /// Time on a CPU.
+    pub cpu_s: f64,
+    /// Time ready to run and waiting for a CPU, where the system tells.
+    pub cpu_wait_s: Option<f64>,
+    /// Time in which it was stopped, or blocked in a script, and so attended to no request.
+    #[serde(default)]
+    pub paused_s: f64,
+    /// The longest such pause.
+    #[serde(default)]
+    pub longest_pause_s: f64,
 }

@@ -1,22 +1,36 @@
 //! Samples in an HDR histogram, their summary, and the form in which they are saved.
 
+use std::sync::OnceLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hdrhistogram::Histogram;
 use hdrhistogram::serialization::{Deserializer, Serializer, V2DeflateSerializer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::FileError;
-
 const SIGNIFICANT_DIGITS: u8 = 3;
 const NANOS_PER_MILLI: f64 = 1e6;
+const GROWS: &str = "the histogram grows to any value";
+/// A histogram takes about 200 KB, so up to this many samples are kept as they are. Otherwise each
+/// second of each step of a scenario would cost its worker that much.
+const FEW: usize = 256;
+
+/// A saved histogram does not decode.
+#[derive(Debug, Clone, Copy, thiserror::Error)]
+#[error("a histogram in it is damaged: copy the file again, or repeat the run")]
+pub struct BadHistogram;
 
 /// Samples to three significant digits, with the minimum, maximum and mean kept exactly.
 ///
 /// Times are in nanoseconds.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "Option<EncodedHistogram>", try_from = "Option<EncodedHistogram>")]
 pub struct Distribution {
-    histogram: Histogram<u64>,
+    /// Once it has been made, it holds every sample, and `few` is not looked at.
+    histogram: OnceLock<Histogram<u64>>,
+    /// Values with their counts.
+    few: Vec<(u64, u64)>,
+    count: u64,
     min: u64,
     max: u64,
     sum: u128,
@@ -24,8 +38,8 @@ pub struct Distribution {
 
 impl Default for Distribution {
     fn default() -> Self {
-        let histogram = Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is valid");
-        Self { histogram, min: u64::MAX, max: 0, sum: 0 }
+        let (histogram, few) = Default::default();
+        Self { histogram, few, count: 0, min: u64::MAX, max: 0, sum: 0 }
     }
 }
 
@@ -33,15 +47,42 @@ impl Distribution {
     /// Adds `count` samples of `value`. `count` is at least 1.
     #[inline]
     pub fn record(&mut self, value: u64, count: u64) {
-        self.histogram.record_n(value, count).expect("the histogram grows to any value");
+        match self.histogram.get_mut() {
+            Some(histogram) => histogram.record_n(value, count).expect(GROWS),
+            None => self.keep(value, count),
+        }
+        self.count += count;
         self.min = self.min.min(value);
         self.max = self.max.max(value);
         self.sum += u128::from(value) * u128::from(count);
     }
 
+    #[cold]
+    fn keep(&mut self, value: u64, count: u64) {
+        self.few.push((value, count));
+        if self.few.len() > FEW {
+            self.histogram();
+        }
+    }
+
+    fn histogram(&self) -> &Histogram<u64> {
+        self.histogram.get_or_init(|| {
+            let mut histogram = Histogram::new(SIGNIFICANT_DIGITS).expect("the precision is valid");
+            for (value, count) in &self.few {
+                histogram.record_n(*value, *count).expect(GROWS);
+            }
+            histogram
+        })
+    }
+
     /// Adds all of another distribution's samples.
     pub fn merge(&mut self, other: &Self) {
-        self.histogram.add(&other.histogram).expect("the histogram grows to any value");
+        let Some(theirs) = other.histogram.get() else {
+            return other.few.iter().for_each(|(value, count)| self.record(*value, *count));
+        };
+        self.histogram();
+        self.histogram.get_mut().expect("it has just been made").add(theirs).expect(GROWS);
+        self.count += other.count;
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
         self.sum += other.sum;
@@ -49,11 +90,18 @@ impl Distribution {
 
     /// The number of samples.
     pub fn count(&self) -> u64 {
-        self.histogram.len()
+        self.count
     }
 
     fn if_any<T>(&self, figure: impl FnOnce() -> T) -> Option<T> {
-        (!self.histogram.is_empty()).then(figure)
+        (self.count > 0).then(figure)
+    }
+
+    /// The median of the samples that are left when `part`, which is among them, is taken away.
+    pub(crate) fn median_without(&self, part: &Self) -> Option<u64> {
+        let mut rest = self.histogram().clone();
+        rest.subtract(part.histogram()).ok()?;
+        (!rest.is_empty()).then(|| self.within_extremes(rest.value_at_quantile(0.5)))
     }
 
     /// The smallest sample.
@@ -74,7 +122,7 @@ impl Distribution {
     /// The sample standard deviation, which divides by one less than the count.
     pub fn stdev(&self) -> Option<f64> {
         let count = self.count() as f64;
-        self.if_any(|| self.histogram.stdev() * (count / (count - 1.0).max(1.0)).sqrt())
+        self.if_any(|| self.histogram().stdev() * (count / (count - 1.0).max(1.0)).sqrt())
     }
 
     /// The smallest value that `rank` percent of the samples do not exceed.
@@ -84,7 +132,7 @@ impl Distribution {
         let position = (rank * count / 100.0 * (1.0 - 1e-14)).ceil();
         self.if_any(|| {
             self.within_extremes(
-                self.histogram.value_at_quantile(((position - 0.5) / count).max(0.0)),
+                self.histogram().value_at_quantile(((position - 0.5) / count).max(0.0)),
             )
         })
     }
@@ -93,30 +141,30 @@ impl Distribution {
     pub fn share_within_stdev(&self) -> Option<f64> {
         let (mean, stdev) = (self.mean()?, self.stdev()?);
         let (low, high) = ((mean - stdev).ceil() as u64, (mean + stdev) as u64);
-        Some(self.histogram.count_between(low, high) as f64 / self.count() as f64)
+        Some(self.histogram().count_between(low, high) as f64 / self.count() as f64)
     }
 
     /// Each distinct value with its count, in rising order.
     pub fn values(&self) -> impl Iterator<Item = (u64, u64)> {
-        let recorded = self.histogram.iter_recorded();
+        let recorded = self.histogram().iter_recorded();
         recorded.map(|step| (self.within_extremes(step.value_iterated_to()), step.count_at_value()))
     }
 
     /// Percentiles from 0 to 100, in five steps for each halving of the distance to 100.
     pub fn spectrum(&self) -> impl Iterator<Item = SpectrumStep> {
         // The iterator's own values can be one sample past those of `percentile`.
-        self.histogram.iter_quantiles(5).filter_map(|step| {
+        self.histogram().iter_quantiles(5).filter_map(|step| {
             let fraction = step.quantile_iterated_to();
             let value = self.percentile(100.0 * fraction)?;
-            Some(SpectrumStep { fraction, value, count: self.histogram.count_between(0, value) })
+            Some(SpectrumStep { fraction, value, count: self.histogram().count_between(0, value) })
         })
     }
 
     /// The histogram's buckets, and the sub-buckets in each.
     pub fn buckets(&self) -> (u8, u32) {
         (
-            self.histogram.buckets(),
-            (2 * 10u32.pow(self.histogram.sigfig().into())).next_power_of_two(),
+            self.histogram().buckets(),
+            (2 * 10u32.pow(self.histogram().sigfig().into())).next_power_of_two(),
         )
     }
 
@@ -150,7 +198,7 @@ impl Distribution {
         let mut bytes = Vec::new();
         let (min, max, mean) = (self.min()?, self.max()?, self.mean()?);
         V2DeflateSerializer::new()
-            .serialize(&self.histogram, &mut bytes)
+            .serialize(self.histogram(), &mut bytes)
             .expect("counts fit, and a vector takes every write");
         Some(EncodedHistogram {
             count: self.count(),
@@ -162,19 +210,34 @@ impl Distribution {
     }
 
     /// The samples that [`encode`](Self::encode) saved.
-    pub fn decode(encoded: &Option<EncodedHistogram>) -> Result<Self, FileError> {
+    pub fn decode(encoded: &Option<EncodedHistogram>) -> Result<Self, BadHistogram> {
         let Some(EncodedHistogram { count, min, max, mean, hdr }) = encoded else {
             return Ok(Self::default());
         };
-        let bytes = BASE64_STANDARD.decode(hdr).map_err(|_| FileError::BadHistogram)?;
-        let mut histogram: Histogram<u64> = Deserializer::new()
-            .deserialize(&mut bytes.as_slice())
-            .map_err(|_| FileError::BadHistogram)?;
+        let bytes = BASE64_STANDARD.decode(hdr).map_err(|_| BadHistogram)?;
+        let mut histogram: Histogram<u64> =
+            Deserializer::new().deserialize(&mut bytes.as_slice()).map_err(|_| BadHistogram)?;
         if histogram.len() != *count {
-            return Err(FileError::BadHistogram);
+            return Err(BadHistogram);
         }
         histogram.auto(true);
-        Ok(Self { histogram, min: *min, max: *max, sum: (mean * *count as f64).round() as u128 })
+        let sum = (mean * *count as f64).round() as u128;
+        let (histogram, few) = (histogram.into(), Vec::new());
+        Ok(Self { histogram, few, count: *count, min: *min, max: *max, sum })
+    }
+}
+
+impl From<Distribution> for Option<EncodedHistogram> {
+    fn from(distribution: Distribution) -> Self {
+        distribution.encode()
+    }
+}
+
+impl TryFrom<Option<EncodedHistogram>> for Distribution {
+    type Error = BadHistogram;
+
+    fn try_from(encoded: Option<EncodedHistogram>) -> Result<Self, BadHistogram> {
+        Self::decode(&encoded)
     }
 }
 

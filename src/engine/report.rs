@@ -1,0 +1,35 @@
+//! What a worker tells the coordinator.
+
+use std::sync::mpsc::Sender;
+
+use super::control::RunError;
+use crate::metrics::Snapshot;
+use crate::proto::ConnectError;
+
+pub enum Report {
+    /// Its connections are open, or its first could not be opened.
+    Ready(Result<(), ConnectError>),
+    /// It is not stuck.
+    Alive,
+    Second(Box<Snapshot>),
+    /// `rest` belongs to no second. `error` is what ended the worker's load early.
+    Finished {
+        rest: Box<Snapshot>,
+        error: Option<RunError>,
+    },
+    /// It could not start, or has panicked, and will report no more.
+    Lost(RunError),
+}
+
+#[derive(Clone)]
+pub struct Reporter {
+    pub worker: usize,
+    pub sender: Sender<(usize, Report)>,
+}
+
+impl Reporter {
+    pub fn send(&self, report: Report) {
+        // The coordinator stops listening only to a worker that it has given up on.
+        let _ = self.sender.send((self.worker, report));
+    }
+}

@@ -1,0 +1,207 @@
+//! The request loop. A user task has one connection, or one stream of an HTTP/2 connection.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::Poll;
+use std::time::Duration;
+
+use super::canceller::Canceller;
+use super::connection::Connection;
+use super::phases::Phase;
+use super::recorder::{Answer, InFlight};
+use super::scheduler::Scheduler;
+use super::timekeeper::Timekeeper;
+use crate::net::{Moment, Reactor};
+use crate::proto::{Client, Connector, Fault};
+use crate::results::{Cause, ErrorKind};
+use crate::workload::{Batch, Keep, Source, User};
+
+/// A call into a workload that takes this long has kept the worker's other users waiting.
+const BLOCKING_CALL: Duration = Duration::from_millis(1);
+
+/// What the user tasks of one worker have in common.
+pub struct WorkerContext {
+    pub reactor: Reactor,
+    pub keeper: Timekeeper,
+    pub scheduler: Scheduler,
+    pub source: Rc<dyn Source>,
+    pub connector: Rc<Connector>,
+    pub batch_latency: bool,
+    /// After failures, a user reconnects no less often than this.
+    pub longest_backoff: Duration,
+}
+
+impl WorkerContext {
+    /// Ends early once no request is left to follow it, or the run would last longer for nothing.
+    async fn pause(&self, length: Duration, reserved: u64) {
+        let mut sleep = pin!(self.reactor.sleep_until(Moment::now() + length));
+        let is_in_vain = || reserved == 0 && self.scheduler.has_run_out();
+        poll_fn(|cx| if is_in_vain() { Poll::Ready(()) } else { sleep.as_mut().poll(cx) }).await;
+    }
+
+    /// Gives the time, and notes a pause if the workload has been running for long since `began`.
+    #[inline]
+    fn after_workload(&self, began: Moment) -> Moment {
+        let now = Moment::now();
+        if now >= began + BLOCKING_CALL {
+            self.keeper.recorder.borrow_mut().paused(began, now);
+        }
+        now
+    }
+}
+
+pub struct UserTask<C> {
+    /// It is boxed since the opening, so that no second copy of every client is ever made.
+    pub client: Box<C>,
+    pub user: Box<dyn User>,
+    pub connection: Rc<Connection>,
+    pub canceller: Rc<Canceller>,
+    /// The requests of `-n` that are set aside for this user.
+    pub reserved: u64,
+}
+
+impl<C: Client> UserTask<C> {
+    /// Sends until the deadline, or until there is no more to send.
+    pub async fn run(&mut self, context: &WorkerContext) -> Option<()> {
+        let (WorkerContext { keeper, scheduler, .. }, canceller) =
+            (context, self.canceller.clone());
+        canceller.attach().await;
+        keeper.await_sending().await?;
+        let mut backoff = Duration::ZERO;
+        // Nothing would end a wait that began after the deadline.
+        while !keeper.is_past_deadline() && !scheduler.is_exhausted(self.reserved) {
+            let think = self.user.pause().ok()?;
+            if !think.is_zero() {
+                keeper.recorder.borrow_mut().thought(think);
+            }
+            if !think.max(backoff).is_zero() {
+                let pause = pin!(context.pause(think.max(backoff), self.reserved));
+                canceller.unless_cancelled(pause).await?;
+            }
+            let permit = canceller
+                .unless_cancelled(pin!(scheduler.next(keeper, &mut self.reserved)))
+                .await??;
+
+            let batch = self.user.next().ok()?;
+            let count = scheduler.settle(&permit, batch.parts.len() as u64) as usize;
+            let sent = if batch.lasting { permit.now } else { context.after_workload(permit.now) };
+            let due = permit.due.map_or(sent, |due| due.min(sent));
+            let requests = InFlight { due, sent, step: batch.step };
+            keeper.recorder.borrow_mut().started(&requests, &self.connection, count as u64);
+
+            let mut answered = 0;
+            canceller.sent.set(Some(sent));
+            keeper.in_flight.update(|users| users + 1);
+            let outcome = canceller
+                .unless_cancelled(pin!(self.deliver(
+                    context,
+                    &requests,
+                    &batch,
+                    count,
+                    &mut answered
+                )))
+                .await;
+            backoff = match outcome {
+                Some(Ok(())) => Duration::ZERO,
+                Some(Err(cause)) => self.fail(context, &requests, cause, count - answered, backoff),
+                None => {
+                    self.client.abandon();
+                    self.fail(context, &requests, Cause::TimedOut, count - answered, backoff)
+                }
+            };
+            keeper.in_flight.update(|users| users - 1);
+            canceller.reset();
+        }
+        Some(())
+    }
+
+    /// Gets a reply to each of the first `count` requests of `batch`, counting them in `answered`.
+    #[inline]
+    async fn deliver(
+        &mut self,
+        context: &WorkerContext,
+        requests: &InFlight,
+        batch: &Batch,
+        count: usize,
+        answered: &mut usize,
+    ) -> Result<(), Cause> {
+        loop {
+            let opened_here =
+                !self.client.is_open().await && Box::pin(self.connect(context)).await?;
+            let Self { client, user, connection, .. } = self;
+            let answered_before = *answered;
+            let outcome = client.exchange(batch, *answered..count, |reply, at| {
+                *answered += 1;
+                let phase = context.keeper.advance_with(at, || connection.forget_late_reply());
+                // A reply that stays unfinished is not judged, so a script sees what is counted.
+                let verdict = (phase < Phase::Finishing).then(|| user.judge(reply));
+                if batch.keep == Keep::All {
+                    context.after_workload(at);
+                }
+                let timed = !context.batch_latency || *answered == count;
+                let answer = Answer { at, status: reply.status, verdict, timed };
+                context.keeper.recorder.borrow_mut().answered(requests, connection, answer);
+            });
+            match outcome.await {
+                Ok(()) => return Ok(()),
+                Err(Fault::NotTaken(_)) if !opened_here || *answered > answered_before => {
+                    context
+                        .keeper
+                        .recorder
+                        .borrow_mut()
+                        .resent(requests, (count - *answered) as u64);
+                }
+                Err(Fault::NotTaken(cause) | Fault::Failed(cause)) => return Err(cause),
+            }
+        }
+    }
+
+    /// Says whether it was this task that opened the connection.
+    async fn connect(&mut self, context: &WorkerContext) -> Result<bool, Cause> {
+        if let Some(address) = context.source.redirection() {
+            context.connector.dialer.redirect(address);
+        }
+        let began = Moment::now();
+        let opened = self.client.connect().await.map_err(|error| error.cause)?;
+        if let Some(opened) = opened {
+            context.keeper.recorder.borrow_mut().opened(opened, Moment::now().nanos_since(began));
+        }
+        Ok(opened.is_some())
+    }
+
+    /// Counts the failure of `count` requests, and gives the pause before the next attempt.
+    #[cold]
+    fn fail(
+        &mut self,
+        context: &WorkerContext,
+        requests: &InFlight,
+        cause: Cause,
+        count: usize,
+        backoff: Duration,
+    ) -> Duration {
+        const FIRST_BACKOFF: Duration = Duration::from_micros(100);
+        let (keeper, now) = (&context.keeper, Moment::now());
+        let phase = keeper.advance(now);
+        let mut recorder = keeper.recorder.borrow_mut();
+        if count == 0 {
+            recorder.held(now.min(keeper.moments().deadline).since(requests.sent));
+        } else {
+            self.user.failed(cause);
+            self.connection.note_failed(now, cause);
+            match phase {
+                Phase::Finishing | Phase::Finished => {
+                    recorder.failed_late(requests, now, cause, count as u64);
+                }
+                _ => recorder.failed(requests, now, cause, count as u64),
+            }
+        }
+        let longest = context.longest_backoff;
+        match cause.kind() {
+            ErrorKind::Timeout => Duration::ZERO,
+            ErrorKind::Connect => (2 * backoff).clamp(longest / 100, longest),
+            // Something answers, so a single failure should barely dent the load.
+            ErrorKind::Read | ErrorKind::Write => (2 * backoff).clamp(FIRST_BACKOFF, longest / 5),
+        }
+    }
+}

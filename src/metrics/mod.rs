@@ -1,0 +1,15 @@
+//! What is measured: counters and named histograms, in a [`Snapshot`] that merges exactly.
+
+mod activity;
+mod counts;
+mod distribution;
+mod snapshot;
+mod tally;
+mod timing;
+
+pub use activity::{Activity, TICK, Tick};
+pub use counts::{ByteCounts, Connections, Errors, Http2, Requests, Stalls, Tls, WorkerLoad};
+pub use distribution::{BadHistogram, Distribution, EncodedHistogram, SpectrumStep, Summary};
+pub use snapshot::{SecondMerger, Snapshot};
+pub use tally::Tally;
+pub use timing::{Histograms, Summaries, Timing, Timings};

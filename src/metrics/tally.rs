@@ -1,0 +1,57 @@
+//! Everything that is counted per request, for a whole run or for one step of it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::counts::{Errors, Requests};
+use super::timing::Timings;
+use crate::results::{Cause, Rejection};
+
+/// Counts and samples that merge exactly.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// Requests by outcome.
+    pub requests: Requests,
+    /// Completed requests by status.
+    pub status: BTreeMap<u16, u64>,
+    /// Completed requests that were not ok, by reason.
+    pub not_ok: BTreeMap<Rejection, u64>,
+    /// Failed requests by cause.
+    pub errors: Errors,
+    /// The samples of each timing.
+    pub timings: Timings,
+}
+
+impl Tally {
+    /// Counts a completed request.
+    #[inline]
+    pub fn complete(&mut self, status: u16, verdict: Result<(), Rejection>) {
+        self.requests.completed += 1;
+        *self.status.entry(status).or_default() += 1;
+        match verdict {
+            Ok(()) => self.requests.ok += 1,
+            Err(reason) => *self.not_ok.entry(reason).or_default() += 1,
+        }
+    }
+
+    /// Counts `count` failed requests.
+    pub fn fail(&mut self, cause: Cause, count: u64) {
+        self.requests.failed += count;
+        self.errors.add(cause, count);
+    }
+
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.requests += other.requests;
+        add_by_key(&mut self.status, &other.status);
+        add_by_key(&mut self.not_ok, &other.not_ok);
+        other.errors.causes.iter().for_each(|(cause, count)| self.errors.add(*cause, *count));
+        self.timings.merge(&other.timings);
+    }
+}
+
+fn add_by_key<K: Ord + Copy>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+    for (key, count) in counts {
+        *sums.entry(*key).or_default() += count;
+    }
+}
