@@ -19,11 +19,24 @@ pub fn run_with(
     stop: &Stop,
     mut observer: impl FnMut(Event<'_>),
 ) -> Result<Finished, RunError> {
-    let Measured { mut result, error, workload } = engine::measure(plan, stop, &mut observer)?;
+    let plan = &plan.clone().load()?;
+    let measured = engine::measure(plan, stop, &mut observer);
+    let Measured { mut result, error, workload } = measured.map_err(|it| reword(it, plan))?;
+    let error = error.map(|error| reword(error, plan));
     let warnings = analysis::warnings(&result);
     result.warnings.extend(warnings);
+    result.warnings.extend(workload.warnings());
     result.requirements = analysis::check(&plan.requirements, &result);
     Ok(Finished { result, error, workload })
+}
+
+/// The engine names settings by their flags, which only a command line has.
+pub(crate) fn reword(mut error: RunError, plan: &Plan) -> RunError {
+    if let RunError::Setup(text) | RunError::Unreachable(text) | RunError::Script(text) = &mut error
+    {
+        *text = plan.reword(text);
+    }
+    error
 }
 
 /// A run whose load has ended. Report its result, then [`conclude`](Self::conclude) it.

@@ -2,7 +2,6 @@
 //! function says in words how they differ, if they do.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use indexmap::IndexMap;
 
@@ -14,7 +13,7 @@ const LEVEL: [&str; 3] = ["connections", "rate", "threads"];
 /// Figures are per second, so runs of other lengths can still be repeats.
 const LENGTH: [&str; 3] = ["duration", "requests", "warmup"];
 /// How a server is reached is part of a target, and targets are meant to differ.
-const ROUTE: [&str; 9] = [
+const ROUTE: [&str; 12] = [
     "http2",
     "client",
     "streams",
@@ -23,6 +22,9 @@ const ROUTE: [&str; 9] = [
     "proxy",
     "bind",
     "insecure",
+    "cacert",
+    "cert",
+    "key",
     "tool",
 ];
 
@@ -47,12 +49,7 @@ fn differences(ours: &Record, theirs: &Record, ignored: &[&str]) -> Option<Strin
             all.extend((ours != theirs).then(|| Difference { key: key.into(), ours, theirs }));
         }
     }
-    all.retain(|Difference { key, ours, theirs }| {
-        // Two checkouts hold one file in different folders.
-        let is_moved = ["script", "scenario", "urls"].contains(&key.as_str())
-            && Path::new(ours).file_name() == Path::new(theirs).file_name();
-        !is_moved && !LEVEL.iter().chain(ignored).any(|ignored| ignored == key)
-    });
+    all.retain(|Difference { key, .. }| !LEVEL.iter().chain(ignored).any(|ignored| ignored == key));
     (!all.is_empty()).then(|| Vec::from_iter(all.iter().map(ToString::to_string)).join("; "))
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 
 use super::outputs::{OutputFile, Outputs};
 use super::{report, say};
+use crate::plan::state_folder;
 use crate::render::printable;
 use crate::results::{Document, END_OF_RUNS, Outcome, Outline, StudyResult, StudyRun, json_line};
 
@@ -23,13 +24,9 @@ pub struct Checkpoint {
 
 /// Named after the sweep's plan, so that the same command finds it again.
 fn scratch_file(outline: &Outline) -> Option<OutputFile> {
-    let state =
-        std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?.join("throng");
-    std::fs::create_dir_all(&folder).ok()?;
     let mut hasher = DefaultHasher::new();
-    serde_json::to_string(outline).ok()?.hash(&mut hasher);
-    OutputFile::private(&folder.join(format!("sweep-{:016x}.json", hasher.finish()))).ok()
+    outline.identity().hash(&mut hasher);
+    OutputFile::private(&state_folder()?.join(format!("sweep-{:016x}.json", hasher.finish()))).ok()
 }
 
 /// Whether a file has something in it other than a sweep that is under way.

@@ -1,18 +1,19 @@
 //! `throng cluster`: one run across machines, and the hidden command that each of them runs.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 
 use super::engine_flags::EngineFlags;
-use super::load_flags::{LevelFlags, LoadFlags, parse_shard};
+use super::load_flags::LoadFlags;
 use super::outputs::OutputFlags;
 use super::run::SubjectFlags;
 use super::signals::Signals;
+use super::values::as_paths;
 use super::{Exit, say};
 use crate::cluster::{Launcher, shard};
-use crate::plan::Shard;
+use crate::plan::{Shard, parse_shard};
 use crate::results::Document;
 use crate::watch::{Tree, Watch};
 use crate::{Plan, RunError};
@@ -28,14 +29,13 @@ pub struct Args {
     /// The server to load, as the shards reach it
     url: Option<String>,
     /// Passed to the script's init()
-    script_args: Vec<String>,
+    #[arg(value_name = "SCRIPT_ARGS")]
+    arguments: Vec<String>,
     #[command(flatten)]
     engine: EngineFlags,
     /// Print the command or the manifest, and start nothing
     #[arg(long, help_heading = "Cluster")]
     dry_run: bool,
-    #[command(flatten)]
-    level: LevelFlags,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
@@ -57,15 +57,13 @@ pub fn without_separator(mut words: Vec<OsString>) -> Vec<OsString> {
 pub fn main(args: Args) -> Result<Exit> {
     let cluster = (args.engine.cluster()?)
         .ok_or_else(|| anyhow!("name what starts the shards: add --engine mpi --shards 4, say"))?;
-    let url = (args.url.map_or_else(|| args.load.listed_server(), |url| Ok(Some(url)))?)
-        .ok_or_else(|| anyhow!("no URL given: add one, such as -- http://app:8080/"))?;
-    let mut plan = Plan { label: args.subject.label, ..args.load.plan(&url, &args.script_args)? };
-    args.level.apply(&mut plan);
+    let plan = args.load.plan(args.url.as_deref(), &args.arguments)?;
+    let plan = Plan { label: args.subject.label, ..plan };
     cluster.validate(&plan)?;
     args.subject.trees.iter().try_for_each(Tree::check)?;
-    let mut inputs: Vec<&Path> = args.load.input_files(&plan);
-    inputs.extend(args.engine.input_files());
-    let mut outputs = args.output.open_for_run(&inputs)?;
+    let mut inputs = plan.input_files();
+    inputs.extend(args.engine.input_files().map(PathBuf::from));
+    let mut outputs = args.output.open_for_run(&as_paths(&inputs))?;
     if args.dry_run {
         outputs.print(&cluster.describe(&plan)?)?;
         say(match cluster.launcher {

@@ -22,7 +22,7 @@ const RUN_LENGTH: Duration = Duration::from_millis(750);
 #[derive(clap::Args)]
 #[command(
     args_override_self = true,
-    mut_arg("connections", |arg| arg.help("Load levels, as connections [default: 4,8,16,32]")),
+    mut_arg("connections", |arg| arg.default_value(None).help("Load levels, as connections [default: 4,8,16,32]")),
     mut_arg("duration", |arg| arg.help("How long each run measures [default: 750ms]"))
 )]
 pub struct Args {
@@ -63,7 +63,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut study = Study::new(targets)?;
     study.connections = CONNECTIONS[if args.flags.has_rates() { 3.. } else { 0.. }].into();
     study.base.duration = Some(RUN_LENGTH);
-    let mut outputs = args.flags.apply(&mut study, &[], &[])?;
+    let mut outputs = args.flags.apply(&mut study, None, &[], Vec::new())?;
     outputs.banner(&format!(
         "Two built-in servers wait {}ms for a pretend database on each request. \"pool\" has {WORKERS} workers\n\
          that block while they wait; \"async\" has no such limit. Comparing them: {}.\n\n",

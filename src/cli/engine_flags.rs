@@ -91,7 +91,7 @@ impl EngineFlags {
     /// What makes the runs of a sweep or a search, once it is known to fit the given `-c`.
     pub fn runner(&self, base: &Plan, connections: &[usize]) -> Result<Box<dyn Runner>> {
         let Some(cluster) = self.cluster()? else { return Ok(Box::new(Local)) };
-        let plain = Plan::new("localhost")?;
+        let plain = Plan { typed_flags: base.typed_flags.clone(), ..Plan::new("localhost")? };
         let fewest = connections.iter().copied().min().unwrap_or(cluster.shards as usize);
         let Plan { requests, pipeline, .. } = *base;
         cluster.validate(&Plan { connections: fewest.max(1), requests, pipeline, ..plain })?;

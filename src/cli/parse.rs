@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory, FromArgMatches};
 
 use super::{Cli, values};
-use crate::plan::Endpoint;
+use crate::plan::{Endpoint, refusal};
 
 /// wrk takes any unambiguous prefix of these, and throng's own flags must not take those away.
 const WRK_FLAGS: [&str; 12] = [
@@ -150,10 +150,6 @@ fn one_line(error: &clap::Error) -> String {
     let context = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
     let argument = context(ContextKind::InvalidArg);
     let flag = argument.split([' ', '=']).next().unwrap_or_default();
-    let reason = || match std::error::Error::source(error) {
-        Some(reason) => reason.to_string(),
-        None => format!("give one of {}", context(ContextKind::ValidValue)),
-    };
     let value = context(ContextKind::InvalidValue);
     let refuses_value =
         matches!(error.kind(), ErrorKind::ValueValidation | ErrorKind::InvalidValue)
@@ -164,7 +160,7 @@ fn one_line(error: &clap::Error) -> String {
         let clash = CLASHING_FLAGS.iter().find(|(name, _)| *name == flag);
         let hint = clash.map(|(_, hint)| format!("; {hint}")).unwrap_or_default();
         // The value is not repeated: it may be a secret that was meant for another flag.
-        format!("invalid value for {named}: {}{hint}", reason())
+        format!("invalid value for {named}: {}{hint}", refusal(error))
     } else if error.kind() == ErrorKind::UnknownArgument {
         let suggested = in_full(&context(ContextKind::SuggestedArg));
         match foreign(flag) {

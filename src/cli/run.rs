@@ -1,11 +1,12 @@
 //! `throng URL`: one run.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Exit;
-use super::load_flags::{LevelFlags, LoadFlags};
+use super::load_flags::LoadFlags;
 use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
+use super::values::as_paths;
 use crate::render::{self, progress::Progress};
 use crate::results::{Document, PlanSummary};
 use crate::watch::{Tree, Watch};
@@ -16,7 +17,8 @@ pub struct Args {
     /// The server to load; localhost:8080 means http://
     url: Option<String>,
     /// Passed to the script's init()
-    script_args: Vec<String>,
+    #[arg(value_name = "SCRIPT_ARGS")]
+    arguments: Vec<String>,
     /// wrk's flag: print the version, and go on if there is a URL
     #[arg(short = 'v', hide = true)]
     print_version: bool,
@@ -27,8 +29,6 @@ pub struct Args {
 /// All of a run but its URL.
 #[derive(clap::Args)]
 struct RunFlags {
-    #[command(flatten)]
-    level: LevelFlags,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
@@ -57,21 +57,18 @@ pub fn main(args: Args) -> Result<Exit> {
     if args.print_version {
         args.flags.output.open_for_run(&[])?.banner(version);
     }
-    match args.url.map_or_else(|| args.flags.load.listed_server(), |url| Ok(Some(url)))? {
-        Some(url) => args.flags.run(&url, &args.script_args),
-        None if args.print_version => Ok(Exit::Done),
-        None => bail!("no URL given: add one, such as http://localhost:8080/"),
+    if args.print_version && args.url.is_none() && !args.flags.load.has("urls") {
+        return Ok(Exit::Done);
     }
+    args.flags.run(args.url.as_deref(), &args.arguments)
 }
 
 impl RunFlags {
-    fn run(&self, url: &str, script_args: &[String]) -> Result<Exit> {
-        let mut plan =
-            Plan { label: self.subject.label.clone(), ..self.load.plan(url, script_args)? };
-        self.level.apply(&mut plan);
+    fn run(&self, url: Option<&str>, script_args: &[String]) -> Result<Exit> {
+        let plan = Plan { label: self.subject.label.clone(), ..self.load.plan(url, script_args)? };
         plan.validate()?;
         self.subject.trees.iter().try_for_each(Tree::check)?;
-        let mut outputs = self.output.open_for_run(&self.load.input_files(&plan))?;
+        let mut outputs = self.output.open_for_run(&as_paths(&plan.input_files()))?;
         if self.dry_run {
             return rehearse(&plan, &mut outputs);
         }

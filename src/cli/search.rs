@@ -11,9 +11,8 @@ use super::observed::Observed;
 use super::outputs::OutputFlags;
 use super::run::SubjectFlags;
 use super::signals::Signals;
+use super::values::as_paths;
 use crate::Plan;
-use crate::plan::Rate;
-use crate::plan::units::parse_count;
 use crate::render::progress::StudyProgress;
 use crate::results::Document;
 use crate::study::{self, Search};
@@ -23,22 +22,19 @@ use crate::study::{self, Search};
     args_override_self = true,
     mut_arg("shard", |arg| arg.hide(true)),
     mut_arg("start_at", |arg| arg.hide(true)),
-    mut_arg("duration", |arg| arg.help("How long each step measures [default: 5s, or 20 response times]")),
+    mut_arg("connections", |arg| arg.default_value(None).help("Connections in total [default: enough for each rate]")),
+    mut_arg("rate", |arg| arg.help("The first rate to try, or LOW..HIGH to stay between two [default: 100, less for a slow server]")),
+    mut_arg("duration", |arg| arg.help("How long each step measures [default: 5s, longer if response times are slow or vary]")),
     mut_arg("warmup", |arg| arg.help("Load before each step [default: a fifth of it, at most 2s]")),
     mut_arg("requests", |arg| arg.hide(true)),
-    mut_arg("require", |arg| arg.help("What a rate must meet, repeatable: 'p99<50ms', 'errors<1%'"))
+    mut_arg("requirements", |arg| arg.help("What a rate must meet, repeatable: 'p99<50ms', 'errors<1%'"))
 )]
 pub struct Args {
     /// The server to load; localhost:8080 means http://
     url: String,
     /// Passed to the script's init()
-    script_args: Vec<String>,
-    /// Connections in total [default: enough for each rate]
-    #[arg(short, long, value_name = "N", value_parser = parse_count, help_heading = "Load")]
-    connections: Option<u64>,
-    /// The first rate to try, or LOW..HIGH to stay between two [default: 100]
-    #[arg(short = 'R', long, value_name = "N", help_heading = "Load")]
-    rate: Option<Rate>,
+    #[arg(value_name = "SCRIPT_ARGS")]
+    arguments: Vec<String>,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
@@ -50,17 +46,17 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let base = Plan { label: args.subject.label, ..args.load.plan(&args.url, &args.script_args)? };
-    let mut search = Search::new(base);
-    search.connections = args.connections.map(|count| count as usize);
-    search.warmup = args.load.shape.warmup;
+    let given = args.load.plan(Some(&args.url), &args.arguments)?;
+    let mut search = Search::new(Plan { label: args.subject.label, rate: None, ..given.clone() });
+    search.connections = args.load.has("connections").then_some(given.connections);
+    search.warmup = args.load.has("warmup").then_some(given.warmup);
     search.watch = args.subject.trees;
-    args.rate.into_iter().for_each(|rate| search.set_rates(rate));
+    given.rate.into_iter().for_each(|rate| search.set_rates(rate));
     refuse_sharding(&search.base)?;
     let mut runner = args.engine.runner(&search.base, search.connections.as_slice())?;
-    let mut inputs = args.load.input_files(&search.base);
-    inputs.extend(args.engine.input_files());
-    let mut outputs = args.output.open(&inputs)?;
+    let mut inputs = search.base.input_files();
+    inputs.extend(args.engine.input_files().map(Into::into));
+    let mut outputs = args.output.open(&as_paths(&inputs))?;
     outputs.keep_stdout_whole()?;
 
     let signals = Signals::install()?;

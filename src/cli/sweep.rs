@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
+use clap::{Arg, ArgAction};
 use indexmap::IndexMap;
 
 use super::checkpoint::Checkpoint;
@@ -15,11 +16,12 @@ use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use super::{Exit, values};
-use crate::plan::units::parse_count;
-use crate::plan::{self, Plan, REDACTED, Rate, Workload};
+use crate::plan::units::parse_size;
+use crate::plan::{self, REDACTED};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
 use crate::results::StudyRun;
+use crate::study::file::StudyFile;
 use crate::study::{self, Local, Runner, Study, SweepEvent, Target};
 
 #[derive(clap::Args)]
@@ -30,10 +32,11 @@ pub struct Args {
     targets: Vec<String>,
     /// Passed to the script's init()
     #[arg(last = true)]
-    script_args: Vec<String>,
+    #[arg(value_name = "SCRIPT_ARGS")]
+    arguments: Vec<String>,
     /// Take targets, cases and settings from this TOML file. Flags override its settings
     #[arg(long, value_name = "FILE")]
-    study: Option<PathBuf>,
+    study: Vec<PathBuf>,
     /// Carry on from the runs that the same command saved
     #[arg(long)]
     resume: bool,
@@ -59,31 +62,32 @@ pub struct Args {
 #[command(
     mut_arg("shard", |arg| arg.hide(true)),
     mut_arg("start_at", |arg| arg.hide(true)),
+    mut_arg("connections", |arg| levels(arg).help("Load levels, as connections in total: 10,100,1k")),
+    mut_arg("rate", |arg| levels(arg).help("Load levels, as requests a second in total: 500,1k,2k [default: no limit]")),
     mut_arg("warmup", |arg| arg.help("Load before each run [default: a fifth of it, at most 2s]"))
 )]
 pub struct SweepFlags {
     /// Print the plan and its length, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Load levels, as connections in total: 10,100,1k [default: 10]
-    #[arg(short, long, value_name = "N,...", value_parser = parse_count, value_delimiter = ',', help_heading = "Load")]
-    connections: Vec<u64>,
-    /// Load levels, as requests a second in total: 500,1k,2k [default: no limit]
-    #[arg(short = 'R', long, value_name = "N,...", value_delimiter = ',', help_heading = "Load")]
-    rate: Vec<Rate>,
     /// Runs for each target, case and level [default: 3]
-    #[arg(long, value_name = "N", value_parser = parse_count, help_heading = "Load")]
-    repeats: Option<u64>,
+    #[arg(long, value_name = "N", value_parser = parse_size, help_heading = "Load")]
+    repeats: Option<usize>,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
 
+fn levels(arg: Arg) -> Arg {
+    arg.action(ArgAction::Append).value_delimiter(',').value_name("N,...")
+}
+
 pub fn main(args: Args) -> Result<Exit> {
-    let (mut study, mut inputs) = match &args.study {
-        Some(path) => study::file::load(path)?,
-        None => (Study::new(args.targets()?)?, Vec::new()),
+    let (mut study, file) = match &args.study[..] {
+        [] => (Study::new(args.targets()?)?, None),
+        [path] => StudyFile::load(path).map(|(study, file)| (study, Some(file)))?,
+        _ => bail!("--study is given twice, and takes one file: drop one"),
     };
     study.max_regression.extend(&args.gate.max_regression);
     for (name, price) in &args.price {
@@ -99,8 +103,8 @@ pub fn main(args: Args) -> Result<Exit> {
             }
         }
     }
-    inputs.extend(args.engine.input_files().map(PathBuf::from));
-    let mut outputs = args.flags.apply(&mut study, &args.script_args, &inputs)?;
+    let inputs = args.engine.input_files().map(PathBuf::from).collect();
+    let mut outputs = args.flags.apply(&mut study, file, &args.arguments, inputs)?;
     let mut runner = args.engine.runner(&study.base, &study.connections)?;
     let checkpoint = Checkpoint::new(&outputs, &study.outline(study.schedule().len())?);
     let is_read = args.resume || !args.flags.dry_run;
@@ -143,39 +147,23 @@ impl SweepFlags {
     pub fn apply(
         &self,
         study: &mut Study,
+        file: Option<StudyFile>,
         script_args: &[String],
-        inputs: &[PathBuf],
+        mut inputs: Vec<PathBuf>,
     ) -> Result<Outputs> {
-        let (own, given) = (study.base.clone(), &self.load.shape);
-        let flags = self.load.plan(&own.target.unmasked(), script_args)?;
-        let length =
-            if given.duration.is_some() || given.requests.is_some() { &flags } else { &own };
-        study.base = Plan {
-            duration: length.duration,
-            requests: length.requests,
-            threads: given.threads.map_or(own.threads, |_| flags.threads),
-            timeout: given.timeout.unwrap_or(own.timeout),
-            requirements: [&own.requirements[..], &flags.requirements[..]].concat(),
-            ..flags
-        };
-        study.warmup = given.warmup.or(study.warmup);
-        study.repeats = self.repeats.map_or(study.repeats, |repeats| repeats as usize);
-        if !self.connections.is_empty() {
-            study.connections = self.connections.iter().map(|count| *count as usize).collect();
-        }
-        if !self.rate.is_empty() {
-            study.rates = self.rate.clone();
-        }
+        let flags = self.load.settings(script_args, study.base.source.script.is_some())?;
+        let typed = flags.keys().cloned().chain(self.repeats.map(|_| "repeats".into()));
+        study.base.typed_flags = file.is_some().then(|| typed.collect());
+        study.set_flags(&flags)?;
+        study.repeats = self.repeats.unwrap_or(study.repeats);
         refuse_sharding(&study.base)?;
-        study.validate()?;
-        let mut all: Vec<&Path> = self.load.input_files(&study.base);
-        all.extend(inputs.iter().map(PathBuf::as_path));
-        all.extend(study.cases.iter().flat_map(|case| &case.workload).flat_map(Workload::files));
-        self.output.open(&all)
+        file.as_ref().map_or_else(|| study.validate(), |file| file.validate(study))?;
+        inputs.extend(file.into_iter().flat_map(|file| file.inputs).chain(study.input_files()));
+        self.output.open(&values::as_paths(&inputs))
     }
 
     pub fn has_rates(&self) -> bool {
-        !self.rate.is_empty()
+        self.load.has("rate")
     }
 
     pub fn run(

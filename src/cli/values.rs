@@ -1,5 +1,7 @@
 //! Argument values that several commands take.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, anyhow};
 
 use crate::plan::units::parse_number;
@@ -14,6 +16,10 @@ pub fn named(argument: &str) -> (Option<&str>, &str) {
         }
         _ => (None, argument),
     }
+}
+
+pub fn as_paths(files: &[PathBuf]) -> Vec<&Path> {
+    files.iter().map(PathBuf::as_path).collect()
 }
 
 pub fn price(argument: &str) -> Result<(String, f64)> {

@@ -47,6 +47,7 @@ impl Cluster {
         stop: &Stop,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<RunResult, RunError> {
+        let plan = &plan.clone().load()?;
         self.validate(plan)?;
         let order = Order::new(plan, &self.files)?;
         let mut progress = Progress::new(plan, observer);

@@ -17,26 +17,26 @@ use serde::Deserialize;
 
 use super::error::setup;
 use super::input;
-use super::order::{Order, Terms, VERSION};
+use super::order::{Order, ShardPlan, VERSION};
 use super::wire::{self, Instruction, Message, SHARD_COMMAND, check_clock};
 use crate::engine::{Event, RunError, Stop};
 use crate::plan::{Plan, Shard, Workload};
 use crate::results::RunResult;
 
 const FOLDER_PREFIX: &str = "throng-shard-";
-const TERMS_FILE: &str = ".terms";
+const PLAN_FILE: &str = ".plan";
 
 /// Takes the order from the files in `mounted`, or from stdin. It returns only if it fails.
 pub fn unpack(shard: Shard, mounted: Option<&Path>) -> RunError {
     let restart = || {
-        let Order { terms, bundle, .. } = read_order(mounted)?;
+        let Order { plan, bundle, .. } = read_order(mounted)?;
         let unwritable = |error| setup(format!("cannot write its files: {error}; set TMPDIR"));
         let folder = (tempfile::Builder::new().prefix(FOLDER_PREFIX))
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir()
             .map_err(unwritable)?;
         bundle.write_into(folder.path()).map_err(unwritable)?;
-        std::fs::write(folder.path().join(TERMS_FILE), wire::pack(&terms)).map_err(unwritable)?;
+        std::fs::write(folder.path().join(PLAN_FILE), wire::pack(&plan)).map_err(unwritable)?;
         let error = Command::new(std::env::current_exe().map_err(setup)?)
             .args([SHARD_COMMAND, &shard.to_string(), "--unpacked"])
             .current_dir(folder.path())
@@ -80,15 +80,15 @@ fn read_parts(folder: &Path) -> io::Result<Vec<u8>> {
 struct Folder(PathBuf);
 
 impl Folder {
-    fn current() -> Result<(Self, Terms), RunError> {
+    fn current() -> Result<(Self, ShardPlan), RunError> {
         let path = std::env::current_dir().map_err(setup)?;
         let is_ours =
             path.file_name().unwrap_or_default().to_string_lossy().starts_with(FOLDER_PREFIX);
-        let terms = std::fs::read(TERMS_FILE).ok().filter(|_| is_ours);
-        let terms = terms.and_then(|packed| wire::unpack(&packed));
-        let terms = terms.ok_or_else(|| setup("there is no order here: use throng cluster"))?;
-        let _ = std::fs::remove_file(TERMS_FILE);
-        Ok((Self(path), terms))
+        let plan = std::fs::read(PLAN_FILE).ok().filter(|_| is_ours);
+        let plan = plan.and_then(|packed| wire::unpack(&packed));
+        let plan = plan.ok_or_else(|| setup("there is no order here: use throng cluster"))?;
+        let _ = std::fs::remove_file(PLAN_FILE);
+        Ok((Self(path), plan))
     }
 }
 
@@ -119,8 +119,8 @@ fn report_failure(error: &RunError, reports: &mut impl io::Write) {
 }
 
 fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, RunError> {
-    let (folder, terms) = Folder::current()?;
-    let mut plan = Plan { shard: Some(shard), ..terms.into_plan()? };
+    let (folder, plan) = Folder::current()?;
+    let mut plan = Plan { shard: Some(shard), ..plan.into_plan()? };
     let instructed = Stop::default();
     if plan.start_at.is_none() {
         Message::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;

@@ -1,7 +1,8 @@
 //! The clients, and what other code needs to know of each.
 
+use clap::{ArgMatches, Args, Command, FromArgMatches, ValueEnum};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// The protocol and the client that speaks it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
@@ -45,13 +46,65 @@ impl Client {
         }
     }
 
+    pub(super) fn serialize_flags<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.flags().serialize(to)
+    }
+
     /// The flags that choose it.
-    pub(crate) fn flags(self) -> &'static [&'static str] {
-        match self {
-            Self::Tuned => &[],
-            Self::Hyper => &["--client", "hyper"],
-            Self::Http2 => &["--http2"],
-            Self::HyperHttp2 => &["--http2", "--client", "hyper"],
-        }
+    pub(crate) fn flags(self) -> ClientFlags {
+        let (http2, client) = match self {
+            Self::Tuned => (false, Library::Auto),
+            Self::Hyper => (false, Library::Hyper),
+            Self::Http2 => (true, Library::Auto),
+            Self::HyperHttp2 => (true, Library::Hyper),
+        };
+        ClientFlags { http2, client }
+    }
+}
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Protocol")]
+pub(crate) struct ClientFlags {
+    /// HTTP/2: by ALPN for https, by prior knowledge for http
+    #[arg(long)]
+    pub http2: bool,
+    /// The client: auto is the tuned one, hyper a second opinion
+    #[arg(long, value_name = "NAME", default_value = "auto")]
+    pub client: Library,
+}
+
+#[derive(Clone, Copy, ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Library {
+    Auto,
+    Hyper,
+}
+
+impl Args for Client {
+    fn augment_args(command: Command) -> Command {
+        ClientFlags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        ClientFlags::augment_args_for_update(command)
+    }
+}
+
+impl FromArgMatches for Client {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut client = Self::default();
+        client.update_from_arg_matches(matches).map(|()| client)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        let mut flags = self.flags();
+        flags.update_from_arg_matches(matches)?;
+        *self = match (flags.http2, flags.client) {
+            (false, Library::Auto) => Self::Tuned,
+            (false, Library::Hyper) => Self::Hyper,
+            (true, Library::Auto) => Self::Http2,
+            (true, Library::Hyper) => Self::HyperHttp2,
+        };
+        Ok(())
     }
 }

@@ -1,26 +1,42 @@
 //! What to run. A [`Plan`] is plain data, checked once by [`Plan::validate`].
+//!
+//! Each setting is declared once, as a field of the plan or of one of its groups. That makes it a
+//! flag, a key in study files and in results, a part of a shard's job and of a report's command,
+//! and something that runs must share to be pooled. Its comment is the flag's help.
 
+mod as_text;
 mod client;
+mod contents;
+mod flags;
 mod rate;
 mod redact;
 mod request;
 mod requirement;
 mod route;
 mod scenario;
+mod secret;
+mod settings;
 mod shard;
+mod source;
 mod target;
 pub(crate) mod text_file;
 pub(crate) mod units;
 mod url_list;
 mod validate;
-mod workload;
 
+use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Command, FromArgMatches, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use client::Client;
+pub use contents::Contents;
+pub(crate) use contents::{short_hex, state_folder};
+pub(crate) use flags::Flag;
 pub use rate::{Arrivals, Rate};
 pub(crate) use redact::{REDACTED, redact_header, redact_query, redact_random};
 pub(crate) use request::parse_method;
@@ -29,11 +45,16 @@ pub use requirement::{Comparison, Figure, Requirement};
 pub use route::{Route, TlsOptions};
 pub use scenario::Scenario;
 pub(crate) use scenario::{Body, Escape, Extractor, Piece, Placeholder, Step, Template};
+pub use secret::Secret;
+pub use settings::Settings;
+pub(crate) use settings::{flag_values, refusal};
 pub use shard::Shard;
-pub(crate) use shard::{parse_moment, unix_seconds};
+pub(crate) use shard::{parse_shard, unix_seconds};
+pub use source::Source;
+pub(crate) use source::{Script, Workload};
 pub use target::{Endpoint, Target};
+use units::{parse_count, parse_duration, parse_size};
 pub use url_list::UrlList;
-pub use workload::{Script, Workload};
 
 /// Input that cannot be run. The message is one line that names the cause and the fix.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -47,63 +68,121 @@ impl PlanError {
 }
 
 /// One run: the target, the request and the shape of the load.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Args, Serialize)]
+#[command(next_help_heading = "Load")]
 #[non_exhaustive]
 pub struct Plan {
     /// The URL under load.
+    #[arg(skip = "localhost".parse::<Target>().expect("it is a host"))]
+    #[serde(skip)]
     pub target: Target,
     /// The run's name in tables. The default is the URL.
+    #[arg(skip)]
+    #[serde(skip)]
     pub label: Option<String>,
-    /// The request, or the defaults that a script starts from.
-    pub request: RequestSpec,
-    /// Where requests come from.
-    pub workload: Workload,
-    /// Connections in total.
+    /// Connections in total; 1k is 1000
+    #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "10")]
     pub connections: usize,
-    /// Worker threads. No more than one per connection are started.
-    pub threads: usize,
-    /// How long to measure. With neither this nor `requests`, ten seconds.
-    pub duration: Option<Duration>,
-    /// How many requests to start in total.
-    pub requests: Option<u64>,
-    /// Requests a second in total. Without it, each connection sends as soon as it is free.
+    /// Requests a second in total: 200, 0.5, or a ramp such as 100..5000. By default, no limit
+    #[arg(short = 'R', long, value_name = "N")]
+    #[serde(serialize_with = "as_text::displayed")]
     pub rate: Option<Rate>,
-    /// How requests are spaced under `rate`.
-    pub arrivals: Arrivals,
-    /// Repeats the random choices of an earlier run.
-    pub seed: Option<u64>,
-    /// Load that is sent first and left out of every figure.
-    pub warmup: Duration,
-    /// When a request is given up, body included.
+    /// How long to measure: 30s, 2m, 500ms. By default 10s, or with -n no limit
+    #[arg(short, long, value_name = "TIME", value_parser = parse_duration)]
+    #[serde(serialize_with = "as_text::time")]
+    pub duration: Option<Duration>,
+    /// Start exactly this many requests in total; with -d, whichever ends first
+    #[arg(short = 'n', long, value_name = "N", value_parser = parse_count)]
+    pub requests: Option<u64>,
+    /// Worker threads, never more than connections
+    #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "2")]
+    pub threads: usize,
+    /// Give a request up after this long, body included
+    #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, default_value = "30s")]
+    #[serde(serialize_with = "as_text::time")]
     pub timeout: Duration,
-    /// HTTP/1.1 requests written together.
-    pub pipeline: usize,
-    /// Of requests written together, time only the last.
-    pub batch_latency: bool,
+    /// Load that is sent first and left out of every figure
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s", hide_default_value = true)]
+    #[serde(serialize_with = "as_text::time")]
+    pub warmup: Duration,
+    /// Gaps between requests under -R: fixed, or exp for Poisson arrivals
+    #[arg(short = 'D', long = "dist", value_name = "KIND", default_value = "fixed")]
+    #[serde(rename = "dist")]
+    pub arrivals: Arrivals,
+    /// Repeat the random choices of an earlier run
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The request, or the defaults that a script starts from.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub request: RequestSpec,
+    /// The body, and the files that make requests vary.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub source: Source,
     /// The protocol and the client that speaks it.
+    #[command(flatten)]
+    #[serde(flatten, serialize_with = "Client::serialize_flags")]
     pub client: Client,
-    /// HTTP/2 streams per connection.
+    /// HTTP/1.1 requests written together
+    #[arg(long, value_name = "N", value_parser = parse_size, default_value = "1", help_heading = "Protocol")]
+    pub pipeline: usize,
+    /// Of requests written together, time only the last
+    #[arg(short = 'B', long = "batch_latency", alias = "batch-latency", help_heading = "Protocol")]
+    pub batch_latency: bool,
+    /// HTTP/2 streams per connection
+    #[arg(long, value_name = "N", value_parser = parse_size, default_value = "1", help_heading = "Protocol")]
     pub streams: usize,
-    /// The I/O driver. The default is the fastest that works here.
-    pub io: Option<IoDriver>,
+    /// The I/O driver: auto, uring or portable
+    // With the type's whole path, clap takes `None` for a value: that of `auto`.
+    #[arg(long, value_name = "NAME", value_parser = IoDriver::parser(), default_value = "auto", help_heading = "Protocol")]
+    pub io: std::option::Option<IoDriver>,
     /// Where connections go, when that is not the URL's host.
+    #[command(flatten)]
+    #[serde(flatten)]
     pub route: Route,
     /// How `https://` is verified and negotiated.
+    #[command(flatten)]
+    #[serde(flatten)]
     pub tls: TlsOptions,
-    /// Thresholds that the result is judged by.
+    /// A threshold, repeatable: 'p99<50ms', 'errors<1%', 'rps>1000'. If one fails, exit 3
+    #[arg(long = "require", value_name = "EXPR", help_heading = "Pass or fail")]
+    #[serde(skip)]
     pub requirements: Vec<Requirement>,
-    /// Send only this share of the connections, rate and requests, which stay the whole run's.
+    /// Send share I of N, counted from 0; auto takes it from mpirun, srun or an indexed Job
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Several machines")]
+    #[serde(skip)]
     pub shard: Option<Shard>,
-    /// When the load begins, warm-up included. Connections are opened before then.
+    /// Connect, and begin the load at this moment: seconds since 1970, or 2030-01-31T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = shard::parse_moment, help_heading = "Several machines")]
+    #[serde(skip)]
     pub start_at: Option<SystemTime>,
+    /// Where requests come from. [`load`](Self::load) sets this and the next two from `source`.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) workload: Workload,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) contents: Option<Contents>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) cache: Option<source::Cache>,
+    /// The keys of the only flags that an error may name, or `None` for a plain command line.
+    #[arg(skip = Some(Vec::new()))]
+    #[serde(skip)]
+    pub(crate) typed_flags: Option<Vec<String>>,
     /// Behind the random choices that all shards must make alike. A run sets it from `seed`.
+    #[arg(skip)]
+    #[serde(skip)]
     pub(crate) common_seed: u64,
     /// Play the scenario once, and keep what was sent and received.
+    #[arg(skip)]
+    #[serde(skip)]
     pub(crate) dry_run: bool,
 }
 
 /// How sockets are driven.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum IoDriver {
     /// Linux's io_uring.
@@ -112,39 +191,41 @@ pub enum IoDriver {
     Portable,
 }
 
+impl IoDriver {
+    fn parser() -> impl TypedValueParser<Value = Option<Self>> {
+        let names = Self::value_variants().iter().filter_map(Self::to_possible_value);
+        PossibleValuesParser::new(["auto".into()].into_iter().chain(names))
+            .map(|name| Self::from_str(&name, false).ok())
+    }
+}
+
 impl Plan {
     /// The length of a run that is given neither a duration nor a count.
     pub const DEFAULT_DURATION: Duration = Duration::from_secs(10);
 
     /// A plan with the command line's defaults. A URL without a scheme means `http://`.
     pub fn new(url: &str) -> Result<Self, PlanError> {
-        Ok(Self {
-            target: url.parse()?,
-            label: None,
-            request: RequestSpec::default(),
-            workload: Workload::Fixed,
-            connections: 10,
-            threads: 2,
-            duration: None,
-            requests: None,
-            rate: None,
-            arrivals: Arrivals::Even,
-            seed: None,
-            warmup: Duration::ZERO,
-            timeout: Duration::from_secs(30),
-            pipeline: 1,
-            batch_latency: false,
-            client: Client::Tuned,
-            streams: 1,
-            io: None,
-            route: Route::default(),
-            tls: TlsOptions::default(),
-            requirements: Vec::new(),
-            shard: None,
-            start_at: None,
-            common_seed: 0,
-            dry_run: false,
-        })
+        static DEFAULTS: LazyLock<Plan> = LazyLock::new(|| {
+            let nothing = Plan::augment_args(Command::new("plan")).get_matches_from(["plan"]);
+            Plan::from_arg_matches(&nothing).expect("every setting has a default")
+        });
+        Ok(Self { target: url.parse()?, ..DEFAULTS.clone() })
+    }
+
+    /// Reads the files that `source` names, unless the plan that this one was made from has.
+    pub(crate) fn load(mut self) -> Result<Self, PlanError> {
+        let loaded = self.source.load(self.cache.get_or_insert_default());
+        let source::Loaded { workload, body, contents } = loaded.map_err(|why| self.error(why))?;
+        (self.workload, self.request.body, self.contents) = (workload, body, contents);
+        Ok(self)
+    }
+
+    /// The files that a loaded plan reads, which a result must not replace.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        let settings = self.masked_settings();
+        let files = Flag::all().filter(|flag| flag.is_file());
+        let named = files.filter_map(|flag| settings.get(&flag.key())?.as_str().map(PathBuf::from));
+        named.chain(self.workload.files().into_iter().map(PathBuf::from)).collect()
     }
 
     /// How long the run measures, or `None` if only the request count ends it.
@@ -158,8 +239,8 @@ impl Plan {
     /// The plan that plays one user of this plan's scenario through each step once.
     pub fn rehearsal(&self) -> Result<Self, PlanError> {
         self.validate()?;
-        self.scenario()
-            .ok_or_else(|| PlanError::new("--dry-run plays a scenario: add --scenario FILE"))?;
+        (self.source.scenario.as_ref())
+            .ok_or_else(|| self.error("--dry-run plays a scenario: add --scenario FILE"))?;
         Ok(Self {
             connections: 1,
             streams: 1,
@@ -178,11 +259,10 @@ impl Plan {
 
     /// The same server, headers and route, with a fixed GET that has no body. A HEAD stays one.
     pub(crate) fn with_plain_get(&self) -> Self {
-        let mut plan = Self { workload: Workload::Fixed, ..self.clone() };
-        plan.request.body = None;
+        let mut plan = Self { source: Source::default(), ..self.clone() };
         plan.request.headers.retain(|header| !header.is("content-length"));
         plan.request.method.take_if(|method| *method != http::Method::HEAD);
-        plan
+        plan.load().expect("it names no file")
     }
 
     pub(crate) fn scenario(&self) -> Option<&Scenario> {

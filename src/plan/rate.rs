@@ -1,7 +1,9 @@
 //! A request rate: steady or a ramp.
 
+use std::fmt;
 use std::str::FromStr;
 
+use clap::ValueEnum;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,13 +64,24 @@ impl FromStr for Rate {
     }
 }
 
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { start, end } = self;
+        if self.is_ramp() { write!(f, "{start}..{end}") } else { write!(f, "{start}") }
+    }
+}
+
 /// How requests are spaced at a given rate.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema, ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Arrivals {
     /// Equal gaps.
     #[default]
+    #[value(name = "fixed", alias = "even")]
     Even,
     /// Exponentially distributed gaps, as from independent users.
+    #[value(name = "exp", alias = "poisson")]
     Poisson,
 }

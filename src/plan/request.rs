@@ -5,21 +5,31 @@ use std::str::FromStr;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method};
+use serde::{Serialize, Serializer};
 
-use super::{PlanError, redact_header};
+use super::secret::serialize_masked;
+use super::{PlanError, Secret, as_text, redact_header};
 
-/// Method, headers and body.
-#[derive(Debug, Clone, Default)]
+/// The method and the headers.
+#[derive(Debug, Clone, Default, clap::Args, Serialize)]
+#[command(next_help_heading = "Request")]
 #[non_exhaustive]
 pub struct RequestSpec {
-    /// The default is GET, or POST with a body.
-    pub method: Option<Method>,
-    /// Sent after `Host`. Of several with one name, in any letter case, the last is sent.
+    /// 'Name: value', repeatable. Only Host is sent otherwise
+    #[arg(short = 'H', long = "header", value_name = "HEADER")]
+    #[serde(rename = "header")]
     pub headers: Vec<Header>,
-    /// Sent with its `Content-Length`.
-    pub body: Option<Bytes>,
-    /// One connection per request.
+    /// The method. By default GET, or POST with a body
+    #[arg(short, long, value_parser = parse_method)]
+    #[serde(serialize_with = "as_text::displayed")]
+    pub method: Option<Method>,
+    /// One connection per request
+    #[arg(long, help_heading = "Protocol")]
     pub no_keepalive: bool,
+    /// That of the plan's source, once it is loaded.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(super) body: Option<Secret<Bytes>>,
 }
 
 impl RequestSpec {
@@ -34,7 +44,7 @@ impl RequestSpec {
 
     /// The body that gets sent.
     pub(crate) fn body(&self) -> Option<&Bytes> {
-        self.body.as_ref()
+        self.body.as_ref().map(Secret::expose)
     }
 
     /// The value that gets sent for a header, if the user gave one.
@@ -79,7 +89,7 @@ pub fn parse_method(text: &str) -> Result<Method, PlanError> {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Header {
     name: String,
-    value: String,
+    value: Secret<String>,
 }
 
 impl Header {
@@ -95,7 +105,7 @@ impl Header {
                 "the value of header {name} holds a line break (CR or LF) or another control character: remove it"
             )));
         }
-        Ok(Self { name: name.to_owned(), value: value.trim_matches([' ', '\t']).to_owned() })
+        Ok(Self { name: name.to_owned(), value: value.trim_matches([' ', '\t']).to_owned().into() })
     }
 
     /// The name as typed.
@@ -105,7 +115,7 @@ impl Header {
 
     /// The value. It may be a secret: print the header itself, which masks it.
     pub fn value(&self) -> &str {
-        &self.value
+        self.value.expose()
     }
 
     /// Whether the header has this name, in any letter case.
@@ -128,7 +138,13 @@ impl FromStr for Header {
 /// `Name: value`, with the value masked unless it is known to be harmless.
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, redact_header(&self.name, &self.value))
+        write!(f, "{}: {}", self.name, redact_header(&self.name, self.value()))
+    }
+}
+
+impl Serialize for Header {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_masked(self, &format!("{}: {}", self.name, self.value()), serializer)
     }
 }
 

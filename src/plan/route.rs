@@ -3,34 +3,52 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use super::{Endpoint, Target};
+use serde::Serialize;
+
+use super::{Endpoint, Target, as_text};
 
 /// Where connections go and come from. By default, straight to the URL's host.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, clap::Args, Serialize)]
+#[command(next_help_heading = "Where to connect")]
 #[non_exhaustive]
 pub struct Route {
-    /// Connect to this socket file.
+    /// Connect to this socket file
+    #[arg(long, value_name = "PATH")]
+    #[serde(serialize_with = "as_text::path")]
     pub unix_socket: Option<PathBuf>,
-    /// Connect here; `Host` and the TLS name still come from the URL.
+    /// Connect here; Host and the TLS name still come from the URL
+    #[arg(long, value_name = "HOST:PORT")]
+    #[serde(serialize_with = "as_text::displayed")]
     pub connect_to: Option<Endpoint>,
-    /// Go through this HTTP proxy.
+    /// Go through this HTTP proxy. Proxy variables in the environment are ignored
+    #[arg(long, value_name = "URL")]
     pub proxy: Option<Target>,
-    /// Source addresses, used in turn. Each has its own range of ports.
+    /// Source addresses, repeatable or with commas. Each adds a range of ports
+    #[arg(long, value_name = "IP", value_delimiter = ',')]
     pub bind: Vec<IpAddr>,
 }
 
 /// How `https://` is verified and negotiated.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, clap::Args, Serialize)]
+#[command(next_help_heading = "TLS")]
 #[non_exhaustive]
 pub struct TlsOptions {
-    /// Accept any certificate.
-    pub insecure: bool,
-    /// Trust the certificates in this PEM file in place of the system's roots.
+    /// Trust the certificates in this PEM file, not the system's
+    #[arg(long, value_name = "FILE")]
+    #[serde(serialize_with = "as_text::path")]
     pub cacert: Option<PathBuf>,
-    /// Present the certificate chain in this PEM file.
+    /// Accept any certificate
+    #[arg(long)]
+    pub insecure: bool,
+    /// Present this client certificate (PEM)
+    #[arg(long, value_name = "FILE")]
+    #[serde(serialize_with = "as_text::path")]
     pub cert: Option<PathBuf>,
-    /// The private key, if `cert` does not hold it.
+    /// Its private key, if that is in another file
+    #[arg(long, value_name = "FILE")]
+    #[serde(serialize_with = "as_text::path")]
     pub key: Option<PathBuf>,
-    /// Make every handshake a full one.
+    /// Make every handshake a full one
+    #[arg(long)]
     pub no_resume: bool,
 }

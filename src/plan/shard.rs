@@ -125,6 +125,11 @@ impl fmt::Display for Shard {
     }
 }
 
+/// Reads a shard with this process's environment.
+pub fn parse_shard(text: &str) -> Result<Shard, PlanError> {
+    Shard::parse(text, |name| std::env::var(name).ok())
+}
+
 /// Reads a moment: seconds since 1970, or RFC 3339 in UTC.
 pub fn parse_moment(text: &str) -> Result<SystemTime, PlanError> {
     let since_epoch =

@@ -6,9 +6,11 @@ use std::str::FromStr;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
+use serde::{Serialize, Serializer};
 
 use super::redact::looks_random;
-use super::{PlanError, REDACTED, redact_query};
+use super::secret::serialize_masked;
+use super::{PlanError, REDACTED, Secret, redact_query};
 
 /// A host and a port.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -41,7 +43,7 @@ impl fmt::Display for Endpoint {
 #[derive(Clone, PartialEq, Eq)]
 pub struct Target {
     tls: bool,
-    userinfo: Option<String>,
+    userinfo: Option<Secret<String>>,
     authority: String,
     endpoint: Endpoint,
     /// Path and query, without the fragment; empty if the URL had neither.
@@ -97,7 +99,7 @@ impl Target {
 
     /// The value of the header that `user:password@` stands for.
     pub(crate) fn basic_auth(&self) -> Option<String> {
-        let userinfo = self.userinfo.as_ref()?;
+        let userinfo = self.userinfo.as_ref()?.expose();
         let mut credentials: Vec<u8> = percent_decode_str(userinfo).collect();
         if !userinfo.contains(':') {
             credentials.push(b':');
@@ -112,7 +114,8 @@ impl Target {
 
     /// The URL with its secrets, for a script. Never print it.
     pub(crate) fn unmasked(&self) -> String {
-        let userinfo = self.userinfo.as_ref().map(|info| format!("{info}@")).unwrap_or_default();
+        let userinfo =
+            self.userinfo.as_ref().map(|info| format!("{}@", info.expose())).unwrap_or_default();
         format!("{}://{userinfo}{}{}", self.scheme(), self.authority, self.rest)
     }
 }
@@ -132,7 +135,7 @@ impl FromStr for Target {
         let authority_end = after_scheme.find(['/', '?', '#']).unwrap_or(after_scheme.len());
         let (authority, rest) = after_scheme.split_at(authority_end);
         let (userinfo, authority) = match authority.rsplit_once('@') {
-            Some((userinfo, authority)) => (Some(userinfo.to_owned()), authority),
+            Some((userinfo, authority)) => (Some(userinfo.to_owned().into()), authority),
             None => (None, authority),
         };
         let authority = to_ascii(authority.strip_suffix(':').unwrap_or(authority));
@@ -205,6 +208,12 @@ impl fmt::Display for Target {
         // The user name goes too: many APIs take their key in its place.
         let userinfo = self.userinfo.as_ref().map(|_| format!("{REDACTED}@")).unwrap_or_default();
         write!(f, "{}://{userinfo}{}{}", self.scheme(), self.authority, redact_query(&self.rest))
+    }
+}
+
+impl Serialize for Target {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_masked(self, &self.unmasked(), serializer)
     }
 }
 

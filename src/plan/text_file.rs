@@ -10,6 +10,14 @@ use serde::de::DeserializeOwned;
 
 use super::PlanError;
 
+/// The error for a missing file repeats its name, so a header, a body or a URL must not get there.
+pub(crate) fn check_is_name(path: &Path) -> Result<(), PlanError> {
+    if path.to_string_lossy().contains([':', '=', '{', '@']) && !path.exists() {
+        return Err(PlanError::new("there is no such file: give a file's path, and not its text"));
+    }
+    Ok(())
+}
+
 /// All of a file, if it is no larger than `most` bytes.
 pub(crate) fn read_bytes(path: &Path, most: u64) -> Result<Vec<u8>, PlanError> {
     let mut bytes = Vec::new();
@@ -63,26 +71,24 @@ pub(crate) fn read_toml(path: &Path, most: u64) -> Result<String, PlanError> {
     Ok(TOKEN.replace_all(&text, replace).into_owned())
 }
 
-/// The one reader of TOML. An error gives the line and never repeats a value, which may be a secret.
 pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, PlanError> {
     toml::from_str(text).map_err(|error| toml_error(path, text, &error))
 }
 
+/// An error with its line. It never repeats a value, which may be a secret.
 pub(crate) fn toml_error(path: &Path, text: &str, error: &toml::de::Error) -> PlanError {
     let message = error.message();
     let expected = message.rsplit_once(", expected ").map(|(_, expected)| expected);
-    let problem = match expected.filter(|_| message.starts_with("invalid")) {
-        Some("a sequence") => {
-            "give a list: start each of its tables with two brackets, as in [[step]] or [[target]]"
-                .into()
-        }
-        Some("a map") => "this value has the wrong type: give { name = value }".into(),
-        Some("f64") => "this value has the wrong type: give a number".into(),
-        Some(expected) => format!("this value has the wrong type: give {expected}"),
-        None => message
-            .replace("unknown field", "unknown key")
-            .replace("missing field", "add the missing key"),
-    };
+    let problem =
+        match expected.filter(|_| message.starts_with("invalid") && message.contains(": ")) {
+            Some("a sequence") => "start each step with [[step]], in two brackets".into(),
+            Some("a map") => "this value has the wrong type: give { name = value }".into(),
+            Some("f64") => "this value has the wrong type: give a number".into(),
+            Some(expected) => format!("this value has the wrong type: give {expected}"),
+            None => message
+                .replace("unknown field", "unknown key")
+                .replace("missing field", "add the missing key"),
+        };
     at_line(path, line_of(text.as_bytes(), error.span().unwrap_or_default().start), problem)
 }
 

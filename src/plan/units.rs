@@ -23,6 +23,11 @@ pub fn parse_count(text: &str) -> Result<u64, PlanError> {
         .ok_or_else(|| PlanError::new("give a whole number, such as 100 or 10k"))
 }
 
+/// [`parse_count`], for things that are held in memory.
+pub fn parse_size(text: &str) -> Result<usize, PlanError> {
+    parse_count(text).map(|count| count.try_into().unwrap_or(usize::MAX))
+}
+
 /// Parses a number that is not negative, with an optional suffix: `0.5`, `2.5k`.
 pub fn parse_number(text: &str) -> Result<f64, PlanError> {
     let (digits, scale) = split_scale(text);

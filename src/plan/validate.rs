@@ -12,8 +12,12 @@ const MAX_TIME: Duration = Duration::from_secs(30 * 24 * 3600);
 const MIN_TIME: Duration = Duration::from_millis(1);
 
 impl Plan {
-    /// Checks the plan against throng's limits. Every run does this before it connects.
+    /// Checks the plan and its files against throng's limits. Every run does this first.
     pub fn validate(&self) -> Result<(), PlanError> {
+        self.clone().load()?.check().map_err(|error| self.error(error))
+    }
+
+    fn check(&self) -> Result<(), PlanError> {
         self.check_limits()?;
         self.check_sharding()?;
         match self.conflicts().into_iter().find(|(applies, _)| *applies) {
@@ -113,8 +117,12 @@ impl Plan {
                 "--pipeline does not combine with --scenario, whose steps wait for each other: drop it",
             ),
             (
-                has_steps && (self.request.method.is_some() || self.request.body.is_some()),
+                has_steps && (self.request.method.is_some() || self.request.body().is_some()),
                 "a scenario's steps have their own methods and bodies: drop -m, --body and --body-file",
+            ),
+            (
+                !scripted && !self.source.script_args.is_empty(),
+                "--script-args are for a script: add -s",
             ),
             (
                 is_base && self.target.path().contains('?'),

@@ -1,8 +1,10 @@
 //! The commands behind a result. They are rebuilt from its saved plans, which hold no secret.
 
+use serde_json::{Value, json};
+
 use super::printable;
 use crate::analysis::group_by;
-use crate::plan::{Arrivals, Plan, REDACTED};
+use crate::plan::{Flag, Plan, REDACTED, flag_values};
 use crate::results::{
     DEFAULT_CASE, Limit, PlanSummary, RunResult, SearchResult, StudyResult, Tool,
 };
@@ -22,20 +24,12 @@ impl Line {
         self
     }
 
-    fn words(&mut self, words: &[&str]) -> &mut Self {
-        words.iter().fold(self, |line, word| line.word(word))
-    }
-
     /// The flag once for each value, so not at all for `None`.
     fn flag(&mut self, name: &str, values: impl IntoIterator<Item: ToString>) -> &mut Self {
         for value in values {
             self.word(name).word(&value.to_string());
         }
         self
-    }
-
-    fn switch(&mut self, name: &str, is_on: bool) -> &mut Self {
-        if is_on { self.word(name) } else { self }
     }
 
     /// Numbers with commas between, each once.
@@ -50,36 +44,30 @@ impl Line {
         self
     }
 
-    /// All that is not the load level, the warm-up or the server's name.
-    fn settings(&mut self, run: &RunResult) -> &mut Self {
+    /// The settings that are not at their defaults, or `left_out`.
+    fn settings(&mut self, run: &RunResult, left_out: &[&str]) -> &mut Self {
         let plan = &run.plan;
-        let usual_method = if plan.body_bytes.is_some() { "POST" } else { "GET" };
-        let usual_timeout = Plan::new("localhost").map(|usual| usual.timeout.as_secs_f64());
-        self.flag("-d", plan.duration_s.map(seconds))
-            .flag("-n", plan.requests)
-            .flag("-T", (usual_timeout != Ok(plan.timeout_s)).then(|| seconds(plan.timeout_s)))
-            .flag("-D", (plan.arrivals == Some(Arrivals::Poisson)).then_some("exp"))
-            .flag("-m", (plan.method != usual_method).then_some(&plan.method))
-            .flag("-H", &plan.headers)
-            .flag("--body", plan.body_bytes.map(|_| REDACTED))
-            .flag("-s", &plan.script)
-            .flag("--scenario", &plan.scenario)
-            .flag("--urls", &plan.urls)
-            .transport(plan)
-            .switch("--insecure", run.tls.as_ref().is_some_and(|tls| !tls.verified))
-            .flag("--require", run.requirements.iter().map(|check| &check.requirement))
-    }
-
-    fn transport(&mut self, plan: &PlanSummary) -> &mut Self {
-        self.switch("--no-keepalive", !plan.keepalive)
-            .flag("--pipeline", (plan.pipeline > 1).then_some(plan.pipeline))
-            .switch("--batch_latency", plan.batch_latency)
-            .words(plan.client.flags())
-            .flag("--streams", (plan.streams > 1).then_some(plan.streams))
-            .flag("--unix-socket", &plan.unix_socket)
-            .flag("--connect-to", &plan.connect_to)
-            .flag("--proxy", &plan.proxy)
-            .flag("--bind", &plan.bind)
+        let usual = PlanSummary::from(&Plan::new("localhost").expect("it is a host"));
+        let (mut usual, mut settings) = (usual.settings(), plan.settings());
+        usual.extend(["connections", "duration"].map(|key| (key, Value::Null)));
+        usual["method"] = json!(if plan.body_bytes.is_some() { "POST" } else { "GET" });
+        let is_inline = settings.get("body_file").is_none_or(Value::is_null);
+        settings["body"] = json!(plan.body_bytes.filter(|_| is_inline).map(|_| REDACTED));
+        // Files of the first format tell this only by its effect.
+        settings
+            .entry("insecure")
+            .or_insert(json!(run.tls.as_ref().is_some_and(|it| !it.verified)));
+        settings.retain(|key, value| {
+            *key != "threads" && !left_out.contains(key) && usual.get(key) != Some(value)
+        });
+        for (key, value) in &settings {
+            match Flag::named(key) {
+                Some(flag) if flag.is_switch() => self.word(&flag.word()),
+                Some(flag) => self.flag(&flag.word(), flag_values(value)),
+                None => self,
+            };
+        }
+        self.flag("--require", run.requirements.iter().map(|check| &check.requirement))
     }
 
     fn subject(&mut self, run: &RunResult) -> &mut Self {
@@ -103,21 +91,11 @@ fn seconds(time: f64) -> String {
 }
 
 pub fn of_run(run: &RunResult) -> String {
-    let plan = &run.plan;
-    let rate = plan.rate.map(|start| match plan.rate_end {
-        Some(end) => format!("{start}..{end}"),
-        None => start.to_string(),
-    });
-    Line::of("throng")
-        .threads([run])
-        .flag("-c", [plan.connections])
-        .flag("-R", rate)
-        .flag("--warmup", (plan.warmup_s > 0.0).then(|| seconds(plan.warmup_s)))
-        .flag("--seed", plan.seed)
-        .settings(run)
-        .subject(run)
-        .text()
+    Line::of("throng").threads([run]).settings(run, &[]).subject(run).text()
 }
+
+/// The settings that a sweep or a search chooses for each run.
+const PER_RUN: [&str; 4] = ["connections", "rate", "warmup", "seed"];
 
 pub fn of_search(search: &SearchResult) -> Option<String> {
     let mut first = search.runs.first()?.clone();
@@ -137,7 +115,7 @@ pub fn of_search(search: &SearchResult) -> Option<String> {
         .flag("-c", connections)
         .flag("-R", first.plan.rate.map(|rate| format!("{rate}{top}")))
         .flag("--warmup", warmup);
-    Some(line.settings(&first).subject(&first).text())
+    Some(line.settings(&first, &PER_RUN).subject(&first).text())
 }
 
 /// For a sweep, one command for each case. For a comparison, those of its runs.
@@ -147,7 +125,7 @@ pub fn of_study(study: &StudyResult) -> Vec<String> {
         lines.extend((runs[0].case != DEFAULT_CASE).then(|| format!("# case {}", runs[0].case)));
         let whole = runs.iter().filter_map(|run| Some((run.target.as_str(), run.record.whole()?)));
         if study.planned_runs.is_some() {
-            let alike = group_by(whole, |(_, run)| Line::default().settings(run).clone());
+            let alike = group_by(whole, |(_, run)| Line::default().settings(run, &PER_RUN).clone());
             lines.extend(alike.iter().map(|runs| sweep(runs, study)));
         } else {
             lines.extend(whole.map(|(_, run)| of_run(run)));
@@ -171,18 +149,29 @@ fn sweep(runs: &[(&str, &RunResult)], study: &StudyResult) -> String {
         .list("-R", results().filter_map(|run| run.plan.rate))
         .flag("--repeats", study.points.iter().map(|point| point.runs).max())
         .flag("--warmup", [seconds(first.plan.warmup_s)])
-        .settings(first);
+        .settings(first, &PER_RUN);
     let targets: Vec<_> = group_by(runs, |(name, _)| *name).iter().map(|own| *own[0]).collect();
     // A name like these was made from the URL, and would be read as part of it.
     let prefix = |name: &str| {
         if name.contains([':', '/', '?']) { String::new() } else { format!("{name}=") }
     };
-    for (name, run) in &targets {
-        line.flag("--watch", run.server.iter().map(|usage| prefix(name) + &usage.name))
+    let watched: Vec<Vec<&str>> = targets.iter().map(|(name, run)| watched(name, run)).collect();
+    let is_common = |tree: &&&str| watched.iter().all(|own| own.contains(tree));
+    line.flag("--watch", watched[0].iter().filter(is_common));
+    for ((name, _), own) in targets.iter().zip(&watched) {
+        let own = own.iter().filter(|tree| !is_common(tree)).map(|tree| prefix(name) + tree);
+        line.flag("--watch", own)
             .flag("--price", study.prices.get(*name).map(|price| format!("{name}={price}")));
     }
     for (name, run) in &targets {
         line.word(&(prefix(name) + &run.url));
     }
     line.text()
+}
+
+/// What `--watch` was given. A server that the study started is saved under its target's name,
+/// which no process has, and a process of that same name gets a suffix.
+fn watched<'a>(target: &str, run: &'a RunResult) -> Vec<&'a str> {
+    let usages = run.server.iter().filter(|usage| usage.name != target);
+    usages.map(|usage| usage.name.trim_end_matches(" (by name)")).collect()
 }

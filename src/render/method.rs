@@ -24,7 +24,7 @@ pub fn blocks(document: &Document) -> Vec<Block> {
         true => "No run recorded its settings or its machine.".into(),
         false => format!(
             "Rebuilt from the saved settings. Secrets and bodies read {REDACTED}. A script's \
-             arguments, certificate files and a study's start commands are not saved."
+             arguments and a study's start commands are not saved."
         ),
     };
     vec![

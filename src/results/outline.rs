@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Level, PlanSummary};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(tag = "kind", rename = "plan")]
 pub struct Outline {
     /// Those still to make.
@@ -16,8 +16,18 @@ pub struct Outline {
     pub targets: Vec<OutlineEntry>,
 }
 
+impl Outline {
+    /// What names the sweep's state file. A sweep with an edited file or another driver must find
+    /// the saved runs too, so that it is told why it cannot carry on from them.
+    pub fn identity(&self) -> String {
+        let mut outline = self.clone();
+        outline.targets.iter_mut().for_each(|entry| entry.plan = entry.plan.named_keys());
+        serde_json::to_string(&outline).expect("every key is a string")
+    }
+}
+
 /// One target in one case, with its plan at the first level.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct OutlineEntry {
     pub target: String,
     pub case: String,

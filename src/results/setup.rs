@@ -1,14 +1,17 @@
 //! A run's plan as a result holds it, without secrets.
 
 use std::fmt;
+use std::path::Path;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::plan::{Arrivals, Client, Plan, Workload};
+use crate::plan::{Arrivals, Client, Contents, Flag, Plan, flag_values, redact_random};
 
-/// The plan of a run, without its secrets.
+/// The plan of a run, without its secrets. The named keys are those of the first file format, and
+/// hold the settings as they took effect. A new setting needs no field here.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PlanSummary {
     /// Connections asked for.
@@ -61,14 +64,22 @@ pub struct PlanSummary {
     pub proxy: Option<String>,
     /// Source addresses.
     pub bind: Vec<String>,
+    /// What tells the run's script, scenario, lists and body from edited ones, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contents: Option<Contents>,
+    /// Every other setting by its key in a study file, such as `insecure`.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
 }
 
 /// For a shard, its share.
 impl From<&Plan> for PlanSummary {
     fn from(plan: &Plan) -> Self {
-        let Plan { request, route, rate, .. } = plan;
+        let Plan { request, rate, .. } = plan;
         let shards = plan.part().count() as f64;
-        Self {
+        let mut other = plan.masked_settings();
+        let text = |key: &str| other[key].as_str().map(String::from);
+        let mut summary = Self {
             connections: plan.own_connections() as u64,
             threads: plan.workers() as u64,
             duration_s: plan.time_limit().map(|limit| limit.as_secs_f64()),
@@ -80,37 +91,36 @@ impl From<&Plan> for PlanSummary {
             warmup_s: plan.warmup.as_secs_f64(),
             timeout_s: plan.timeout.as_secs_f64(),
             method: request.method().to_string(),
-            headers: request.headers.iter().map(ToString::to_string).collect(),
-            body_bytes: request.body.as_ref().map(|body| body.len() as u64),
+            headers: flag_values(&other["header"]),
+            body_bytes: request.body().map(|body| body.len() as u64),
             keepalive: !request.closes(),
             pipeline: plan.pipeline as u64,
             batch_latency: plan.batch_latency,
             client: plan.client,
             streams: plan.streams as u64,
-            script: match &plan.workload {
-                Workload::Script(script) => Some(script.path.display().to_string()),
-                _ => None,
-            },
-            scenario: plan.scenario().map(|scenario| scenario.path.display().to_string()),
-            urls: match &plan.workload {
-                Workload::Urls(list) => Some(list.path.display().to_string()),
-                _ => None,
-            },
-            unix_socket: route.unix_socket.as_ref().map(|path| path.display().to_string()),
-            connect_to: route.connect_to.as_ref().map(ToString::to_string),
-            proxy: route.proxy.as_ref().map(ToString::to_string),
-            bind: route.bind.iter().map(ToString::to_string).collect(),
-        }
+            script: text("script"),
+            scenario: text("scenario"),
+            urls: text("urls"),
+            unix_socket: text("unix_socket"),
+            connect_to: text("connect_to"),
+            proxy: text("proxy"),
+            bind: flag_values(&other["bind"]),
+            contents: plan.contents.clone(),
+            other: Map::new(),
+        };
+        let named = summary.settings();
+        other.retain(|key, _| key != "script_args" && !named.contains_key(key.as_str()));
+        summary.other = other;
+        summary
     }
 }
 
 impl PlanSummary {
     /// Each setting by its key in a study file, with its value as its flag takes it.
-    pub(crate) fn settings(&self) -> Vec<(&str, Value)> {
+    pub(crate) fn settings(&self) -> IndexMap<&str, Value> {
         let seconds = |time: f64| format!("{time}s");
         let end = self.rate_end.map(|end| format!("..{end}")).unwrap_or_default();
-        let has_flag = |flag| self.client.flags().contains(&flag);
-        vec![
+        let named = [
             ("threads", json!(self.threads)),
             ("connections", json!(self.connections)),
             ("rate", json!(self.rate.map(|start| format!("{start}{end}")))),
@@ -129,14 +139,16 @@ impl PlanSummary {
             ("no_keepalive", json!(!self.keepalive)),
             ("pipeline", json!(self.pipeline)),
             ("batch_latency", json!(self.batch_latency)),
-            ("http2", json!(has_flag("--http2"))),
-            ("client", json!(if has_flag("hyper") { "hyper" } else { "auto" })),
+            ("http2", json!(self.client.flags().http2)),
+            ("client", json!(self.client.flags().client)),
             ("streams", json!(self.streams)),
             ("unix_socket", json!(self.unix_socket)),
             ("connect_to", json!(self.connect_to)),
             ("proxy", json!(self.proxy)),
             ("bind", json!(self.bind)),
-        ]
+        ];
+        let other = self.other.iter().map(|(key, value)| (key.as_str(), value.clone()));
+        named.into_iter().chain(other).collect()
     }
 
     /// The settings that both runs recorded, and with other values. The seed is left out, since
@@ -144,22 +156,32 @@ impl PlanSummary {
     pub fn differences(&self, other: &Self) -> Vec<Difference> {
         let theirs = other.settings();
         let difference = |(key, ours): (&str, Value)| {
-            let (_, theirs) = theirs.iter().find(|(name, _)| *name == key && key != "seed")?;
-            let (ours, theirs) = (in_words(&ours), in_words(theirs));
-            (ours != theirs).then(|| Difference { key: key.into(), ours, theirs })
+            let (ours, theirs) = (in_words(key, &ours), in_words(key, theirs.get(key)?));
+            (ours != theirs && key != "seed").then(|| Difference { key: key.into(), ours, theirs })
         };
-        self.settings().into_iter().filter_map(difference).collect()
+        let edited = (self.contents.as_ref().zip(other.contents.as_ref()))
+            .filter(|(ours, theirs)| ours.differ_from(theirs))
+            .map(|_| Difference {
+                key: "contents".into(),
+                ours: "one script, scenario, list or body".into(),
+                theirs: "another".into(),
+            });
+        self.settings().into_iter().filter_map(difference).chain(edited).collect()
+    }
+
+    /// The plan as the first file format holds it. Hashes take this, so that they stay the same.
+    pub(crate) fn named_keys(&self) -> Self {
+        Self { contents: None, other: Map::new(), ..self.clone() }
     }
 }
 
-fn in_words(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) if !items.is_empty() => {
-            Vec::from_iter(items.iter().map(in_words)).join(", ")
-        }
-        Value::Null | Value::Array(_) => "none".into(),
-        other => other.to_string(),
+/// A file goes by its name alone, since its folder depends on where throng was started.
+fn in_words(key: &str, value: &Value) -> String {
+    let text = flag_values(value).join(", ");
+    match Path::new(&text).file_name() {
+        Some(name) if Flag::named(key).is_some_and(Flag::is_file) => name.display().to_string(),
+        _ if text.is_empty() => "none".into(),
+        _ => redact_random(&text).into(),
     }
 }
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{EncodedHistogram, PlanSummary, Warning};
-use crate::plan::{Plan, unix_seconds};
+use crate::plan::{Flag, Plan, short_hex, unix_seconds};
 
 /// What merging needs to know of one shard. The result's own `plan` is the shard's share.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,6 +41,18 @@ impl ShardRecord {
             ..Self::default()
         })
     }
+
+    /// Whether the two were given the same plan, but for what each machine may have its own of.
+    pub(crate) fn is_of_same_run(&self, other: &Self) -> bool {
+        let may_differ = |key: &str| {
+            let heading = Flag::named(key).and_then(|flag| flag.0.get_help_heading());
+            heading == Some("Where to connect")
+                || ["threads", "io", "cacert", "cert", "key"].contains(&key)
+        };
+        let differences = self.whole_plan.differences(&other.whole_plan);
+        (&self.fingerprint, self.count) == (&other.fingerprint, other.count)
+            && differences.iter().all(|difference| may_differ(&difference.key))
+    }
 }
 
 /// A hash lets anyone test a guess at what went into it. So it takes only what a result shows
@@ -57,13 +69,12 @@ fn fingerprint(plan: &Plan, whole: &PlanSummary) -> String {
         connect_to: None,
         proxy: None,
         bind: Vec::new(),
-        ..whole.clone()
+        ..whole.named_keys()
     };
     let steps: Vec<&str> = plan.scenario().iter().flat_map(|steps| steps.step_names()).collect();
     let start_ms = plan.start_at.map(|start| (unix_seconds(start) * 1e3).round());
     let facts = (plan.target.to_string(), plan.part().count(), start_ms, common, steps);
-    let hash = digest(&SHA256, &serde_json::to_vec(&facts).expect("every key is a string"));
-    hash.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    short_hex(digest(&SHA256, &serde_json::to_vec(&facts).expect("every key is a string")).as_ref())
 }
 
 /// The shards that a result was merged from.

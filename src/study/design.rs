@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::Method;
-
 use super::{StudyError, invalid};
 use crate::analysis::RegressionLimit;
-use crate::plan::{self, Header, Plan, PlanError, Rate, Workload};
+use crate::plan::units::{parse_duration, parse_size};
+use crate::plan::{self, Plan, PlanError, Rate, Settings};
 use crate::results::{DEFAULT_CASE, Level, Outline, OutlineEntry};
 use crate::watch::Tree;
 
@@ -49,8 +47,8 @@ pub struct Target {
     pub name: String,
     /// A case's path is added to it.
     pub url: plan::Target,
-    /// Added to every request.
-    pub headers: Vec<Header>,
+    /// Laid over the base's.
+    pub settings: Settings,
     /// A shell command that starts the server. It is awaited, watched and stopped.
     pub start: Option<String>,
     /// How long `reset` may take, and the server to answer after it or after `start`.
@@ -69,7 +67,7 @@ impl Target {
         Self {
             name: name.into(),
             url,
-            headers: Vec::new(),
+            settings: Settings::default(),
             start: None,
             start_timeout: Duration::from_secs(60),
             reset: None,
@@ -87,30 +85,14 @@ pub struct Case {
     pub name: String,
     /// Added to the target's URL.
     pub path: Option<String>,
-    /// The request's method.
-    pub method: Option<Method>,
-    /// Added to the base's and the target's.
-    pub headers: Vec<Header>,
-    /// The request's body.
-    pub body: Option<Bytes>,
-    /// Where requests come from.
-    pub workload: Option<Workload>,
+    /// Laid over the base's and the target's.
+    pub settings: Settings,
 }
 
 impl Case {
     /// The base's request, under a name.
     pub fn new(name: impl Into<String>) -> Self {
         Self { name: name.into(), ..Self::default() }
-    }
-
-    /// Lays its request over the plan's.
-    pub(super) fn apply(&self, plan: &mut Plan) {
-        if let Some(workload) = &self.workload {
-            plan.workload = workload.clone();
-        }
-        plan.request.method = self.method.clone().or(plan.request.method.take());
-        plan.request.body = self.body.clone().or(plan.request.body.take());
-        plan.request.headers.extend(self.headers.iter().cloned());
     }
 
     /// The path goes after the URL's own, and both queries are kept.
@@ -156,6 +138,19 @@ pub(super) fn default_warmup(plan: &Plan) -> Duration {
     Duration::from_millis(fifth.as_millis().min(2000) as u64)
 }
 
+/// The connections and rates in `settings`, or else those that are given.
+fn own_levels(
+    settings: &Settings,
+    connections: &[usize],
+    rates: &[Rate],
+) -> (Vec<usize>, Vec<Rate>) {
+    let own = (settings.values("connections", parse_size), settings.values("rate", str::parse));
+    (
+        if own.0.is_empty() { connections.into() } else { own.0 },
+        if own.1.is_empty() { rates.into() } else { own.1 },
+    )
+}
+
 impl Study {
     /// A study of these targets with the command line's defaults.
     pub fn new(targets: Vec<Target>) -> Result<Self, StudyError> {
@@ -163,7 +158,7 @@ impl Study {
             return invalid("no target given: add NAME=URL, or --study FILE");
         };
         Ok(Self {
-            base: Plan::new(&first.url.unmasked())?,
+            base: Plan::new(&first.url.unmasked())?.load()?,
             targets,
             cases: vec![Case::new(DEFAULT_CASE)],
             connections: Vec::new(),
@@ -175,8 +170,28 @@ impl Study {
         })
     }
 
+    /// Lays settings over the base's. Several connections or rates are load levels.
+    pub(crate) fn set(&mut self, settings: &Settings) -> Result<(), PlanError> {
+        (self.connections, self.rates) = own_levels(settings, &self.connections, &self.rates);
+        self.warmup = settings.values("warmup", parse_duration).pop().or(self.warmup);
+        settings.apply(&mut self.base)
+    }
+
+    /// The same for a command line, whose flags also go over the settings of targets and cases.
+    pub(crate) fn set_flags(&mut self, flags: &Settings) -> Result<(), PlanError> {
+        self.targets.iter_mut().for_each(|target| target.settings.yield_to(flags));
+        self.cases.iter_mut().for_each(|case| case.settings.yield_to(flags));
+        self.set(flags)
+    }
+
     /// Checks the study and the plan of each of its runs. A sweep does this before it starts.
     pub fn validate(&self) -> Result<(), StudyError> {
+        self.check_design()?;
+        self.round(0).iter().try_for_each(|slot| self.check_run(slot))
+    }
+
+    pub(super) fn check_design(&self) -> Result<(), StudyError> {
+        let invalid = |message: &str| invalid(self.base.reword(message));
         let targets = self.targets.iter().map(|target| &target.name);
         for (kind, names) in [
             ("target", targets.collect::<Vec<_>>()),
@@ -184,81 +199,93 @@ impl Study {
         ] {
             let mut seen = HashSet::new();
             if let Some(name) = names.iter().find(|name| !seen.insert(**name)) {
-                return invalid(format!("two {kind}s are named {name}: give each its own name"));
+                return invalid(&format!("two {kind}s are named {name}: give each its own name"));
             }
         }
         if !self.max_regression.is_empty() && self.targets.len() < 2 {
             return invalid(NOTHING_TO_GATE);
         }
-        if self.connections.len() > 1 && self.rates.len() > 1 {
-            return invalid("-c and -R both list several levels: give one of them a single value");
-        }
-        if self.rates.iter().any(|rate| rate.is_ramp()) {
-            return invalid(
-                "a sweep takes steady rates, not a ramp: list them, as in -R 100,500,1k",
-            );
-        }
-        let levels = self.connections.len().max(self.rates.len()).max(1);
+        let own = self
+            .targets
+            .iter()
+            .map(|it| &it.settings)
+            .chain(self.cases.iter().map(|it| &it.settings));
+        let own = own.map(|settings| own_levels(settings, &[], &[]));
+        let lists = own.chain([(self.connections.clone(), self.rates.clone())]);
+        let levels = lists.fold(1, |most, (counts, rates)| counts.len().max(rates.len()).max(most));
         let runs = [self.targets.len(), self.cases.len(), levels, self.repeats];
         if !(1..=MAX_RUNS).contains(&runs.into_iter().fold(1, usize::saturating_mul)) {
-            return invalid(format!(
+            return invalid(&format!(
                 "a study has 1 to {MAX_RUNS} runs: change --repeats, or the lists of levels, cases and targets"
             ));
         }
-        self.first_round().try_for_each(|slot| Ok(self.plan(&slot)?.validate()?))
+        Ok(())
     }
 
-    /// By rising load, each once.
-    fn levels(&self) -> Vec<(usize, Option<Rate>)> {
-        let mut connections = self.connections.clone();
-        connections.extend(self.connections.is_empty().then_some(self.base.connections));
-        connections.sort();
-        let mut rates: Vec<_> = self.rates.iter().copied().map(Some).collect();
-        rates.extend(self.rates.is_empty().then_some(self.base.rate));
-        rates.sort_by(|a, b| a.map_or(0.0, Rate::start).total_cmp(&b.map_or(0.0, Rate::start)));
-        let mut levels: Vec<_> = (connections.iter())
-            .flat_map(|connections| rates.iter().map(|rate| (*connections, *rate)))
-            .collect();
-        levels.dedup();
-        levels
+    pub(super) fn check_run(&self, slot: &Slot<'_>) -> Result<(), StudyError> {
+        let (connections, rates) = self.lists(slot.target, slot.case);
+        let problem = if connections.len() > 1 && rates.len() > 1 {
+            "-c and -R both list several levels: give one of them a single value"
+        } else if slot.rate.is_some_and(Rate::is_ramp) {
+            "a sweep takes steady rates, not a ramp: list them, as in -R 100,500,1k"
+        } else {
+            return Ok(self.plan(slot)?.validate()?);
+        };
+        invalid(self.base.reword(problem))
+    }
+
+    fn lists(&self, target: &Target, case: &Case) -> (Vec<usize>, Vec<Rate>) {
+        let (connections, rates) = own_levels(&target.settings, &self.connections, &self.rates);
+        own_levels(&case.settings, &connections, &rates)
+    }
+
+    /// The load levels of one target in one case. The shorter list stays at its last value.
+    fn levels(&self, target: &Target, case: &Case) -> Vec<(usize, Option<Rate>)> {
+        let (connections, rates) = self.lists(target, case);
+        let level = |place| {
+            let count = connections.get(place).or(connections.last());
+            let rate = rates.get(place).or(rates.last());
+            (*count.unwrap_or(&self.base.connections), rate.copied().or(self.base.rate))
+        };
+        (0..connections.len().max(rates.len()).max(1)).map(level).collect()
     }
 
     /// Every run, in order. Each repeat is a whole round, so a disturbance reaches one repeat of
-    /// a point, not all. Targets take turns within it, and each round another goes first.
+    /// a point, not all.
     pub fn schedule(&self) -> Vec<Slot<'_>> {
-        let (levels, count) = (self.levels(), self.targets.len());
-        let mut slots = Vec::new();
-        for repeat in 0..self.repeats {
-            for case in &self.cases {
-                for &(connections, rate) in &levels {
-                    let turns = (0..count).map(|turn| &self.targets[(turn + repeat) % count]);
-                    slots.extend(turns.map(|target| Slot {
-                        target,
-                        case,
-                        connections,
-                        rate,
-                        repeat,
-                    }));
-                }
-            }
-        }
-        slots
+        (0..self.repeats).flat_map(|repeat| self.round(repeat)).collect()
     }
 
-    fn first_round(&self) -> impl Iterator<Item = Slot<'_>> {
-        self.schedule().into_iter().take_while(|slot| slot.repeat == 0)
+    /// Each case by rising load. Targets take turns at a level, and each round another goes first.
+    pub(super) fn round(&self, repeat: usize) -> Vec<Slot<'_>> {
+        let count = self.targets.len();
+        let of_case = |case| {
+            let turns = (0..count).map(|turn| &self.targets[(turn + repeat) % count]);
+            let mut slots = Vec::from_iter(turns.flat_map(|target| {
+                let slot =
+                    move |(connections, rate)| Slot { target, case, connections, rate, repeat };
+                self.levels(target, case).into_iter().map(slot)
+            }));
+            slots.sort_by(|a, b| a.level().partial_cmp(&b.level()).expect("rates are numbers"));
+            slots.dedup_by(|a, b| (&a.target.name, a.level()) == (&b.target.name, b.level()));
+            slots
+        };
+        self.cases.iter().flat_map(of_case).collect()
     }
 
-    /// The plan of one run.
+    /// The plan of one run, with its files read.
     pub fn plan(&self, slot: &Slot<'_>) -> Result<Plan, PlanError> {
         let Slot { target, case, .. } = slot;
-        let mut plan = self.base.clone();
+        let (mut plan, mut warmup) = (self.base.clone(), self.warmup);
+        for settings in [&target.settings, &case.settings] {
+            settings.apply(&mut plan)?;
+            warmup = settings.has_any(&["warmup"]).then_some(plan.warmup).or(warmup);
+        }
         plan.target = case.url(&target.url)?;
         plan.label = Some(target.name.clone());
         (plan.connections, plan.rate) = (slot.connections, slot.rate);
-        plan.warmup = self.warmup.unwrap_or_else(|| default_warmup(&plan));
-        plan.request.headers.extend(target.headers.iter().cloned());
-        case.apply(&mut plan);
+        plan.warmup = warmup.unwrap_or_else(|| default_warmup(&plan));
+        let mut plan = plan.load()?;
         // A warm-up would use up steps that are taken once, and leave nothing to measure.
         if plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once)) {
             plan.warmup = Duration::ZERO;
@@ -266,19 +293,31 @@ impl Study {
         Ok(plan)
     }
 
-    /// The time of one run with its warm-up, unless only a count ends it.
+    /// The first run of each target in each case.
+    fn first_runs(&self) -> Vec<Slot<'_>> {
+        let (mut slots, mut seen) = (self.round(0), HashSet::new());
+        slots.retain(|slot| seen.insert((&slot.target.name, &slot.case.name)));
+        slots
+    }
+
+    /// The files that its runs read, which a result must not replace.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        let plans = self.first_runs().into_iter().filter_map(|slot| self.plan(&slot).ok());
+        plans.flat_map(|plan| plan.input_files()).collect()
+    }
+
+    /// The mean time of a run with its warm-up, unless only a count ends one of them.
     pub fn run_length(&self) -> Option<Duration> {
-        Some(self.base.time_limit()? + self.warmup.unwrap_or_else(|| default_warmup(&self.base)))
+        let plans = self.round(0).into_iter().map(|slot| self.plan(&slot).ok());
+        let lengths = plans.map(|plan| plan.and_then(|it| Some(it.time_limit()? + it.warmup)));
+        let lengths: Vec<Duration> = lengths.collect::<Option<_>>()?;
+        lengths.iter().sum::<Duration>().checked_div(lengths.len() as u32)
     }
 
     /// The plan in brief, when `runs` are still to make.
     pub(crate) fn outline(&self, runs: usize) -> Result<Outline, PlanError> {
-        let round: Vec<Slot> = self.first_round().collect();
-        let mut levels: Vec<Level> = round
-            .iter()
-            .take_while(|slot| slot.case.name == round[0].case.name)
-            .map(Slot::level)
-            .collect();
+        let mut levels: Vec<Level> = self.round(0).iter().map(Slot::level).collect();
+        levels.sort_by(|a, b| a.partial_cmp(b).expect("rates are numbers"));
         levels.dedup();
         let entry = |slot: &Slot| {
             self.plan(slot).map(|plan| OutlineEntry {
@@ -290,12 +329,11 @@ impl Study {
                 plan: (&plan).into(),
             })
         };
-        let at_first_level = round.iter().filter(|slot| slot.level() == levels[0]);
         Ok(Outline {
             runs,
             length_s: self.run_length().map(|each| (each * runs as u32).as_secs_f64()),
             repeats: self.repeats,
-            targets: at_first_level.map(entry).collect::<Result<_, _>>()?,
+            targets: self.first_runs().iter().map(entry).collect::<Result<_, _>>()?,
             levels,
         })
     }

@@ -59,6 +59,7 @@ impl Search {
     }
 
     fn validate(&self) -> Result<(), StudyError> {
+        let invalid = |message| invalid(self.base.reword(message));
         let requirements = &self.base.requirements;
         if requirements.is_empty() {
             return invalid(
@@ -244,6 +245,7 @@ pub fn search(
     stop: &Stop,
     observer: &mut dyn FnMut(&[Step], f64),
 ) -> Result<SearchResult, StudyError> {
+    let search = &Search { base: search.base.clone().load()?, ..search.clone() };
     search.validate()?;
     let Plan { target, requirements, .. } = &search.base;
     let mut runner = SettlingRunner::new(runner, stop);

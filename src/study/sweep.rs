@@ -12,6 +12,7 @@ use crate::plan::Plan;
 use crate::results::{
     PartialRun, Record, RunResult, StudyResult, StudyRun, Tool, Warning, WarningCode,
 };
+use crate::run::reword;
 
 /// What a sweep tells its observer.
 #[derive(Debug, Clone, Copy)]
@@ -50,13 +51,15 @@ pub fn sweep(
     study.validate()?;
     let slots = study.remaining(&earlier)?;
     if let Some(widest) = slots.iter().max_by_key(|slot| slot.connections) {
-        runner.check(&study.plan(widest)?)?;
+        runner.check(&study.plan(widest)?).map_err(|error| reword(error, &study.base))?;
     }
     let mut result = StudyResult::of(earlier);
     // The requirements may have changed since those runs were made.
-    for saved in &mut result.runs {
-        if let Record::Whole(run) = &mut saved.record {
-            run.requirements = analysis::check(&study.base.requirements, run);
+    let round = study.round(0);
+    for StudyRun { target, case, record } in &mut result.runs {
+        let slot = round.iter().find(|slot| slot.target.name == *target && slot.case.name == *case);
+        if let (Some(slot), Record::Whole(run)) = (slot, record) {
+            run.requirements = analysis::check(&study.plan(slot)?.requirements, run);
         }
     }
     result.planned_runs = Some(result.runs.len() + slots.len());
@@ -109,7 +112,7 @@ impl<'a> Sweep<'a> {
                 break;
             }
             let to_make = slots.len() as u32 - made;
-            let each = began.elapsed().checked_div(made).or(self.study.run_length());
+            let each = began.elapsed().checked_div(made).or_else(|| self.study.run_length());
             let left = each.map(|each| each * to_make);
             observer(SweepEvent::Starting { slot: *slot, done: result.runs.len(), left });
             let (record, can_go_on) = self.record(slot, observer)?;

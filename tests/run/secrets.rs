@@ -37,6 +37,7 @@ fn a_secret_in_the_wrong_place_is_neither_repeated_nor_looked_up() {
         ("sweep -H Authorization: Bearer hunter2", "quotes"),
         ("-s a.lua -H Authorization:Bearer hunter2", "quotes"),
         ("-c hunter2", "-c"),
+        ("--body-file pass=hunter2", "--body-file"),
         ("-m Key:hunter2", "--method"),
         ("--connect-to ann:hunter2", "HOST:PORT"),
         ("--insecure=hunter2", "--insecure"),
@@ -50,4 +51,22 @@ fn a_secret_in_the_wrong_place_is_neither_repeated_nor_looked_up() {
     }
     assert_eq!(server.seen().connections, 0);
     throng("-n 1 -H Accept:").arg(server.address().to_string()).json().all_ok(1);
+}
+
+#[test]
+fn a_plan_is_printed_and_saved_without_its_secrets() {
+    let mut plan = throng::Plan::new("http://ann:hunter2@localhost/?token=hunter2").unwrap();
+    let mut settings = throng::plan::Settings::default();
+    for (key, value) in [
+        ("header", "X-Key: hunter2"),
+        ("body", "hunter2"),
+        ("script_args", "hunter2"),
+        ("proxy", "ann:hunter2@localhost:3128"),
+    ] {
+        settings.set(key, [value]).unwrap();
+    }
+    settings.apply(&mut plan).unwrap();
+    assert_eq!(plan.request.headers[0].value(), "hunter2");
+    let shown = format!("{plan:?}{settings:?}{}", serde_json::to_string(&plan).unwrap());
+    assert!(shown.contains("X-Key: REDACTED") && !shown.contains("hunter2"), "{shown}");
 }

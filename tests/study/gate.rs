@@ -159,7 +159,7 @@ fn only_like_is_gated_against_like() {
     gate("5%", &fewer, &main).exits(4).says("no like in the baseline");
     let path = changed(|study| study.cases[0].path = Some("/health".into()));
     gate("5%", &main, &path).exits(4).says("path: /health against /");
-    let method = changed(|study| study.cases[0].method = Some("HEAD".parse().unwrap()));
+    let method = changed(|study| study.cases[0].settings.set("method", ["HEAD"]).unwrap());
     gate("5%", &main, &method).exits(4).says("method: HEAD against GET");
     let redirects = simulate(&both(), |plan| answered(plan, 301, 100.0, 10.0));
     gate("5%", &main, &redirects).exits(4).says("another kind of answer");

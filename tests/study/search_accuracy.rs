@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use throng::plan::{Arrivals, Scenario, Workload};
+use throng::plan::Arrivals;
 use throng::results::{Document, Limit, SearchResult};
 use throng::study::{Search, search};
 use throng::{Plan, Stop};
 
 use crate::queueing::{Pool, Simulation, Times};
-use crate::support::Folder;
 
 const LOOSE: &str = "p99<25s";
 
@@ -20,9 +19,8 @@ fn requiring(requirement: &str) -> Search {
 
 /// Users who think for a second after each request, which the probe says nothing about.
 fn thinking(pool: Pool, mut search: Search) -> (Pool, Search) {
-    let folder = Folder::new();
-    let file = folder.write("s.toml", "[[step]]\npath = '/'\nthink = '1s'");
-    search.base.workload = Workload::Scenario(Scenario::load(file.as_ref()).unwrap().into());
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/study/thinking.toml");
+    search.base.source.scenario = Some(file.into());
     (Pool { think_s: 1.0, probe_skips_queue: true, ..pool }, search)
 }
 

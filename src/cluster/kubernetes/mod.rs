@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
             unreachable!("the other launchers use pipes")
         };
         let (created, start_delay) = (SystemTime::now(), cluster.start_delay(plan));
-        order.terms.start_at = Some(created + start_delay);
+        order.plan.start_at = Some(created + start_delay);
         let packed_order = wire::pack(&order);
         let parts = packed_order.len().div_ceil(PART_SIZE);
         if parts > MAX_PARTS {

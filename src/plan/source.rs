@@ -1,0 +1,131 @@
+//! Where a plan's requests come from: the files that it names, and what they hold once read.
+
+use std::fmt;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use serde::Serialize;
+
+use super::text_file::read_bytes;
+use super::{Contents, PlanError, RequestSpec, Scenario, Secret, UrlList, as_text};
+
+/// The body, and the files that make requests vary.
+#[derive(Debug, Clone, Default, PartialEq, clap::Args, Serialize)]
+#[command(next_help_heading = "Request")]
+#[non_exhaustive]
+pub struct Source {
+    /// The body
+    #[arg(long, value_name = "TEXT", conflicts_with = "body_file", allow_hyphen_values = true)]
+    #[arg(value_parser = OsStringValueParser::new().map(|it| Secret::from(Bytes::from(it.into_vec()))))]
+    #[serde(skip)]
+    pub body: Option<Secret<Bytes>>,
+    /// The body, from a file
+    #[arg(long, value_name = "FILE")]
+    #[serde(serialize_with = "as_text::path")]
+    pub body_file: Option<PathBuf>,
+    /// A wrk Lua script. Arguments after the URL go to its init()
+    #[arg(short, long, value_name = "FILE")]
+    #[serde(serialize_with = "as_text::path")]
+    pub script: Option<PathBuf>,
+    /// Passed to the script's init()
+    #[arg(long, hide = true)]
+    pub script_args: Vec<Secret<String>>,
+    /// Steps for each virtual user, in TOML. The URL is the base of their paths
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["script", "urls"])]
+    #[serde(serialize_with = "as_text::path")]
+    pub scenario: Option<PathBuf>,
+    /// Cycle through the URLs or paths in this file, one a line
+    #[arg(long, value_name = "FILE", conflicts_with = "script")]
+    #[serde(serialize_with = "as_text::path")]
+    pub urls: Option<PathBuf>,
+}
+
+/// A [`Source`] with its files read.
+#[derive(Debug, Clone)]
+pub(crate) struct Loaded {
+    pub workload: Workload,
+    pub body: Option<Secret<Bytes>>,
+    pub contents: Option<Contents>,
+}
+
+/// The plans that are made from a loaded one share this, so that a study reads each file once.
+pub(super) type Cache = Arc<Mutex<Vec<(Source, Loaded)>>>;
+
+impl Source {
+    pub(super) fn load(&self, cache: &Cache) -> Result<Loaded, PlanError> {
+        let mut cache = cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, loaded)) = cache.iter().find(|(source, _)| source == self) {
+            return Ok(loaded.clone());
+        }
+        let workload = match (&self.script, &self.scenario, &self.urls) {
+            (Some(path), None, None) => {
+                let args = self.script_args.iter().map(|arg| arg.expose().clone()).collect();
+                Workload::Script(Script { path: path.clone(), args })
+            }
+            (None, Some(path), None) => Workload::Scenario(Scenario::load(path)?.into()),
+            (None, None, Some(path)) => Workload::Urls(UrlList::load(path)?.into()),
+            (None, None, None) => Workload::Fixed,
+            _ => return Err(PlanError::new("give only one of -s, --scenario and --urls")),
+        };
+        let body = match (&self.body, &self.body_file) {
+            (body, None) => body.clone(),
+            (None, Some(path)) => {
+                let bytes = read_bytes(path, RequestSpec::MAX_BODY as u64)
+                    .map_err(|error| PlanError::new(format!("--body-file: {error}")))?;
+                Some(Bytes::from(bytes).into())
+            }
+            _ => return Err(PlanError::new("give only one of --body and --body-file")),
+        };
+        let contents = Contents::of(self, &workload.files(), body.as_ref());
+        let loaded = Loaded { workload, body, contents };
+        cache.push((self.clone(), loaded.clone()));
+        Ok(loaded)
+    }
+}
+
+/// Where requests come from.
+#[derive(Debug, Clone, Default)]
+pub(crate) enum Workload {
+    /// The same request every time.
+    #[default]
+    Fixed,
+    /// A wrk Lua script.
+    Script(Script),
+    /// Several steps for each virtual user. The URL is the base of their paths.
+    Scenario(Arc<Scenario>),
+    /// The same request to each path of a list in turn.
+    Urls(Arc<UrlList>),
+}
+
+impl Workload {
+    /// What it reads. Any argument of a script may be a file's name.
+    pub(crate) fn files(&self) -> Vec<&Path> {
+        match self {
+            Self::Fixed => Vec::new(),
+            Self::Script(Script { path, args }) => {
+                args.iter().map(Path::new).chain([&**path]).collect()
+            }
+            Self::Scenario(scenario) => scenario.files().collect(),
+            Self::Urls(list) => list.files().collect(),
+        }
+    }
+}
+
+/// A wrk Lua script and its arguments.
+#[derive(Clone)]
+pub(crate) struct Script {
+    /// The file.
+    pub path: PathBuf,
+    /// What `init(args)` receives after the URL.
+    pub args: Vec<String>,
+}
+
+/// Its name alone: the arguments may hold secrets.
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Script").field(&self.path).finish()
+    }
+}

@@ -1,0 +1,78 @@
+//! Makes the published schema of study files from the flags that a plan declares.
+
+use serde_json::{Map, Value, json};
+
+use crate::plan::Flag;
+
+fn property(description: &str, is_list: bool) -> Value {
+    match is_list {
+        true => json!({
+            "description": description,
+            "type": ["string", "number", "array"],
+            "items": { "type": ["string", "number"] },
+        }),
+        false => json!({ "description": description, "type": ["string", "number"] }),
+    }
+}
+
+/// A table with its own keys and every setting of a run.
+fn table(description: &str, required: &[&str], own: &[(&str, &str)]) -> Value {
+    let mut keys = Map::new();
+    for flag in Flag::all().filter(super::is_key) {
+        let mut setting = property(&flag.0.get_help().unwrap().to_string(), flag.is_list());
+        if flag.is_switch() {
+            setting["type"] = json!("boolean");
+        }
+        keys.extend([(flag.long().into(), setting.clone()), (flag.key(), setting)]);
+    }
+    let headers = json!({
+        "description": "Headers by name, added to every request",
+        "type": "object",
+        "additionalProperties": { "type": "string" },
+    });
+    keys.insert("headers".into(), headers);
+    for (key, description) in own {
+        keys.insert(
+            (*key).into(),
+            property(description, matches!(*key, "watch" | "max_regression")),
+        );
+    }
+    json!({
+        "description": description,
+        "type": "object",
+        "required": required,
+        "properties": keys,
+        "additionalProperties": false,
+    })
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let target = [
+        ("name", "Its name in tables"),
+        ("url", "A case's path is added to it"),
+        ("start", "A shell command that starts the server. It is awaited, watched and stopped"),
+        ("start_timeout", "How long reset may take, and the server to answer after it or start"),
+        ("reset", "A shell command to run before each run"),
+        ("price", "Per month"),
+        ("watch", "Names or ids of processes to watch"),
+    ];
+    let case = [("name", "Its name in tables"), ("path", "Added to the target's URL")];
+    let top = [
+        ("repeats", "Runs per point"),
+        ("max_regression", "How much worse than the baseline a target may be, such as \"5%\""),
+    ];
+    let target = table("A server. The first is the baseline", &["name", "url"], &target);
+    let case = table("One kind of request", &["name"], &case);
+    let mut schema = table("A throng study: targets x cases x load levels x repeats", &[], &top);
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["properties"]["target"] = json!({ "type": "array", "items": target });
+    schema["properties"]["case"] = json!({ "type": "array", "items": case });
+
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/study.schema.json");
+    let schema = serde_json::to_string_pretty(&schema).unwrap() + "\n";
+    if std::env::var_os("UPDATE_SCHEMA").is_some() {
+        std::fs::write(path, &schema).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == schema, "run with UPDATE_SCHEMA=1");
+}
