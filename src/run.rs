@@ -23,10 +23,8 @@ pub fn run_with(
     let measured = engine::measure(plan, stop, &mut observer);
     let Measured { mut result, error, workload } = measured.map_err(|it| reword(it, plan))?;
     let error = error.map(|error| reword(error, plan));
-    let warnings = analysis::warnings(&result);
-    result.warnings.extend(warnings);
     result.warnings.extend(workload.warnings());
-    result.requirements = analysis::check(&plan.requirements, &result);
+    let result = analysis::judge(result, &plan.requirements);
     Ok(Finished { result, error, workload })
 }
 
@@ -49,7 +47,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    /// Each request of a [`Plan::rehearsal`], and what came of it.
+    /// Each request of a [`Plan::for_dry_run`], and what came of it.
     pub fn played(&self) -> Vec<PlayedRequest> {
         self.workload.played()
     }

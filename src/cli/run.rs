@@ -70,7 +70,7 @@ impl RunFlags {
         self.subject.trees.iter().try_for_each(Tree::check)?;
         let mut outputs = self.output.open_for_run(&as_paths(&plan.input_files()))?;
         if self.dry_run {
-            return rehearse(&plan, &mut outputs);
+            return dry_run(&plan, &mut outputs);
         }
         outputs.keep_stdout_whole()?;
 
@@ -103,8 +103,8 @@ impl RunFlags {
     }
 }
 
-fn rehearse(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
-    let finished = crate::run_with(&plan.rehearsal()?, &Stop::default(), |_| {})?;
-    outputs.print(&render::rehearsal::text(&finished.played()))?;
+fn dry_run(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
+    let finished = crate::run_with(&plan.for_dry_run()?, &Stop::default(), |_| {})?;
+    outputs.print(&render::scenario_dry_run::text(&finished.played()))?;
     Ok(Exit::judging(finished.result.requests.errors() == 0))
 }

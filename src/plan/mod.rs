@@ -237,7 +237,7 @@ impl Plan {
     }
 
     /// The plan that plays one user of this plan's scenario through each step once.
-    pub fn rehearsal(&self) -> Result<Self, PlanError> {
+    pub fn for_dry_run(&self) -> Result<Self, PlanError> {
         self.validate()?;
         (self.source.scenario.as_ref())
             .ok_or_else(|| self.error("--dry-run plays a scenario: add --scenario FILE"))?;

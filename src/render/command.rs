@@ -67,7 +67,8 @@ impl Line {
                 None => self,
             };
         }
-        self.flag("--require", run.requirements.iter().map(|check| &check.requirement))
+        let given = run.requirements.iter().filter(|check| !check.implied);
+        self.flag("--require", given.map(|check| &check.requirement))
     }
 
     fn subject(&mut self, run: &RunResult) -> &mut Self {

@@ -51,11 +51,13 @@ fn what_is_given_twice_is_not_dropped_in_silence() {
 #[test]
 fn the_command_in_a_report_repeats_the_run() {
     let (server, folder) = (Server::always(Response::ok()), Folder::new());
-    let flags = "-n 4 -c 2 -d 10s -T 5s -R 100..200 -D exp --seed 7 -m PUT -H Accept:a/b -B \
+    let flags = "-n 4 -c 2 -d 10s -T 5s -R 100..200 -D exp --seed 7 --require p99<9s -m PUT -H Accept:a/b -B \
                  --pipeline 2 --io portable --insecure --no-resume --bind 127.0.0.1 --body-file";
     let first = throng(flags).arg(folder.write("a b.json", "{}")).arg(server.url()).json();
     first.all_ok(4).is("plan.no_resume", true).is("plan.io", "portable");
-    let again = throng("").args(command_of(&first.stdout)).json();
+    let command = command_of(&first.stdout);
+    assert_eq!(command.iter().filter(|word| *word == "--require").count(), 1, "{command:?}");
+    let again = throng("").args(command).json();
     assert_eq!(again.all_ok(4).get("plan"), first.get("plan"));
 }
 

@@ -55,8 +55,7 @@ fn place(shards: &[(String, RunResult)]) -> Result<Vec<Part<'_>>, MergeError> {
         parts.push(Part { name, run, shard, start_s: shard.started_unix_s });
     }
     let first = parts.first().ok_or(MergeError::Empty)?;
-    let run_of = |part: &Part| (part.shard.fingerprint.clone(), part.shard.count);
-    if let Some(other) = parts.iter().find(|part| run_of(part) != run_of(first)) {
+    if let Some(other) = parts.iter().find(|part| !part.shard.is_of_same_run(first.shard)) {
         return Err(MergeError::DifferentRuns(first.name.into(), other.name.into()));
     }
     parts.sort_by_key(|part| part.shard.index);

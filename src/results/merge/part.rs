@@ -16,7 +16,7 @@ pub enum MergeError {
     NotAShard(String),
     /// Two results differ in their fingerprint.
     #[error(
-        "{0} and {1} are shards of different runs: their URL, flags, --start-at or shard count differ; merge each run by itself"
+        "{0} and {1} are shards of different runs: their URL, flags, script or other files, --start-at or shard count differ; merge each run by itself"
     )]
     DifferentRuns(String, String),
     /// Two results are the same shard.
