@@ -111,32 +111,3 @@ fn knee_between(summary: &TargetSummary, knee: &str, points: &[&Point]) -> Strin
     };
     format!(" Its knee is between {below} and {}: {why}.", knee.trim_start_matches("a rate of "))
 }
-
-/// The footnote for a marked point.
-pub fn footnote(code: WarningCode) -> String {
-    let meaning = match code {
-        WarningCode::GeneratorBound => "throng was the limit, so the server may be faster",
-        WarningCode::ErrorResponses => "some responses were errors, which ok/s leaves out",
-        WarningCode::FailedRequests => "some requests got no whole response",
-        WarningCode::RateMissed => "the rate was not reached",
-        WarningCode::StalledRequests => "some requests timed out or hung",
-        WarningCode::UnservedConnections => "some connections never got a response",
-        WarningCode::ClientLimit => "this machine ran out of ports, files or memory",
-        WarningCode::Outage => "for a long time no request was ok",
-        WarningCode::GeneratorPaused => "throng itself was paused",
-        WarningCode::RepliesDiffer => "its replies are not like the baseline's",
-        WarningCode::RowsReused => "rows of a data file were used more than once",
-        WarningCode::StreamLimit => "the server allowed fewer streams than were asked for",
-        WarningCode::UnreadableMemory => "a watched server's memory could not be read",
-        WarningCode::NoisyMachine => "other processes took CPU",
-        WarningCode::LateStart => "the load began after the common start",
-        WarningCode::ShardsApart => "the shards did not run at the same time",
-        WarningCode::PartialResult => "some shards are missing or ended early",
-        WarningCode::UnequalKeepalive => "it got no keep-alive, and another target did",
-        WarningCode::TargetDied => "the run or its server died",
-        WarningCode::Unsettled => "a server was still slow from the run before",
-        WarningCode::MixedTools => "different tools made the runs",
-        WarningCode::UnlikeRuns => "the runs differ in URL, settings, load or length",
-    };
-    format!("{meaning} ({code})")
-}

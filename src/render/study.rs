@@ -2,7 +2,7 @@
 
 use super::block::Block;
 use super::chart::study::{Colours, charts};
-use super::sentences::{findings, footnote, rate_of};
+use super::sentences::{findings, rate_of};
 use super::table::Table;
 use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
 use super::{TextOptions, server};
@@ -27,7 +27,7 @@ pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
         marks.sort();
         marks.dedup();
         let footnotes =
-            (1..).zip(&marks).map(|(mark, code)| format!("[{mark}] {}", footnote(*code)));
+            (1..).zip(&marks).map(|(mark, code)| format!("[{mark}] {} ({code})", code.meaning()));
         blocks.push(Block::Table(throughput(&points, &marks)));
         blocks.push(Block::Sentences(footnotes.collect()));
         if options.details || options.latency {

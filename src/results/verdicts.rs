@@ -18,57 +18,52 @@ impl Warning {
     }
 }
 
-/// The kinds of warning.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum WarningCode {
-    /// throng itself was the limit.
-    GeneratorBound,
-    /// Some responses were not ok.
-    ErrorResponses,
-    /// Some requests ended in a connect, write or read error.
-    FailedRequests,
-    /// The requested rate was not reached.
-    RateMissed,
-    /// Some requests timed out or hung.
-    StalledRequests,
-    /// Some connections never got a response.
-    UnservedConnections,
-    /// The generator's machine ran out of ports, files or memory.
-    ClientLimit,
-    /// The server allows fewer HTTP/2 streams than were asked for.
-    StreamLimit,
-    /// A scenario used rows of a data file more than once.
-    RowsReused,
-    /// Other processes took CPU.
-    NoisyMachine,
-    /// Some targets kept connections alive and others did not.
-    UnequalKeepalive,
-    /// The load began after `--start-at`.
-    LateStart,
-    /// The shards of a run did not run at the same time.
-    ShardsApart,
-    /// Some shards of a run are missing or ended early.
-    PartialResult,
-    /// The target stopped taking connections, or a run of it gave no figures.
-    TargetDied,
-    /// The run began while a server was still slow from the run before.
-    Unsettled,
-    /// Different load generators made the runs.
-    MixedTools,
-    /// Runs that are pooled or compared differ in their URL or load.
-    UnlikeRuns,
-    /// For a long time, requests were waiting or failing and none was ok.
-    Outage,
-    /// throng itself was stopped or blocked for long enough to move a figure.
-    GeneratorPaused,
-    /// The ok replies of two targets are not the same kind of answer.
-    RepliesDiffer,
-    /// The memory of a watched process could not be read.
-    UnreadableMemory,
+macro_rules! warning_codes {
+    ($($code:ident => $meaning:literal,)*) => {
+        /// The kinds of warning.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum WarningCode {
+            $(#[doc = $meaning] $code,)*
+        }
+
+        impl WarningCode {
+            /// What it says about a result, in a few words.
+            pub fn meaning(self) -> &'static str {
+                match self {
+                    $(Self::$code => $meaning,)*
+                }
+            }
+        }
+    };
+}
+
+// A meaning is the code's footnote in tables, and its description in the JSON Schema.
+warning_codes! {
+    GeneratorBound => "throng was the limit, so the server may be faster",
+    ErrorResponses => "some responses were errors, which ok/s leaves out",
+    FailedRequests => "some requests got no whole response",
+    RateMissed => "the rate was not reached",
+    StalledRequests => "some requests timed out or hung",
+    UnservedConnections => "some connections never got a response",
+    ClientLimit => "this machine ran out of ports, files or memory",
+    StreamLimit => "the server allowed fewer streams than were asked for",
+    RowsReused => "rows of a data file were used more than once",
+    NoisyMachine => "other processes took CPU",
+    UnequalKeepalive => "it got no keep-alive, and another target did",
+    LateStart => "the load began after the common start",
+    ShardsApart => "the shards did not run at the same time",
+    PartialResult => "some shards are missing or ended early",
+    TargetDied => "the run or its server died",
+    Unsettled => "a server was still slow from the run before",
+    MixedTools => "different tools made the runs",
+    UnlikeRuns => "the runs differ in URL, settings, load or length",
+    Outage => "for a long time no request was ok",
+    GeneratorPaused => "throng itself was paused",
+    RepliesDiffer => "its replies are not like the baseline's",
+    UnreadableMemory => "a watched server's memory could not be read",
 }
 
 /// The code as the JSON spells it.
