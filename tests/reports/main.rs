@@ -9,6 +9,7 @@ mod hostile_text;
 mod outside;
 mod pages;
 mod samples;
+mod snapshots;
 mod terminal;
 
 use serde_json::Value;
@@ -22,6 +23,11 @@ fn throng(flags: &str) -> Command {
 /// What `throng report` prints for a file.
 fn report(flags: &str, file: &str) -> String {
     throng("report").args(flags.split_whitespace()).arg(file).run().exits(0).stdout.clone()
+}
+
+/// A result that 0.1.0 saved.
+fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/0.1.0/{name}.json", env!("CARGO_MANIFEST_DIR"))
 }
 
 fn between<'a>(text: &'a str, start: &str, end: &'a str) -> impl Iterator<Item = &'a str> {

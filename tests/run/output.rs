@@ -50,23 +50,6 @@ fn the_summary_has_the_lines_and_columns_of_wrk() {
 }
 
 #[test]
-fn details_add_tables_after_the_summary() {
-    let server = mixed_server();
-    let run = throng("-n 40 -c 2 --details").arg(server.url()).run();
-    let (_, tables) = run.stdout.split_once("Transfer/sec").unwrap();
-    for row in [
-        r"200 OK\W+20\b",
-        r"500 Internal Server Error\W+10\b",
-        r"read\W+closed without a reply\W+10\b",
-        r"p99\.9\W+\d",
-        r"requested\W+2\b",
-        r"CPU per request\W+\d",
-    ] {
-        assert!(Regex::new(row).unwrap().is_match(tables), "no row {row}\n{run}");
-    }
-}
-
-#[test]
 fn a_saved_run_prints_as_it_did_live() {
     for load in ["-n 40", "-R 200 -d 300ms"] {
         let (server, folder) = (mixed_server(), Folder::new());
