@@ -49,7 +49,7 @@ pub use run::{Finished, run, run_with};
 /// For the benchmarks in `benches/` and the simulator in `tests/`. Not part of the API.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::analysis::{check, judge, warnings};
+    pub use crate::analysis::{check, judge};
     pub use crate::proto::h1::Decoder;
     pub use crate::workload::Reply;
 }

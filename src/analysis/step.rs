@@ -55,15 +55,17 @@ pub fn judge(
     let own_rules = [
         (run.requests.ok == 0, "no ok request"),
         (run.requests.errors() > 0 && !errors_are_limited, "errors"),
-        (has(&run.warnings, WarningCode::Outage), "outage"),
         (has(&run.warnings, WarningCode::RateMissed) || fell_behind, "rate missed"),
     ];
-    // A missed rate fails every check of the run, but only those whose figure failed are named.
-    let unmet = (requirements.iter().zip(&run.requirements))
-        .filter(|(requirement, check)| !check.measured.is_some_and(|it| requirement.holds_for(it)));
-    let failures: Vec<String> = (unmet.map(|(requirement, _)| requirement.to_string()))
+    let unmet = (run.requirements.iter())
+        .filter(|check| !check.passed && check.voided_by.is_none())
+        .filter(|check| errors_are_limited || !check.implied);
+    let mut failures: Vec<String> = (unmet.map(|check| check.requirement.clone()))
         .chain(own_rules.iter().filter(|(applies, _)| *applies).map(|(_, name)| name.to_string()))
         .collect();
+    if failures.is_empty() {
+        failures.extend(run.requirements.iter().find_map(|check| check.voided_by.clone()));
+    }
     (Step { rate, passed: failures.is_empty(), failures }, growth.map(|it| rate / (1.0 + it)))
 }
 

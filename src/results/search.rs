@@ -43,7 +43,8 @@ pub struct Step {
     pub rate: f64,
     /// Whether it passed.
     pub passed: bool,
-    /// What it did not meet: a requirement, `errors`, `outage`, `rate missed` or `no ok request`.
+    /// What it did not meet: a requirement, `errors`, `rate missed`, `no ok request`, or the reason
+    /// why its figures are void.
     pub failures: Vec<String>,
 }
 

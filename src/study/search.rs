@@ -10,7 +10,7 @@ use super::{Runner, StudyError, invalid};
 use crate::analysis::has;
 use crate::analysis::step::{self, Unloaded};
 use crate::engine::{RunError, Stop};
-use crate::plan::{Figure, Plan, Rate};
+use crate::plan::{self, Figure, Plan, Rate};
 use crate::results::{Kind, Limit, RunResult, SCHEMA_VERSION, SearchResult, Step, WarningCode};
 use crate::watch::Tree;
 
@@ -118,11 +118,15 @@ impl Progress<'_> {
         run.and_then(Unloaded::of).unwrap_or(Unloaded::guess(self.guess_s))
     }
 
+    fn scenario_steps(&self) -> impl Iterator<Item = &plan::Step> {
+        self.search.base.scenario().into_iter().flat_map(|scenario| &scenario.steps)
+    }
+
     /// The think time to allow for after each request. Users may all reach a step of a sequence
     /// together, so the longest of those counts. Steps that are drawn by weight even out.
     fn think_s(&self) -> f64 {
         let (mut longest, mut weighted, mut weights) = (0f64, 0.0, f64::MIN_POSITIVE);
-        for step in self.search.base.scenario().into_iter().flat_map(|scenario| &scenario.steps) {
+        for step in self.scenario_steps() {
             let mean = (*step.think.start() + *step.think.end()).as_secs_f64() / 2.0;
             match step.weight {
                 Some(weight) => (weighted, weights) = (weighted + weight * mean, weights + weight),
@@ -158,21 +162,35 @@ impl Progress<'_> {
         self.search.connections.unwrap_or(plan.connections)
     }
 
-    /// A step must outlast the slow responses several times, and take each user through a scenario.
-    /// A full one also holds enough requests for their varying cost to even out.
+    /// The requests that take each user through a scenario, and that draw each step with a
+    /// requirement of its own a few times. Without a figure, that requirement would fail.
+    fn scenario_requests(&self, connections: usize) -> f64 {
+        const DRAWS: f64 = 10.0;
+        let is_named =
+            |name| self.search.base.requirements.iter().any(|it| it.step.as_ref() == Some(name));
+        let weights: f64 = self.scenario_steps().filter_map(|step| step.weight).sum();
+        let named = self.scenario_steps().filter(|step| is_named(&step.name));
+        let rarest = named.filter_map(|step| step.weight).fold(f64::INFINITY, f64::min);
+        self.steps_in_turn() * connections as f64 + DRAWS * weights / rarest
+    }
+
+    fn steps_in_turn(&self) -> f64 {
+        self.scenario_steps().filter(|step| step.weight.is_none()).count() as f64
+    }
+
+    /// A step must outlast the slow responses several times, and cover a scenario. A full one also
+    /// holds enough requests for their varying cost to even out.
     fn length(&self, rate: f64, connections: usize, is_short: bool) -> Duration {
         /// A quick server with more has outliers, for which a longer step does little.
         const MOST_VARIATION: f64 = 4.0;
         let Unloaded { mean_s, p99_s, variation } = self.unloaded();
-        let steps = self.search.base.scenario().into_iter().flat_map(|scenario| &scenario.steps);
-        let in_turn = steps.filter(|step| step.weight.is_none()).count() as f64;
         let (responses, requests) = if is_short {
             (8.0, 0.0)
         } else {
             (20.0, variation.min(MOST_VARIATION) / NOISE.powi(2))
         };
-        let wanted_s = (requests.max(in_turn * connections as f64) / rate).max(4.0 * p99_s);
-        let least_s = (responses * mean_s).max(in_turn.max(1.0) * self.think_s());
+        let wanted_s = (self.scenario_requests(connections).max(requests) / rate).max(4.0 * p99_s);
+        let least_s = (responses * mean_s).max(self.steps_in_turn().max(1.0) * self.think_s());
         Duration::from_secs_f64(wanted_s.clamp(*STEP_S.start(), *STEP_S.end()).max(least_s).round())
     }
 

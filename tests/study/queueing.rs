@@ -7,14 +7,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use throng::internals::{check, warnings};
-use throng::metrics::{Snapshot, Stalls, Tally, Timing};
+use throng::internals::judge;
+use throng::metrics::{Snapshot, Stalls, Tally, Tick, Timing};
 use throng::plan::Arrivals;
 use throng::results::{Cause, Interval};
 use throng::study::Runner;
 use throng::{Event, Plan, RunError, RunResult, Stop};
 
 const SECOND: u64 = 1_000_000_000;
+const TICK: u64 = SECOND / 10;
 
 /// How the time for one request varies around its mean.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -201,6 +202,9 @@ impl Simulation {
         let start = end - length.as_nanos() as u64;
         let mut seconds = vec![(Interval::default(), 0.0); length.as_secs_f64().ceil() as usize];
         let (mut tally, mut stalls) = (Tally::default(), Stalls::default());
+        let mut ticks = vec![Tick::Idle; (end - start).div_ceil(TICK) as usize];
+        let (tick_of, mut waited_to) =
+            (|time: u64| ((time.min(end - 1) - start) / TICK) as usize, 0);
         for &Exchange { due, sent, answered, status } in exchanges {
             let Some(sent) = sent else {
                 tally.requests.unsent += each;
@@ -209,6 +213,11 @@ impl Simulation {
             };
             let ended = answered.min(sent + plan.timeout.as_nanos() as u64).min(end + SECOND);
             self.now = self.now.max(ended);
+            for tick in &mut ticks[waited_to.max(tick_of(sent)).min(tick_of(ended))..tick_of(ended)]
+            {
+                *tick = Tick::Waiting.max(*tick);
+            }
+            waited_to = waited_to.max(tick_of(ended));
             tally.requests.started += each;
             tally.timings[Timing::Latency].record(ended - due, each);
             tally.timings[Timing::Service].record(ended - sent, each);
@@ -219,6 +228,8 @@ impl Simulation {
             }
             let (second, total_ms) = &mut seconds[((ended - start) / SECOND) as usize];
             *total_ms += ((ended - due) * each) as f64 / 1e6;
+            let tick = if ended == answered && status == 200 { Tick::Ok } else { Tick::Failing };
+            ticks[tick_of(ended)] = tick.max(ticks[tick_of(ended)]);
             if ended < answered {
                 tally.fail(Cause::TimedOut, each);
                 second.failed += each;
@@ -230,6 +241,8 @@ impl Simulation {
         }
         let mut snapshot = Snapshot::default();
         (snapshot.span, snapshot.tally) = (Some(Duration::ZERO..length), tally);
+        snapshot.stalls = stalls;
+        (0..).zip(ticks).for_each(|(number, tick)| snapshot.activity.record(number, tick));
         let mut run = RunResult::from_snapshot(plan.into(), &snapshot, &[]);
         for (mut second, total_ms) in seconds {
             let ended = second.completed + second.failed;
@@ -237,10 +250,7 @@ impl Simulation {
             second.latency_ms.mean = (ended > 0).then(|| total_ms / ended as f64);
             run.intervals.push(second);
         }
-        run.stalls = stalls;
-        run.warnings = warnings(&run);
-        run.requirements = check(&plan.requirements, &run);
-        run
+        judge(run, &plan.requirements)
     }
 }
 

@@ -1,6 +1,6 @@
 //! `throng search`.
 
-use throng::results::{Limit, RequirementCheck, SearchResult, WarningCode};
+use throng::results::{Limit, SearchResult, WarningCode};
 use throng::study::{Search, search};
 use throng::{Plan, RunResult, Stop};
 
@@ -13,15 +13,7 @@ fn simulate_search(mut server: impl FnMut(&Plan, f64) -> RunResult) -> SearchRes
     base.requirements = vec!["p99<50ms".parse().unwrap()];
     let mut runner = Simulator(|plan: &Plan| {
         let mut run = server(plan, plan.rate.unwrap().start());
-        let (measured, requirement) = (run.latency_ms.p99, "p99<50ms".into());
-        let passed = measured < Some(50.0);
-        run.requirements = vec![RequirementCheck {
-            requirement,
-            measured,
-            unit: "ms".into(),
-            passed,
-            ..Default::default()
-        }];
+        run.requirements = throng::internals::check(&plan.requirements, &run);
         Ok(run)
     });
     search(&Search::new(base), &mut runner, &Stop::default(), &mut |_, _| {}).unwrap()
@@ -76,6 +68,16 @@ fn a_step_that_fails_while_throng_is_paused_is_made_again_at_once() {
         });
     assert_finds(&result, 5000.0);
     assert_eq!([result.steps[1].rate, result.steps[2].rate], [400.0; 2]);
+}
+
+#[test]
+fn an_outage_fails_a_step_whose_figures_pass() {
+    let result = simulate_search(|plan, rate| match answered(plan, 200, rate, 1.0) {
+        run if rate > 700.0 => warned(run, WarningCode::Outage),
+        run => run,
+    });
+    assert_finds(&result, 700.0);
+    assert_eq!(result.steps[2].failures, ["the server had an outage"]);
 }
 
 #[test]

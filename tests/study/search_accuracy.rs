@@ -8,6 +8,7 @@ use throng::study::{Search, search};
 use throng::{Plan, Stop};
 
 use crate::queueing::{Pool, Simulation, Times};
+use crate::support::Folder;
 
 const LOOSE: &str = "p99<25s";
 
@@ -87,6 +88,16 @@ fn think_time_does_not_hide_the_capacity() {
     for (pool, wanted) in pools().map(|pool| thinking(pool, requiring(LOOSE))) {
         assert!(assert_finds_capacity(pool, &wanted) < allowed_s(pool));
     }
+}
+
+#[test]
+fn a_step_is_long_enough_to_draw_a_rare_request_that_has_a_requirement() {
+    let (folder, mut wanted) = (Folder::new(), requiring("pay.p99<1s"));
+    let steps =
+        "[[step]]\npath = '/'\nweight = 99\n[[step]]\nname = 'pay'\npath = '/pay'\nweight = 1";
+    let file = folder.write("s.toml", steps);
+    wanted.base.source.scenario = Some(file.into());
+    assert_eq!(simulate(Pool::new(9, 0.02), &wanted, 1).0.runs[0].requests.started, 1000);
 }
 
 #[test]
