@@ -14,9 +14,10 @@ use super::values::as_paths;
 use super::{Exit, say};
 use crate::cluster::{Launcher, shard};
 use crate::plan::{Shard, parse_shard};
+use crate::render::progress::Progress;
 use crate::results::Document;
 use crate::watch::{Tree, Watch};
-use crate::{Plan, RunError};
+use crate::{Event, Plan, RunError};
 
 #[derive(clap::Args)]
 #[command(
@@ -78,7 +79,19 @@ pub fn main(args: Args) -> Result<Exit> {
     let signals = Signals::install()?;
     signals.set_graceful(true);
     let mut watch = Watch::new(&args.subject.trees);
-    let outcome = cluster.run_once(&plan, &signals.stop, &mut |event| watch.observe(event));
+    let (mut progress, mut shown) = (None, Vec::new());
+    let outcome = cluster.run_once(&plan, &signals.stop, &mut |event| match event {
+        Event::Starting => {
+            progress = Some(Progress::new((&plan).into(), outputs.allows_live_view()))
+        }
+        Event::Interval(interval) => {
+            progress.iter_mut().for_each(|progress| progress.show(interval));
+            outputs.interval(interval);
+            shown.push(interval.completed + interval.failed);
+        }
+        other => watch.observe(other),
+    });
+    drop(progress);
     if let (Err(RunError::Interrupted), Some(exit)) = (&outcome, signals.exit()) {
         say("interrupted: the shards were stopped, and there is no result\n");
         return Ok(exit);
@@ -86,7 +99,11 @@ pub fn main(args: Args) -> Result<Exit> {
     let mut result = outcome?;
     watch.finish(&mut result);
     let passed = result.passed();
-    result.intervals.iter().for_each(|interval| outputs.interval(interval));
+    // Seconds that were lost on their way, as from a rotated log, are still in the result.
+    let ended: u64 = result.intervals.iter().map(|second| second.completed + second.failed).sum();
+    if shown.iter().sum::<u64>() < ended {
+        result.intervals.iter().skip(shown.len()).for_each(|interval| outputs.interval(interval));
+    }
     outputs.write(&Document::Run(result.into()))?;
     Ok(signals.exit().unwrap_or(Exit::judging(passed)))
 }

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::error::setup;
 use super::wire::{Message, Parsed, Reassembler, check_clock};
 use crate::engine::RunError;
+use crate::metrics::{SecondMerger, Snapshot};
 use crate::results::{RunResult, name_shards};
 
 pub const MPI_TAG: &str = r"\[[^\s\[\],]+,(\d+)\]<std(?:out|err)>: ?";
@@ -47,6 +48,10 @@ pub struct Collector {
     reassemblers: Vec<Reassembler>,
     results: BTreeMap<u64, RunResult>,
     ready: u64,
+    seconds: SecondMerger,
+    /// Each shard's next second has this index. After a lost one, no later second is whole.
+    next_seconds: Vec<usize>,
+    merged_seconds: usize,
     /// The first shard that said why it failed.
     failure: Option<(u64, RunError)>,
     /// Each line has its shard, or `None` if it is the launcher's own.
@@ -59,6 +64,9 @@ impl Collector {
             reassemblers: vec![Reassembler::default(); shards as usize],
             results: BTreeMap::new(),
             ready: 0,
+            seconds: SecondMerger::new(shards as usize),
+            next_seconds: vec![0; shards as usize],
+            merged_seconds: 0,
             failure: None,
             output: VecDeque::new(),
         }
@@ -75,12 +83,23 @@ impl Collector {
         }
         match shard.zip(message) {
             Some((shard, Message::Ready { sent })) => self.note_ready(shard, sent),
-            Some((shard, Message::Done(result))) => drop(self.results.insert(shard, *result)),
+            Some((shard, Message::Second(index, second)))
+                if index == self.next_seconds[shard as usize] =>
+            {
+                self.next_seconds[shard as usize] += 1;
+                self.seconds.add(shard as usize, *second);
+            }
+            Some((shard, Message::Done(result))) => {
+                if result.intervals.len() == self.next_seconds[shard as usize] {
+                    self.seconds.end(shard as usize);
+                }
+                self.results.insert(shard, *result);
+            }
             Some((shard, Message::Failed { unreachable, message })) => {
                 let kind = if unreachable { RunError::Unreachable } else { RunError::Setup };
                 self.failure.get_or_insert((shard, kind(message)));
             }
-            None => {}
+            Some((_, Message::Second(..))) | None => {}
         }
     }
 
@@ -89,6 +108,13 @@ impl Collector {
             Ok(()) => self.ready += 1,
             Err(error) => drop(self.failure.get_or_insert((shard, error))),
         }
+    }
+
+    /// Returns the next second that every shard has reported, and its index.
+    pub fn next_second(&mut self) -> Option<(usize, Snapshot)> {
+        let second = self.seconds.pop()?;
+        self.merged_seconds += 1;
+        Some((self.merged_seconds - 1, second))
     }
 
     pub fn is_any_ready(&self) -> bool {
@@ -162,4 +188,20 @@ fn pieces_of_lines_find_their_way_back_together() {
         lines.map(|line| demultiplexer.take(line)),
         expected.map(|(by, line)| (by, line.into()))
     );
+}
+
+#[test]
+fn a_lost_second_ends_the_live_seconds_and_not_the_run() {
+    let mut collector = Collector::new(2);
+    for (shard, index) in [(0, 0), (1, 0), (0, 1), (0, 2), (1, 2)] {
+        let mut lines = Vec::new();
+        Message::Second(index, Box::default()).send(&mut lines).unwrap();
+        String::from_utf8(lines)
+            .unwrap()
+            .lines()
+            .for_each(|line| collector.feed(Some(shard), line));
+    }
+    collector.feed(Some(1), "@throng-end:cut");
+    assert_eq!(collector.next_second().map(|(index, _)| index), Some(0));
+    assert!(collector.next_second().is_none() && !collector.has_failure());
 }

@@ -93,6 +93,7 @@ impl<'a> PipedRun<'a> {
                 Err(RecvTimeoutError::Timeout) if process.has_long_ended() => break,
                 Err(RecvTimeoutError::Timeout) => {}
             }
+            progress.tell_seconds(&mut collector);
             if stop.is_requested() || collector.has_failure() || is_overdue {
                 // Shards that are under way can still report what they measured.
                 process.wind_down(start.is_some() && !collector.has_failure());

@@ -1,15 +1,17 @@
-//! Tells an observer how far a run is. Shards report only at their end, so this goes by the clock.
+//! Tells an observer how far a run is. The phases go by the clock, and the seconds come from the shards.
 
 use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
+use super::collector::Collector;
 use crate::engine::Event;
 use crate::plan::Plan;
 
 pub struct Progress<'a> {
     observer: &'a mut dyn FnMut(Event<'_>),
-    /// Each with its time after the start, if that is known.
+    /// Each event has its time after the start, if that is known.
     ahead: VecDeque<(Event<'static>, Option<Duration>)>,
+    seconds_told: usize,
 }
 
 impl<'a> Progress<'a> {
@@ -19,16 +21,30 @@ impl<'a> Progress<'a> {
             (Event::Measuring, Some(plan.warmup)),
             (Event::Measured, plan.time_limit().map(|limit| plan.warmup + limit)),
         ];
-        Self { observer, ahead: ahead.into() }
+        Self { observer, ahead: ahead.into(), seconds_told: 0 }
     }
 
-    /// Tells what has come to pass in a run that starts at `start`.
+    /// Tells the phases that have begun in a run that starts at `start`.
     pub fn advance(&mut self, start: SystemTime) {
         let Ok(elapsed) = start.elapsed() else { return };
         while let Some((event, _)) =
             self.ahead.pop_front_if(|(_, at)| at.is_some_and(|at| at <= elapsed))
         {
             (self.observer)(event);
+        }
+    }
+
+    /// Tells the seconds that are whole, each once, even if a log is read a second time.
+    pub fn tell_seconds(&mut self, collector: &mut Collector) {
+        while let Some((index, second)) = collector.next_second() {
+            // A shard whose clock is ahead can report before measuring has begun here.
+            let before_end = self.ahead.len().saturating_sub(1);
+            self.ahead.drain(..before_end).for_each(|(event, _)| (self.observer)(event));
+            if index == self.seconds_told {
+                self.seconds_told += 1;
+                (self.observer)(Event::Snapshot(&second));
+                (self.observer)(Event::Interval(&(&second).into()));
+            }
         }
     }
 

@@ -127,11 +127,17 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
         plan.start_at = Some(await_start(stop, &instructed)?);
     }
     let brought = file_names();
-    let mut folder = Some(folder);
+    let (mut folder, mut seconds) = (Some(folder), 0);
     let finished = crate::run_with(&plan, stop, |event| {
-        // A script may open a file at any time.
-        if matches!(event, Event::Starting) && !matches!(plan.workload, Workload::Script(_)) {
-            folder = None;
+        match event {
+            // A script may open a file at any time.
+            Event::Starting if !matches!(plan.workload, Workload::Script(_)) => folder = None,
+            Event::Snapshot(second) => {
+                // If nobody reads any more, sending the result fails too, and says so.
+                let _ = Message::Second(seconds, second.clone().into()).send(reports);
+                seconds += 1;
+            }
+            _ => {}
         }
     })?;
     if finished.result.interrupted && !instructed.is_requested() {

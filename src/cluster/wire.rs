@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::setup;
 use crate::engine::RunError;
+use crate::metrics::Snapshot;
 use crate::results::RunResult;
 
 /// A launcher starts this hidden command for each shard.
@@ -40,6 +41,8 @@ pub enum Message {
     Ready {
         sent: SystemTime,
     },
+    /// This is the measured second with this index.
+    Second(usize, Box<Snapshot>),
     Done(Box<RunResult>),
     Failed {
         unreachable: bool,
@@ -112,11 +115,10 @@ impl Reassembler {
             return Parsed { text: line, message: None };
         };
         let whole = std::mem::take(&mut self.pieces) + piece;
-        let message = from_line(&whole).unwrap_or_else(|| Message::Failed {
-            unreachable: false,
-            message: "its result came back damaged: check the launcher's limit on output, and that it runs this version of throng".into(),
-        });
-        Parsed { text, message: Some(message) }
+        // A log that was rotated can begin in the middle of a message, so damage is not yet a failure.
+        let message = from_line(&whole);
+        let damaged = "a message came back damaged: check the launcher's limit on output, and that it runs this version of throng";
+        Parsed { text: if message.is_some() { text } else { damaged }, message }
     }
 }
 

@@ -12,7 +12,9 @@ fn a_job_runs_fails_or_is_interrupted_and_leaves_nothing() {
     let plane = ControlPlane::start();
     let cluster =
         throng("cluster --engine kubernetes --image throng:test --shards 2 --start-in 4s");
-    for case in [runs, fails_with_a_killed_shard, fails_without_its_image, is_interrupted] {
+    for case in
+        [runs, streams_seconds, fails_with_a_killed_shard, fails_without_its_image, is_interrupted]
+    {
         case(&plane, plane.in_pod(cluster.clone()), &Server::always(Response::ok()));
         assert_eq!(plane.list("jobs,secrets"), Vec::<serde_json::Value>::new());
     }
@@ -47,6 +49,23 @@ fn runs(plane: &ControlPlane, cluster: Command, server: &Server) {
     assert_scenario_arrived(&running.wait(), server);
 }
 
+fn streams_seconds(plane: &ControlPlane, cluster: Command, server: &Server) {
+    let folder = Folder::new();
+    let file = folder.path("run.json");
+    let running =
+        cluster.args(["--format", "jsonl", "-o", &file, "-d2s", "-R40", &server.url()]).spawn();
+    let pods = plane.await_pods(2);
+    let mut processes = Vec::from_iter(pods.iter().map(|pod| plane.run_pod(pod)));
+    // The node serves a log only as far as it goes, so the pods count as running once it is written.
+    for (pod, process) in pods.iter().zip(&mut processes) {
+        process.wait().unwrap();
+        plane.set_state(pod, "Running", json!({ "running": {} }));
+    }
+    running.first_line();
+    pods.iter().zip(processes).for_each(|(pod, process)| plane.end_pod(pod, process));
+    assert_seconds_add_up(running.wait().exits(0), &file);
+}
+
 fn keeps_a_job_whose_logs_cannot_be_read(plane: &ControlPlane, cluster: Command, server: &Server) {
     let mend_logs = plane.break_logs();
     let running = cluster.args(["-n6", &server.url()]).spawn();
@@ -75,7 +94,11 @@ fn fails_with_a_killed_shard(plane: &ControlPlane, cluster: Command, server: &Se
     process.kill().unwrap();
     plane.end_pod(&pods[1], process);
     let run = running.wait();
-    run.exits(1).says("error: shard 1 failed").says("exit code 137").says("shard 1: last words");
+    run.exits(1)
+        .says("error: shard 1 failed")
+        .says("-1-")
+        .says("exit code 137")
+        .says("shard 1: last words");
     assert_eq!(run.stdout, "");
 }
 

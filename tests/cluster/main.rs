@@ -121,6 +121,28 @@ fn start_long_run(cluster: Command, folder: &Folder, server: &Server) -> Running
     running
 }
 
+/// The seconds must come while the run goes on, and hold the requests of both shards.
+fn assert_seconds_are_live(cluster: &Command, server: &Server) {
+    let folder = Folder::new();
+    let file = folder.path("run.json");
+    let running = cluster
+        .clone()
+        .args(["--format", "jsonl", "-o", &file, "-d50s", "-R40", "-c2", &server.url()])
+        .spawn();
+    running.first_line();
+    running.signal(rustix::process::Signal::INT);
+    assert_seconds_add_up(running.wait().exits(130), &file);
+}
+
+#[track_caller]
+fn assert_seconds_add_up(run: &Outcome, file: &str) {
+    let result = read(file);
+    let lines =
+        run.stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let live = Vec::from_iter(lines.map(|second| second["ok"].as_u64().unwrap()));
+    assert!(live[0] > 0 && live.iter().sum::<u64>() == result.requests.ok, "{run}");
+}
+
 /// What every launcher must do when one of two shards is killed, and on Ctrl-C.
 fn assert_stops_cleanly(cluster: &Command, server: impl Fn() -> Server) {
     use rustix::process::{Signal, kill_process};

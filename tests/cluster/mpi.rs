@@ -231,3 +231,11 @@ fn a_sweep_and_a_search_run_on_the_cluster() {
         assert!(by_host(&searched).iter().all(|count| *count >= 18));
     });
 }
+
+#[test]
+#[ignore = "needs Open MPI, iproute2 and root"]
+fn seconds_arrive_during_the_run() {
+    Site::run(|site| {
+        assert_seconds_are_live(&site.throng("cluster --shards 2"), &server(|_| Response::ok()))
+    });
+}

@@ -63,6 +63,7 @@ fn srun_starts_the_shards_and_stops_them() {
     let (server, folder) = (Server::always(Response::ok()), Folder::new());
     assert_scenario_arrived(&carried_scenario(&folder, cluster.clone(), &server).json(), &server);
 
+    assert_seconds_are_live(&cluster, &Server::always(Response::ok()));
     assert_stops_cleanly(&cluster, || Server::always(Response::ok()));
     let queue = || slurm.configured(program("squeue").arg("-h")).run().exits(0).stdout.clone();
     wait_until("no job is left", || queue().is_empty());

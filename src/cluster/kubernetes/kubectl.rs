@@ -3,12 +3,13 @@
 use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::cluster::error::{cannot_start, setup};
+use crate::cluster::process::forward_lines;
 use crate::engine::RunError;
 
 /// throng keeps this time itself, because `--request-timeout` makes kubectl ignore the service
@@ -21,7 +22,7 @@ pub struct Kubectl {
 }
 
 impl Kubectl {
-    pub fn spawn(&self, arguments: &[&str]) -> Result<Child, RunError> {
+    fn spawn(&self, arguments: &[&str]) -> Result<Child, RunError> {
         // It has a group of its own, so that Ctrl-C does not cut a removal short.
         (Command::new("kubectl").process_group(0).args(arguments).args(&self.options))
             .stdin(Stdio::piped())
@@ -29,6 +30,13 @@ impl Kubectl {
             .stderr(Stdio::piped())
             .spawn()
             .map_err(|error| cannot_start("kubectl", "it", &error))
+    }
+
+    /// Starts a call that goes on printing. The first group of `tag` finds the shard in each line.
+    pub fn stream(&self, arguments: &[&str], tag: &str) -> Result<LogStream, RunError> {
+        let (mut child, (sender, lines)) = (self.spawn(arguments)?, channel());
+        forward_lines(child.stdout.take().expect("it is piped"), tag, sender);
+        Ok(LogStream { child, lines })
     }
 
     /// Returns what it printed.
@@ -52,5 +60,17 @@ impl Kubectl {
             ));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+pub struct LogStream {
+    child: Child,
+    pub lines: Receiver<(Option<u64>, String)>,
+}
+
+impl Drop for LogStream {
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        let _ = self.child.wait();
     }
 }

@@ -17,7 +17,7 @@ use super::wire;
 use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{RunResult, parallel};
-use kubectl::Kubectl;
+use kubectl::{Kubectl, LogStream};
 use manifest::{CONTAINER, Job, PART_SIZE, RUN_LABEL};
 use pods::{Pod, State};
 
@@ -97,7 +97,8 @@ impl<'a> Run<'a> {
             ));
         }
         let job = Job {
-            name: format!("throng-{:012x}", fastrand::u64(..1 << 48)),
+            // Errors name the Job and its pods, and a longer random part would be masked as a secret.
+            name: format!("throng-load-{:09}", fastrand::u32(..1_000_000_000)),
             image,
             program: cluster.program.as_deref().unwrap_or("throng"),
             shards: cluster.shards,
@@ -148,10 +149,15 @@ impl<'a> Run<'a> {
     /// Waits for the run's end. It fails if Kubernetes cannot be asked, and the Job may then hold results.
     fn follow(&self, stop: &Stop, progress: &mut Progress) -> Result<Outcome, RunError> {
         let mut seen = vec![false; self.job.shards as usize];
+        let (mut stream, mut live) = (None::<LogStream>, Collector::new(self.job.shards));
         loop {
             let next_status = Instant::now() + STATUS_INTERVAL;
             while Instant::now() < next_status && !stop.is_requested() {
                 progress.advance(self.start);
+                for (shard, line) in stream.iter().flat_map(|stream| stream.lines.try_iter()) {
+                    live.feed(shard, &line);
+                }
+                progress.tell_seconds(&mut live);
                 std::thread::sleep(POLL);
             }
             let pods = retry(stop, || self.pods());
@@ -174,9 +180,14 @@ impl<'a> Run<'a> {
                 for (pod, log) in pods.iter().zip(logs) {
                     log?.lines().for_each(|line| collector.feed(Some(pod.shard), line));
                 }
+                progress.tell_seconds(&mut collector);
                 let outcome =
                     collector.conclude(None, "the log holds none", self.cluster.on_output);
                 return outcome.map(Ok);
+            }
+            let started = pods.iter().filter(|pod| !matches!(pod.state, State::Waiting(_)));
+            if stream.is_none() && started.count() >= seen.len() {
+                stream = self.stream_logs().ok();
             }
         }
     }
@@ -211,6 +222,16 @@ impl<'a> Run<'a> {
             Some((true, failure)) => Some(failure),
             deleted => lost.or(deleted.map(|(_, failure)| failure)),
         }
+    }
+
+    /// Follows every pod's log for the live seconds. A stream can break off, so results are read anew.
+    fn stream_logs(&self) -> Result<LogStream, RunError> {
+        let (selector, limit) =
+            (self.selector(), format!("--max-log-requests={}", self.job.shards));
+        let arguments =
+            ["logs", "-l", &selector, "-c", CONTAINER, "--follow", "--prefix", "--tail=-1", &limit];
+        // The name of an indexed Job's pod holds its index.
+        self.kubectl.stream(&arguments, r"^\[pod/throng-load-\d+-(\d+)-\S+ ")
     }
 
     fn log(&self, pod: &Pod) -> Result<String, RunError> {
