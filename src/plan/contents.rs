@@ -10,13 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use aws_lc_rs::{digest, hmac, rand};
-use bytes::Bytes;
 use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::text_file::{read_bytes, read_text};
-use super::{RequestSpec, Secret, Source, Target, redact_query};
+use super::{RequestSpec, Target, redact_query};
 
 /// A longer file has no outline: a large list would delay the run.
 const LARGEST_OUTLINED: u64 = 16 << 20;
@@ -33,30 +32,25 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// `None` for a run that has neither files nor a body.
-    pub(super) fn of(
-        source: &Source,
+    pub(super) fn of<'a>(
+        outline: &str,
+        values: impl Iterator<Item = &'a [u8]>,
         files: &[&Path],
-        body: Option<&Secret<Bytes>>,
-    ) -> Option<Self> {
-        if files.is_empty() && body.is_none() {
-            return None;
-        }
+    ) -> Self {
         let key = users_key();
         let keyed = key.as_ref().map(|key| {
             let mut all = hmac::Context::with_key(key);
             let mut add = |part: &[u8]| all.update(hmac::sign(key, part).as_ref());
-            add(body.map_or(&[], |body| body.expose()));
-            source.script_args.iter().for_each(|arg| add(arg.expose().as_bytes()));
+            values.for_each(&mut add);
             // A pipe can be read only once, and that is for the run.
             for path in files.iter().filter(|path| path.is_file()) {
                 add(&read_bytes(path, RequestSpec::MAX_BODY as u64).unwrap_or_default());
             }
             short_hex(all.sign().as_ref())
         });
-        let outline = digest::digest(&digest::SHA256, outline(source).as_bytes());
+        let outline = digest::digest(&digest::SHA256, outline.as_bytes());
         let key_id = key.map(|key| short_hex(hmac::sign(&key, b"key id").as_ref()));
-        Some(Self { outline: short_hex(outline.as_ref()), key_id, keyed })
+        Self { outline: short_hex(outline.as_ref()), key_id, keyed }
     }
 
     pub(crate) fn differ_from(&self, other: &Self) -> bool {
@@ -89,15 +83,15 @@ fn users_key() -> Option<hmac::Key> {
     Some(hmac::Key::new(hmac::HMAC_SHA256, &key))
 }
 
-fn outline(source: &Source) -> String {
+pub(super) fn outline([script, scenario, urls]: [&Option<PathBuf>; 3]) -> String {
     let text = |path: &Option<PathBuf>| {
         let file = path.as_deref().filter(|path| path.is_file());
         file.and_then(|path| read_text(path, LARGEST_OUTLINED).ok()).unwrap_or_default()
     };
-    let scenario = toml::from_str(&text(&source.scenario)).map(toml::Value::Table);
-    let urls = text(&source.urls).split_whitespace().map(public).collect();
+    let scenario = toml::from_str(&text(scenario)).map(toml::Value::Table);
+    let urls = text(urls).split_whitespace().map(public).collect();
     let scenario = scenario.map(|root| scenario_outline(&root)).unwrap_or_default();
-    [script_outline(&text(&source.script)), scenario, urls].concat()
+    [script_outline(&text(script)), scenario, urls].concat()
 }
 
 /// What a result would show of a value if it were the run's method or URL. Else nothing.

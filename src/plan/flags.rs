@@ -1,5 +1,6 @@
 //! The flags that [`Plan`] declares, as a table for everything that derives from them.
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::{Arg, ArgAction, Args, Command};
@@ -53,6 +54,14 @@ impl Flag {
 }
 
 impl Plan {
+    /// The files that a loaded plan reads, which a result must not replace.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        let settings = self.masked_settings();
+        let files = Flag::all().filter(|flag| flag.is_file());
+        let named = files.filter_map(|flag| settings.get(&flag.key())?.as_str().map(PathBuf::from));
+        named.chain(self.workload.files().into_iter().map(PathBuf::from)).collect()
+    }
+
     /// A message that names settings by their flags, in the words that this plan was given in:
     /// `-c` becomes `` `connections` `` unless the user typed it.
     pub(crate) fn reword(&self, message: &str) -> String {

@@ -184,10 +184,10 @@ mod tests {
     #[test]
     fn nearly_all_generated_keys_look_random() {
         let mut random = fastrand::Rng::with_seed(1);
-        let kinds: [(fn(&mut fastrand::Rng) -> char, usize); 3] =
-            [(|it| it.alphanumeric(), 24), (|it| it.digit(16), 32), (|it| it.digit(36), 32)];
-        for (draw, length) in kinds {
-            let keys = (0..1000).map(|_| String::from_iter((0..length).map(|_| draw(&mut random))));
+        for (alphabet, length) in [(62, 24), (16, 32), (36, 32)] {
+            let mut draw =
+                || if alphabet == 62 { random.alphanumeric() } else { random.digit(alphabet) };
+            let keys = (0..1000).map(|_| String::from_iter((0..length).map(|_| draw())));
             let missed: Vec<String> = keys.filter(|key| !looks_random(key)).collect();
             assert!(missed.len() <= 10, "{missed:?}");
         }

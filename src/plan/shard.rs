@@ -4,7 +4,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::{Plan, PlanError};
+use super::PlanError;
 
 /// The variables in which Open MPI, Slurm and Kubernetes give a process its rank, and the count.
 /// The innermost launcher comes first: `mpirun` may run inside either of the others.
@@ -144,58 +144,6 @@ pub fn parse_moment(text: &str) -> Result<SystemTime, PlanError> {
 /// A moment as seconds since 1970.
 pub(crate) fn unix_seconds(moment: SystemTime) -> f64 {
     moment.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64()
-}
-
-impl Plan {
-    /// This machine's part, which is everything unless the run is split.
-    pub(crate) fn part(&self) -> Shard {
-        self.shard.unwrap_or(Shard::WHOLE)
-    }
-
-    pub(crate) fn own_connections(&self) -> usize {
-        self.part().share(self.connections as u64) as usize
-    }
-
-    pub(crate) fn own_requests(&self) -> Option<u64> {
-        self.requests.map(|total| self.part().share_in_batches(total, self.pipeline as u64))
-    }
-
-    /// The seed that every shard knows without asking another.
-    fn agreed_seed(&self) -> Option<u64> {
-        let start = self.start_at.filter(|_| self.shard.is_some());
-        self.seed.or(start.map(|start| (unix_seconds(start) * 1e3) as u64))
-    }
-
-    /// Settles the seeds, if the run makes random choices.
-    pub(crate) fn seeded(&self) -> Self {
-        let agreed = self.agreed_seed();
-        // Small enough to survive programs that read JSON numbers as doubles.
-        let own = agreed.unwrap_or_else(|| fastrand::u32(..).into());
-        Self {
-            seed: if self.is_random() { Some(own) } else { self.seed },
-            common_seed: if self.shard.is_some() { agreed.unwrap_or(0) } else { own },
-            ..self.clone()
-        }
-    }
-
-    pub(super) fn check_sharding(&self) -> Result<(), PlanError> {
-        const FURTHEST: Duration = Duration::from_secs(24 * 3600);
-        let count = self.part().count;
-        let least_requests = (count - 1) * self.pipeline as u64 + 1;
-        let now = SystemTime::now();
-        let is_far = |start| start > now + FURTHEST || start < now - FURTHEST;
-        Err(PlanError::new(if (self.connections as u64) < count {
-            format!("-c counts the connections of all {count} shards: give at least -c {count}")
-        } else if self.requests.is_some_and(|requests| requests < least_requests) {
-            format!(
-                "-n counts the requests of all {count} shards: give at least -n {least_requests}"
-            )
-        } else if self.start_at.is_some_and(is_far) {
-            "--start-at is over a day from now: give a time such as $(($(date +%s) + 10))".into()
-        } else {
-            return Ok(());
-        }))
-    }
 }
 
 #[cfg(test)]

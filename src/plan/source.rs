@@ -9,6 +9,7 @@ use bytes::Bytes;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use serde::Serialize;
 
+use super::contents::outline;
 use super::text_file::read_bytes;
 use super::{Contents, PlanError, RequestSpec, Scenario, Secret, UrlList, as_text};
 
@@ -79,7 +80,13 @@ impl Source {
             }
             _ => return Err(PlanError::new("give only one of --body and --body-file")),
         };
-        let contents = Contents::of(self, &workload.files(), body.as_ref());
+        let files = workload.files();
+        let contents = (body.is_some() || !files.is_empty()).then(|| {
+            let body = body.as_ref().map_or(&[][..], |body| body.expose());
+            let args = self.script_args.iter().map(|arg| arg.expose().as_bytes());
+            let outline = outline([&self.script, &self.scenario, &self.urls]);
+            Contents::of(&outline, [body].into_iter().chain(args), &files)
+        });
         let loaded = Loaded { workload, body, contents };
         cache.push((self.clone(), loaded.clone()));
         Ok(loaded)

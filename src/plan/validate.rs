@@ -1,6 +1,6 @@
 //! The limits of a plan, and the settings that do not combine.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::{Arrivals, Plan, PlanError, Workload};
 
@@ -49,6 +49,25 @@ impl Plan {
             }
         }
         Ok(())
+    }
+
+    fn check_sharding(&self) -> Result<(), PlanError> {
+        const FURTHEST: Duration = Duration::from_secs(24 * 3600);
+        let count = self.part().count();
+        let least_requests = (count - 1) * self.pipeline as u64 + 1;
+        let now = SystemTime::now();
+        let is_far = |start| start > now + FURTHEST || start < now - FURTHEST;
+        Err(PlanError::new(if (self.connections as u64) < count {
+            format!("-c counts the connections of all {count} shards: give at least -c {count}")
+        } else if self.requests.is_some_and(|requests| requests < least_requests) {
+            format!(
+                "-n counts the requests of all {count} shards: give at least -n {least_requests}"
+            )
+        } else if self.start_at.is_some_and(is_far) {
+            "--start-at is over a day from now: give a time such as $(($(date +%s) + 10))".into()
+        } else {
+            return Ok(());
+        }))
     }
 
     fn check_limits(&self) -> Result<(), PlanError> {

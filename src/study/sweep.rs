@@ -135,7 +135,8 @@ impl<'a> Sweep<'a> {
             Err(RunError::Unreachable(why)) => return Err(failure(slot.target, why, None)),
             other => other?,
         };
-        Ok(slot.target.watch.iter().try_for_each(|tree| tree.check())?)
+        let watched = slot.target.watch.iter().try_for_each(|tree| tree.check());
+        watched.or_else(|error| invalid(plan.reword(&error.to_string())))
     }
 
     fn run(&mut self, slot: &Slot<'a>) -> Result<RunResult, StudyError> {

@@ -1,0 +1,274 @@
+//! The settings of a run.
+//!
+//! Each setting is declared once, as a field of the plan or of one of its groups. That makes it a
+//! flag, a key in study files and in results, a part of a shard's job and of a report's command,
+//! and something that runs must share to be pooled. Its comment is the flag's help.
+
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Command, FromArgMatches, ValueEnum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::shard::{parse_moment, parse_shard, unix_seconds};
+use super::source::{Cache, Loaded};
+use super::units::{parse_count, parse_duration, parse_size};
+use super::{
+    Arrivals, Client, Contents, PlanError, Rate, RequestSpec, Requirement, Route, Scenario, Shard,
+    Source, Target, TlsOptions, Workload, as_text,
+};
+
+/// One run: the target, the request and the shape of the load.
+#[derive(Debug, Clone, Args, Serialize)]
+#[command(next_help_heading = "Load")]
+#[non_exhaustive]
+pub struct Plan {
+    /// The URL under load.
+    #[arg(skip = "localhost".parse::<Target>().expect("it is a host"))]
+    #[serde(skip)]
+    pub target: Target,
+    /// The run's name in tables. The default is the URL.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub label: Option<String>,
+    /// Connections in total; 1k is 1000
+    #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "10")]
+    pub connections: usize,
+    /// Requests a second in total: 200, 0.5, or a ramp such as 100..5000. By default, no limit
+    #[arg(short = 'R', long, value_name = "N")]
+    #[serde(serialize_with = "as_text::displayed")]
+    pub rate: Option<Rate>,
+    /// How long to measure: 30s, 2m, 500ms. By default 10s, or with -n no limit
+    #[arg(short, long, value_name = "TIME", value_parser = parse_duration)]
+    #[serde(serialize_with = "as_text::time")]
+    pub duration: Option<Duration>,
+    /// Start exactly this many requests in total; with -d, whichever ends first
+    #[arg(short = 'n', long, value_name = "N", value_parser = parse_count)]
+    pub requests: Option<u64>,
+    /// Worker threads, never more than connections
+    #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "2")]
+    pub threads: usize,
+    /// Give a request up after this long, body included
+    #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, default_value = "30s")]
+    #[serde(serialize_with = "as_text::time")]
+    pub timeout: Duration,
+    /// Load that is sent first and left out of every figure
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, default_value = "0s", hide_default_value = true)]
+    #[serde(serialize_with = "as_text::time")]
+    pub warmup: Duration,
+    /// Gaps between requests under -R: fixed, or exp for Poisson arrivals
+    #[arg(short = 'D', long = "dist", value_name = "KIND", default_value = "fixed")]
+    #[serde(rename = "dist")]
+    pub arrivals: Arrivals,
+    /// Repeat the random choices of an earlier run
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The request, or the defaults that a script starts from.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub request: RequestSpec,
+    /// The body, and the files that make requests vary.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub source: Source,
+    /// The protocol and the client that speaks it.
+    #[command(flatten)]
+    #[serde(flatten, serialize_with = "Client::serialize_flags")]
+    pub client: Client,
+    /// HTTP/1.1 requests written together
+    #[arg(long, value_name = "N", value_parser = parse_size, default_value = "1", help_heading = "Protocol")]
+    pub pipeline: usize,
+    /// Of requests written together, time only the last
+    #[arg(short = 'B', long = "batch_latency", alias = "batch-latency", help_heading = "Protocol")]
+    pub batch_latency: bool,
+    /// HTTP/2 streams per connection
+    #[arg(long, value_name = "N", value_parser = parse_size, default_value = "1", help_heading = "Protocol")]
+    pub streams: usize,
+    /// The I/O driver: auto, uring or portable
+    // With the type's whole path, clap takes `None` for a value: that of `auto`.
+    #[arg(long, value_name = "NAME", value_parser = IoDriver::parser(), default_value = "auto", help_heading = "Protocol")]
+    pub io: std::option::Option<IoDriver>,
+    /// Where connections go, when that is not the URL's host.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub route: Route,
+    /// How `https://` is verified and negotiated.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub tls: TlsOptions,
+    /// A threshold, repeatable: 'p99<50ms', 'errors<1%', 'rps>1000'. If one fails, exit 3
+    #[arg(long = "require", value_name = "EXPR", help_heading = "Pass or fail")]
+    #[serde(skip)]
+    pub requirements: Vec<Requirement>,
+    /// Send share I of N, counted from 0; auto takes it from mpirun, srun or an indexed Job
+    #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Several machines")]
+    #[serde(skip)]
+    pub shard: Option<Shard>,
+    /// Connect, and begin the load at this moment: seconds since 1970, or 2030-01-31T12:00:00Z
+    #[arg(long, value_name = "TIME", value_parser = parse_moment, help_heading = "Several machines")]
+    #[serde(skip)]
+    pub start_at: Option<SystemTime>,
+    /// Where requests come from. [`load`](Self::load) sets this and the next two from `source`.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) workload: Workload,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) contents: Option<Contents>,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) cache: Option<Cache>,
+    /// The keys of the only flags that an error may name, or `None` for a plain command line.
+    #[arg(skip = Some(Vec::new()))]
+    #[serde(skip)]
+    pub(crate) typed_flags: Option<Vec<String>>,
+    /// Behind the random choices that all shards must make alike. A run sets it from `seed`.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) common_seed: u64,
+    /// Play the scenario once, and keep what was sent and received.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) dry_run: bool,
+}
+
+/// How sockets are driven.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum IoDriver {
+    /// Linux's io_uring.
+    Uring,
+    /// tokio's own driver: epoll or kqueue.
+    Portable,
+}
+
+impl IoDriver {
+    fn parser() -> impl TypedValueParser<Value = Option<Self>> {
+        let names = Self::value_variants().iter().filter_map(Self::to_possible_value);
+        PossibleValuesParser::new(["auto".into()].into_iter().chain(names))
+            .map(|name| Self::from_str(&name, false).ok())
+    }
+}
+
+impl Plan {
+    /// The length of a run that is given neither a duration nor a count.
+    pub const DEFAULT_DURATION: Duration = Duration::from_secs(10);
+
+    /// A plan with the command line's defaults. A URL without a scheme means `http://`.
+    pub fn new(url: &str) -> Result<Self, PlanError> {
+        static DEFAULTS: LazyLock<Plan> = LazyLock::new(|| {
+            let nothing = Plan::augment_args(Command::new("plan")).get_matches_from(["plan"]);
+            Plan::from_arg_matches(&nothing).expect("every setting has a default")
+        });
+        Ok(Self { target: url.parse()?, ..DEFAULTS.clone() })
+    }
+
+    /// Reads the files that `source` names, unless the plan that this one was made from has.
+    pub(crate) fn load(mut self) -> Result<Self, PlanError> {
+        let loaded = self.source.load(self.cache.get_or_insert_default());
+        let Loaded { workload, body, contents } = loaded.map_err(|why| self.error(why))?;
+        (self.workload, self.request.body, self.contents) = (workload, body, contents);
+        Ok(self)
+    }
+
+    /// How long the run measures, or `None` if only the request count ends it.
+    pub fn time_limit(&self) -> Option<Duration> {
+        match (self.duration, self.requests) {
+            (None, None) => Some(Self::DEFAULT_DURATION),
+            (duration, _) => duration,
+        }
+    }
+
+    /// The plan that plays one user of this plan's scenario through each step once.
+    pub fn for_dry_run(&self) -> Result<Self, PlanError> {
+        self.validate()?;
+        (self.source.scenario.as_ref())
+            .ok_or_else(|| self.error("--dry-run plays a scenario: add --scenario FILE"))?;
+        Ok(Self {
+            connections: 1,
+            streams: 1,
+            duration: None,
+            // The user halts long before this. It stands in for a deadline.
+            requests: Some(u32::MAX.into()),
+            rate: None,
+            arrivals: Arrivals::Even,
+            warmup: Duration::ZERO,
+            shard: None,
+            start_at: None,
+            dry_run: true,
+            ..self.clone()
+        })
+    }
+
+    /// The same server, headers and route, with a fixed GET that has no body. A HEAD stays one.
+    pub(crate) fn with_plain_get(&self) -> Self {
+        let mut plan = Self { source: Source::default(), ..self.clone() };
+        plan.request.headers.retain(|header| !header.is("content-length"));
+        plan.request.method.take_if(|method| *method != http::Method::HEAD);
+        plan.load().expect("it names no file")
+    }
+
+    pub(crate) fn scenario(&self) -> Option<&Scenario> {
+        match &self.workload {
+            Workload::Scenario(scenario) => Some(scenario),
+            _ => None,
+        }
+    }
+
+    /// Whether the run makes random choices, which its seed repeats.
+    pub(crate) fn is_random(&self) -> bool {
+        self.arrivals == Arrivals::Poisson || self.scenario().is_some()
+    }
+
+    /// The connections that get opened: one that could never carry a request is left out.
+    pub(crate) fn connections_to_open(&self) -> usize {
+        let batches = self.own_requests().map_or(u64::MAX, |n| n.div_ceil(self.pipeline as u64));
+        batches.min(self.own_connections() as u64) as usize
+    }
+
+    /// The worker threads that get started.
+    pub(crate) fn workers(&self) -> usize {
+        self.threads.min(self.connections_to_open())
+    }
+
+    /// Whether requests go to the proxy with an absolute URL. Anything else needs a tunnel.
+    pub(crate) fn proxy_forwards(&self) -> bool {
+        self.route.proxy.is_some()
+            && !self.target.is_tls()
+            && !self.client.has_streams()
+            && !matches!(self.workload, Workload::Script(_))
+    }
+
+    /// This machine's part, which is everything unless the run is split.
+    pub(crate) fn part(&self) -> Shard {
+        self.shard.unwrap_or(Shard::WHOLE)
+    }
+
+    pub(crate) fn own_connections(&self) -> usize {
+        self.part().share(self.connections as u64) as usize
+    }
+
+    pub(crate) fn own_requests(&self) -> Option<u64> {
+        self.requests.map(|total| self.part().share_in_batches(total, self.pipeline as u64))
+    }
+
+    /// The seed that every shard knows without asking another.
+    fn agreed_seed(&self) -> Option<u64> {
+        let start = self.start_at.filter(|_| self.shard.is_some());
+        self.seed.or(start.map(|start| (unix_seconds(start) * 1e3) as u64))
+    }
+
+    /// Settles the seeds, if the run makes random choices.
+    pub(crate) fn seeded(&self) -> Self {
+        let agreed = self.agreed_seed();
+        // Small enough to survive programs that read JSON numbers as doubles.
+        let own = agreed.unwrap_or_else(|| fastrand::u32(..).into());
+        Self {
+            seed: if self.is_random() { Some(own) } else { self.seed },
+            common_seed: if self.shard.is_some() { agreed.unwrap_or(0) } else { own },
+            ..self.clone()
+        }
+    }
+}
