@@ -110,11 +110,14 @@ pub fn lacks_connections(run: &RunResult, busy_s: f64) -> bool {
 }
 
 /// What made `failed` fail.
-pub fn limit_of(failed: &RunResult, busy_s: f64) -> Limit {
+pub fn limit_of(failed: &RunResult, busy_s: f64, queue_grew: bool) -> Limit {
+    // A generator that cannot keep up sends late. If it sent on time, the queue was the server's.
+    const ON_TIME: f64 = 0.9;
+    let sent_on_time = failed.service_ms.mean >= failed.latency_ms.mean.map(|mean| ON_TIME * mean);
     let warned = |code| has(&failed.warnings, code);
     if warned(WarningCode::ClientLimit) {
         Limit::Generator
-    } else if failed.requests.errors() > 0 {
+    } else if failed.requests.errors() > 0 || queue_grew && sent_on_time {
         Limit::Server
     } else if warned(WarningCode::GeneratorBound) || warned(WarningCode::GeneratorPaused) {
         Limit::Generator

@@ -235,7 +235,9 @@ impl Progress<'_> {
         let (Bracket { passing, failing }, is_over) = (self.bracket(), self.next_rate().is_none());
         let limited_by = match failing {
             _ if died => Some(Limit::ServerDied),
-            Some(high) => Some(step::limit_of(self.run_of(&high), self.busy_s())),
+            Some(high) => {
+                Some(step::limit_of(self.run_of(&high), self.busy_s(), high.served.is_some()))
+            }
             None => is_over.then_some(Limit::Range),
         };
         SearchResult {

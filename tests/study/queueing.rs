@@ -10,9 +10,11 @@ use std::time::Duration;
 use throng::internals::judge;
 use throng::metrics::{Snapshot, Stalls, Tally, Tick, Timing};
 use throng::plan::Arrivals;
-use throng::results::{Cause, Interval};
+use throng::results::{Cause, Interval, WarningCode};
 use throng::study::Runner;
 use throng::{Event, Plan, RunError, RunResult, Stop};
+
+use crate::simulator::warned;
 
 const SECOND: u64 = 1_000_000_000;
 const TICK: u64 = SECOND / 10;
@@ -46,6 +48,8 @@ pub struct Pool {
     pub pauses_in_run: Option<usize>,
     /// The generator has room for this many.
     pub most_connections: usize,
+    /// Every run warns that the generator waited for a core, though it sends on time.
+    pub shares_a_core: bool,
 }
 
 impl Pool {
@@ -60,6 +64,7 @@ impl Pool {
             sheds_after_s: 1e6,
             pauses_in_run: None,
             most_connections: usize::MAX,
+            shares_a_core: false,
         }
     }
 
@@ -279,7 +284,8 @@ impl Runner for Simulation {
             self.pause = self.now + 4 * SECOND..self.now + 9 * SECOND / 2;
         }
         let exchanges = self.send(plan, group, &mut users, plan.duration.unwrap());
-        Ok(self.count(plan, &exchanges, group as u64))
+        let run = self.count(plan, &exchanges, group as u64);
+        Ok(if self.pool.shares_a_core { warned(run, WarningCode::GeneratorBound) } else { run })
     }
 
     fn probe(&mut self, plan: &Plan, _: &Stop) -> Result<RunResult, RunError> {

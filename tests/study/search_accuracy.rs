@@ -139,6 +139,11 @@ fn one_pause_in_any_step_does_not_move_the_answer() {
 }
 
 #[test]
+fn a_busy_generator_that_sends_on_time_is_not_the_limit() {
+    assert_finds_capacity(Pool { shares_a_core: true, ..Pool::new(4, 1.0) }, &requiring(LOOSE));
+}
+
+#[test]
 fn too_few_connections_are_not_the_servers_limit() {
     let limit = |pool, wanted: &Search| {
         let result = simulate(pool, wanted, 1).0;
