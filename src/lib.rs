@@ -29,6 +29,7 @@ pub mod cluster;
 pub mod demo;
 mod engine;
 pub mod import;
+mod message;
 pub mod metrics;
 mod net;
 mod pace;
@@ -50,6 +51,6 @@ pub use run::{Finished, run, run_with};
 #[doc(hidden)]
 pub mod internals {
     pub use crate::analysis::{check, judge};
+    pub use crate::message::Reply;
     pub use crate::proto::h1::Decoder;
-    pub use crate::workload::Reply;
 }

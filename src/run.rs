@@ -21,9 +21,8 @@ pub fn run_with(
 ) -> Result<Finished, RunError> {
     let plan = &plan.clone().load()?;
     let measured = engine::measure(plan, stop, &mut observer);
-    let Measured { mut result, error, workload } = measured.map_err(|it| reword(it, plan))?;
+    let Measured { result, error, workload } = measured.map_err(|it| reword(it, plan))?;
     let error = error.map(|error| reword(error, plan));
-    result.warnings.extend(workload.warnings());
     let result = analysis::judge(result, &plan.requirements);
     Ok(Finished { result, error, workload })
 }

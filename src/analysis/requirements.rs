@@ -7,7 +7,8 @@ use crate::results::{Distribution, RequirementCheck, RunResult, WarningCode};
 const IMPLIED: &str = "errors<1%";
 
 /// After these warnings, the figures are not those of the load that was asked for.
-const VOIDING: [(WarningCode, &str); 6] = [
+const VOIDING: [(WarningCode, &str); 7] = [
+    (WarningCode::ClientLimit, "this machine could not send every request"),
     (WarningCode::Outage, "the server had an outage"),
     (WarningCode::TargetDied, "the server died"),
     (WarningCode::RateMissed, "the rate was missed"),

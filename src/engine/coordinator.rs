@@ -15,11 +15,11 @@ use super::report::{Report, Reporter};
 use super::scheduler::schedule;
 use super::timeline::Timeline;
 use super::worker::Worker;
-use crate::net::{Addresses, Moment, TlsClient};
+use crate::net::Moment;
 use crate::plan::{self, IoDriver, Plan};
-use crate::proto::{ConnectError, Route, check_convertible};
+use crate::proto::{Client, ConnectError, Route, with_client};
 use crate::results::{Generator, RunResult, ShardRecord, Warning, WarningCode};
-use crate::workload::{SourceSeed, Workload};
+use crate::workload::{Users, Workload};
 
 /// How often the stop handle is looked at.
 pub const POLL: Duration = Duration::from_millis(20);
@@ -74,8 +74,8 @@ pub struct Coordinator {
     error: Option<RunError>,
 }
 
-/// A worker, with what it sends.
-pub type Assignment = (Worker, Box<dyn SourceSeed>);
+/// A worker, with its users.
+pub type Assignment = (Worker, Users);
 
 impl Coordinator {
     /// Prepares all that can fail before a connection is opened. The plan is valid and seeded.
@@ -84,23 +84,27 @@ impl Coordinator {
         mut workload: Box<dyn Workload>,
         stop: &Stop,
     ) -> Result<(Self, Vec<Assignment>), RunError> {
-        let tls = TlsClient::for_plan(&plan).map_err(RunError::setup)?;
-        let addresses = Addresses::resolve(&plan).map_err(RunError::setup)?;
-        let sources =
-            (0..plan.workers()).map(|_| workload.source()).collect::<Result<Vec<_>, _>>()?;
-        if let Some(sample) = workload.sample() {
-            check_convertible(sample, plan.client).map_err(RunError::setup)?;
+        let users = (0..plan.workers()).map(|_| workload.users()).collect::<Result<Vec<_>, _>>()?;
+        let sample = workload.sample();
+        if !sample.is_none_or(|it| with_client!(plan.client, C => C::can_send(it.request(0)))) {
+            return Err(RunError::setup(
+                "--client hyper and --http2 need a valid URL and Host header",
+            ));
         }
-        let route = Route::new(&plan, addresses, tls, workload.sample());
+        let others = workload.other_origins().into_iter().map(|it| Route::to_other(&plan, it));
+        let routes = std::iter::once(Route::new(&plan, sample)).chain(others);
+        let routes: Vec<Route> = routes.collect::<Result<_, _>>().map_err(RunError::Setup)?;
+        let depth = workload.depth().unwrap_or(plan.pipeline) as u64;
         let timeline = Arc::new(Timeline::new(plan.workers(), plan.time_limit()));
         let (plan, (sender, reports)) = (Arc::new(plan), channel());
         let worker = |worker| Worker {
             plan: plan.clone(),
-            route: route.clone(),
+            routes: routes.clone(),
+            depth,
             timeline: timeline.clone(),
             reporter: Reporter { worker, sender: sender.clone() },
         };
-        let assignments = (0..plan.workers()).map(worker).zip(sources).collect();
+        let assignments = (0..plan.workers()).map(worker).zip(users).collect();
         let coordinator = Self {
             workload,
             stop: stop.clone(),
@@ -108,7 +112,7 @@ impl Coordinator {
             reports,
             workers: vec![WorkerState::Running { silent: Duration::ZERO }; plan.workers()],
             collector: Collector::new(&plan),
-            address: route.addresses.name,
+            address: routes[0].addresses.name.clone(),
             ready: Vec::new(),
             began: None,
             milestones: vec![Event::Measured, Event::Measuring],
@@ -185,21 +189,18 @@ impl Coordinator {
         }
     }
 
-    /// Compiled Lua cannot be interrupted, so a worker that is stuck in it is given up.
     fn look_for_stuck_workers(&mut self) {
         let (now, deadline) = (Moment::now(), self.timeline.moments().deadline);
         let watched = now.since(std::mem::replace(&mut self.last_look, now)).min(5 * POLL);
-        let plan::Workload::Script(script) = &self.plan.workload else { return };
         let limit = if now >= deadline + STUCK_AT_THE_END { STUCK_AT_THE_END } else { STUCK_AFTER };
         for state in self.workers.iter_mut().filter(|_| self.began.is_some()) {
             let WorkerState::Running { silent } = state else { continue };
             *silent += watched;
-            if *silent >= limit {
+            if *silent >= limit
+                && let Some(error) = self.workload.stuck()
+            {
                 *state = WorkerState::Lost;
-                self.error.get_or_insert(RunError::Script(format!(
-                    "{}: a function did not return, so the figures stop at the last whole second before it; look for a loop without an end",
-                    script.path.display()
-                )));
+                self.error.get_or_insert(error.into());
             }
         }
     }
@@ -241,7 +242,6 @@ impl Coordinator {
         let started_at = began + at.measuring.min(Moment::now()).since(at.load);
         let late = plan.start_at.map(|at| began.duration_since(at).unwrap_or_default());
         let total = self.collector.take_total(plan, !self.workers.contains(&WorkerState::Lost));
-        let steps: Vec<&str> = plan.scenario().iter().flat_map(|it| it.step_names()).collect();
         let shard = ShardRecord::of(plan).map(|record| ShardRecord {
             host: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             started_unix_s: plan::unix_seconds(started_at),
@@ -257,12 +257,17 @@ impl Coordinator {
             interrupted: self.interrupted,
             aborted: self.server_died || self.error.is_some(),
             scheduled_s: self.scheduled().map(|length| length.as_secs_f64()),
-            warnings: late.and_then(late_warning).into_iter().chain(died).collect(),
+            warnings: late
+                .and_then(late_warning)
+                .into_iter()
+                .chain(died)
+                .chain(self.workload.end())
+                .collect(),
             generator: Generator::new(io, &total),
             environment: machine::environment(),
             intervals: self.collector.intervals,
             shard,
-            ..RunResult::from_snapshot(plan.into(), &total, &steps)
+            ..RunResult::from_snapshot(plan.into(), &total, &self.workload.steps())
         };
         Measured { result, error: self.error, workload: self.workload }
     }

@@ -10,10 +10,10 @@ use tokio::task::JoinSet;
 
 use super::recorder::count_opened;
 use super::timeline::Timeline;
+use crate::metrics::Cause;
 use crate::metrics::Snapshot;
 use crate::net::{Moment, Reactor};
 use crate::proto::{Client, ConnectError};
-use crate::results::Cause;
 
 /// A worker has this many handshakes under way at once, which is few enough for a small backlog.
 const AT_ONCE: usize = 32;

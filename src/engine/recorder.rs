@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::cpu::CpuReading;
+use crate::metrics::{Cause, ErrorKind, Rejection};
 use crate::metrics::{Requests, Snapshot, TICK, Tally, Tick, Timing, Tls, WorkerLoad};
 use crate::net::Moment;
 use crate::pace::Schedule;
 use crate::proto::Opened;
-use crate::results::{Cause, ErrorKind, Rejection};
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]

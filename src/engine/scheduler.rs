@@ -52,6 +52,9 @@ struct Pacer {
     reactor: Reactor,
     /// Free users queue here, and the first in line watches the clock.
     line: tokio::sync::Mutex<()>,
+    /// Users who begin an iteration queue here first, and join the line one at a time. Otherwise all
+    /// the spare users would take each step together, and the server would never see the mix.
+    entrance: tokio::sync::Mutex<()>,
     /// A ramp from zero has no warm-up.
     warmup: RefCell<Option<Schedule>>,
     measured: RefCell<Schedule>,
@@ -84,6 +87,7 @@ impl Scheduler {
         let pacer = schedule(plan).map(|measured| Pacer {
             reactor,
             line: tokio::sync::Mutex::new(()),
+            entrance: tokio::sync::Mutex::new(()),
             warmup: RefCell::new(warmup_schedule(plan)),
             measured: RefCell::new(measured),
             horizon: Cell::new(Moment::from_nanos(0)),
@@ -116,9 +120,14 @@ impl Scheduler {
 
     /// Waits for a permit. There is none once `-n` has run out or the deadline has passed.
     #[inline]
-    pub async fn next(&self, keeper: &Timekeeper, reserved: &mut u64) -> Option<Permit> {
+    pub async fn next(
+        &self,
+        keeper: &Timekeeper,
+        reserved: &mut u64,
+        continues: bool,
+    ) -> Option<Permit> {
         if let Some(pacer) = &self.pacer {
-            return self.next_due(pacer, keeper).await;
+            return self.next_due(pacer, keeper, continues).await;
         }
         let (now, phase) = keeper.await_sending().await?;
         let count = match std::mem::take(reserved) {
@@ -161,7 +170,13 @@ impl Scheduler {
         wanted.min(limit - first)
     }
 
-    async fn next_due(&self, pacer: &Pacer, keeper: &Timekeeper) -> Option<Permit> {
+    async fn next_due(
+        &self,
+        pacer: &Pacer,
+        keeper: &Timekeeper,
+        continues: bool,
+    ) -> Option<Permit> {
+        let _admitted = if continues { None } else { Some(pacer.entrance.lock().await) };
         let _first_in_line = pacer.line.lock().await;
         loop {
             let (now, phase) = keeper.await_sending().await?;

@@ -56,10 +56,10 @@ fn await_time_to_connect(plan: &Plan, stop: &Stop) -> Result<(), RunError> {
     Ok(())
 }
 
-fn spawn((worker, source): Assignment, reactor: ReactorSeed) -> Result<JoinHandle<()>, RunError> {
+fn spawn((worker, users): Assignment, reactor: ReactorSeed) -> Result<JoinHandle<()>, RunError> {
     let thread = std::thread::Builder::new().name(format!("throng-{}", worker.reporter.worker));
     let spawned = thread.spawn(move || {
-        let work = || reactor.block_on(async |reactor| worker.run(reactor, source).await);
+        let work = || reactor.block_on(async |reactor| worker.run(reactor, users).await);
         worker.reporter.send(Report::Lost(match catch_unwind(AssertUnwindSafe(work)) {
             Ok(Ok(())) => return,
             Ok(Err(error)) => RunError::Setup(format!(

@@ -1,6 +1,7 @@
-//! The request loop. A user task has one connection, or one stream of an HTTP/2 connection.
+//! The request loop. A user task has a connection, or a stream of one, to each origin that it uses.
 
 use std::future::poll_fn;
+use std::mem::replace;
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
@@ -12,10 +13,11 @@ use super::phases::Phase;
 use super::recorder::{Answer, InFlight};
 use super::scheduler::Scheduler;
 use super::timekeeper::Timekeeper;
+use crate::message::{Batch, Keep};
+use crate::metrics::{Cause, ErrorKind};
 use crate::net::{Moment, Reactor};
 use crate::proto::{Client, Connector, Fault};
-use crate::results::{Cause, ErrorKind};
-use crate::workload::{Batch, Keep, Source, User};
+use crate::workload::{Action, User};
 
 /// A call into a workload that takes this long has kept the worker's other users waiting.
 const BLOCKING_CALL: Duration = Duration::from_millis(1);
@@ -25,8 +27,8 @@ pub struct WorkerContext {
     pub reactor: Reactor,
     pub keeper: Timekeeper,
     pub scheduler: Scheduler,
-    pub source: Rc<dyn Source>,
-    pub connector: Rc<Connector>,
+    /// There is one for each origin.
+    pub connectors: Vec<Rc<Connector>>,
     pub batch_latency: bool,
     /// After failures, a user reconnects no less often than this.
     pub longest_backoff: Duration,
@@ -52,13 +54,22 @@ impl WorkerContext {
 }
 
 pub struct UserTask<C> {
-    /// It is boxed since the opening, so that no second copy of every client is ever made.
+    /// The client of the last requests. It is boxed since the opening, so that no second copy of
+    /// every client is ever made.
     pub client: Box<C>,
+    /// Only a user who has left the plan's server has this.
+    pub origins: Option<Box<Origins<C>>>,
     pub user: Box<dyn User>,
     pub connection: Rc<Connection>,
     pub canceller: Rc<Canceller>,
     /// The requests of `-n` that are set aside for this user.
     pub reserved: u64,
+}
+
+/// A user's clients by origin. The one in use is taken out.
+pub struct Origins<C> {
+    current: usize,
+    clients: Vec<Option<Box<C>>>,
 }
 
 impl<C: Client> UserTask<C> {
@@ -71,21 +82,28 @@ impl<C: Client> UserTask<C> {
         let mut backoff = Duration::ZERO;
         // Nothing would end a wait that began after the deadline.
         while !keeper.is_past_deadline() && !scheduler.is_exhausted(self.reserved) {
-            let think = self.user.pause().ok()?;
-            if !think.is_zero() {
-                keeper.recorder.borrow_mut().thought(think);
-            }
-            if !think.max(backoff).is_zero() {
-                let pause = pin!(context.pause(think.max(backoff), self.reserved));
-                canceller.unless_cancelled(pause).await?;
+            let continues = match self.user.next() {
+                Action::Send { continues } => continues,
+                Action::Sleep(think) => {
+                    keeper.recorder.borrow_mut().thought(think);
+                    canceller.unless_cancelled(pin!(context.pause(think, self.reserved))).await?;
+                    continue;
+                }
+                Action::Done => break,
+            };
+            if !backoff.is_zero() {
+                canceller.unless_cancelled(pin!(context.pause(backoff, self.reserved))).await?;
             }
             let permit = canceller
-                .unless_cancelled(pin!(scheduler.next(keeper, &mut self.reserved)))
+                .unless_cancelled(pin!(scheduler.next(keeper, &mut self.reserved, continues)))
                 .await??;
 
-            let batch = self.user.next().ok()?;
-            let count = scheduler.settle(&permit, batch.parts.len() as u64) as usize;
-            let sent = if batch.lasting { permit.now } else { context.after_workload(permit.now) };
+            let batch = self.user.requests()?;
+            if batch.origin != self.origin() {
+                self.switch_to(batch.origin, context);
+            }
+            let count = scheduler.settle(&permit, batch.count() as u64) as usize;
+            let sent = if batch.fixed { permit.now } else { context.after_workload(permit.now) };
             let due = permit.due.map_or(sent, |due| due.min(sent));
             let requests = InFlight { due, sent, step: batch.step };
             keeper.recorder.borrow_mut().started(&requests, &self.connection, count as u64);
@@ -114,6 +132,26 @@ impl<C: Client> UserTask<C> {
             canceller.reset();
         }
         Some(())
+    }
+
+    #[inline]
+    fn origin(&self) -> usize {
+        self.origins.as_ref().map_or(0, |origins| origins.current)
+    }
+
+    /// Sets the current client aside with its connection, and takes up the one for `origin`.
+    #[cold]
+    fn switch_to(&mut self, origin: usize, context: &WorkerContext) {
+        let Origins { current, clients } = &mut **self.origins.get_or_insert_with(|| {
+            Box::new(Origins {
+                current: 0,
+                clients: context.connectors.iter().map(|_| None).collect(),
+            })
+        });
+        let client = clients[origin].take().unwrap_or_else(|| {
+            Box::new(C::new(context.connectors[origin].clone(), self.connection.meter.clone()))
+        });
+        clients[replace(current, origin)] = Some(replace(&mut self.client, client));
     }
 
     /// Gets a reply to each of the first `count` requests of `batch`, counting them in `answered`.
@@ -159,8 +197,8 @@ impl<C: Client> UserTask<C> {
 
     /// Says whether it was this task that opened the connection.
     async fn connect(&mut self, context: &WorkerContext) -> Result<bool, Cause> {
-        if let Some(address) = context.source.redirection() {
-            context.connector.dialer.redirect(address);
+        if let Some(address) = self.user.address() {
+            context.connectors[self.origin()].dialer.redirect(address);
         }
         let began = Moment::now();
         let opened = self.client.connect().await.map_err(|error| error.cause)?;

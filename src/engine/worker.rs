@@ -1,6 +1,6 @@
 //! One worker: opens its connections, runs a task for each user, and keeps their time.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,13 +18,16 @@ use super::timeline::Timeline;
 use super::user_task::{UserTask, WorkerContext};
 use crate::metrics;
 use crate::net::{Moment, Reactor};
-use crate::plan::{self, Plan};
-use crate::proto::{Client, Connector, Http2, Hyper, HyperHttp2, Route, Tuned};
-use crate::workload::{Source, SourceSeed};
+use crate::plan::Plan;
+use crate::proto::{Client, Connector, Route, with_client};
+use crate::workload::Users;
 
 pub struct Worker {
     pub plan: Arc<Plan>,
-    pub route: Route,
+    /// The way to each origin.
+    pub routes: Vec<Route>,
+    /// How many requests a user usually writes together.
+    pub depth: u64,
     pub timeline: Arc<Timeline>,
     pub reporter: Reporter,
 }
@@ -34,7 +37,8 @@ struct Tasks {
     context: WorkerContext,
     running: Cell<usize>,
     last_ended: Cell<Moment>,
-    panicked: Cell<bool>,
+    /// The first error that ended a task. It ends the run.
+    error: OnceCell<RunError>,
     ended: Notify,
 }
 
@@ -44,7 +48,9 @@ struct Running<'a>(&'a Tasks);
 impl Drop for Running<'_> {
     fn drop(&mut self) {
         let tasks = self.0;
-        tasks.panicked.update(|panicked| panicked || std::thread::panicking());
+        if std::thread::panicking() {
+            tasks.error.get_or_init(|| RunError::Panic("a request's task"));
+        }
         tasks.last_ended.set(Moment::now());
         tasks.running.update(|running| running - 1);
         tasks.ended.notify_one();
@@ -52,30 +58,24 @@ impl Drop for Running<'_> {
 }
 
 impl Worker {
-    pub async fn run(&self, reactor: Reactor, source: Box<dyn SourceSeed>) {
-        let source = source.start();
-        match self.plan.client {
-            plan::Client::Tuned => self.work::<Tuned>(reactor, source).await,
-            plan::Client::Hyper => self.work::<Hyper>(reactor, source).await,
-            plan::Client::Http2 => self.work::<Http2>(reactor, source).await,
-            plan::Client::HyperHttp2 => self.work::<HyperHttp2>(reactor, source).await,
-        }
+    pub async fn run(&self, reactor: Reactor, users: Users) {
+        with_client!(self.plan.client, C => self.work::<C>(reactor, users).await)
     }
 
-    async fn work<C: Client>(&self, reactor: Reactor, source: Rc<dyn Source>) {
+    async fn work<C: Client>(&self, reactor: Reactor, users: Users) {
         let (plan, index) = (&*self.plan, self.reporter.worker);
         let numbers = (index..plan.connections_to_open()).step_by(plan.workers());
-        let connector =
-            Rc::new(Connector::new(reactor.clone(), self.route.clone(), index, numbers.len()));
-        if let Some(address) = source.redirection() {
-            connector.dialer.redirect(address);
-        }
+        let connectors: Vec<_> = (self.routes.iter().cloned())
+            .map(|route| Rc::new(Connector::new(reactor.clone(), route, index, numbers.len())))
+            .collect();
+        let connector = connectors[0].clone();
+        users.address.into_iter().for_each(|address| connector.dialer.redirect(address));
         let connections: Vec<Rc<Connection>> = numbers.clone().map(|_| Rc::default()).collect();
         let new_client =
             |connection: &Rc<Connection>| C::new(connector.clone(), connection.meter.clone());
         let Opening { clients, mut snapshot, first } =
             open(connections.iter().map(new_client), &reactor, &self.timeline, plan.timeout).await;
-        connector.dialer.end_opening();
+        connectors.iter().for_each(|connector| connector.dialer.end_opening());
 
         let streams = plan.streams.min(connector.stream_limit.get());
         snapshot.http2 =
@@ -89,24 +89,24 @@ impl Worker {
                 self.timeline.clone(),
                 reactor.clone(),
                 index,
-                source.depth(),
+                self.depth,
             ),
-            connector: connector.clone(),
+            connectors,
             batch_latency: plan.batch_latency,
             // A worker makes at most 2,000 attempts a second, however many users it has.
             longest_backoff: Duration::from_millis(100)
                 .max(Duration::from_micros(500) * count as u32),
-            source,
             reactor,
         };
         let tasks = Rc::new(Tasks {
             context,
             running: Cell::new(count),
             last_ended: Cell::new(Moment::now()),
-            panicked: Cell::new(false),
+            error: OnceCell::new(),
             ended: Notify::new(),
         });
         let context = &tasks.context;
+        let mut make_user = (users.start)();
         let mut cancellers = context.keeper.cancellers.iter().cloned();
         for ((number, client), connection) in numbers.zip(clients).zip(&connections) {
             let client = client.unwrap_or_else(|| Box::new(new_client(connection)));
@@ -115,7 +115,8 @@ impl Worker {
             for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
                 let task = UserTask {
                     client,
-                    user: context.source.clone().user(number_in_run + stream * plan.connections),
+                    origins: None,
+                    user: make_user(number_in_run + stream * plan.connections),
                     connection: connection.clone(),
                     canceller: cancellers.next().expect("there is one for each task"),
                     reserved: if stream == 0 { context.scheduler.reserved_for(number) } else { 0 },
@@ -126,9 +127,9 @@ impl Worker {
         self.reporter.send(Report::Ready(first));
 
         self.supervise(&tasks).await;
-        context.source.finish();
         let rest = context.keeper.finish(tasks.last_ended.get());
-        self.reporter.send(Report::Finished { rest: rest.into(), error: tasks.error() });
+        self.reporter
+            .send(Report::Finished { rest: rest.into(), error: tasks.error.get().cloned() });
     }
 
     /// Tells the timekeeper the time and gives up overdue requests, until every task has ended.
@@ -138,7 +139,7 @@ impl Worker {
         let mut has_run_out = false;
         while tasks.running.get() > 0 {
             let now = Moment::now();
-            if tasks.error().is_some() {
+            if tasks.error.get().is_some() {
                 self.timeline.cut_short();
             }
             keeper.advance(now);
@@ -158,13 +159,6 @@ impl Worker {
             }
             reactor.until(keeper.wake_at().min(next_sweep), tasks.ended.notified()).await;
         }
-    }
-}
-
-impl Tasks {
-    fn error(&self) -> Option<RunError> {
-        let panic = self.panicked.get().then_some(RunError::Panic("a request's task"));
-        panic.or_else(|| self.context.source.error().map(RunError::from))
     }
 }
 
@@ -197,6 +191,9 @@ fn spawn<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) {
     tokio::task::spawn_local(async move {
         let running = Running(&tasks);
         task.run(&tasks.context).await;
+        if let Some(error) = task.user.error() {
+            tasks.error.get_or_init(|| error.into());
+        }
         drop(running);
         // After the deadline, closing connections would slow the replies that are still timed.
         // Before it, a server may need this one closed to get to the others.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::distribution::Summary;
-use crate::results::{Cause, ErrorKind};
+use super::failure::{Cause, ErrorKind};
 
 /// Requests by outcome: `started = completed + failed + unfinished`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

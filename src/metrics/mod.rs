@@ -3,6 +3,7 @@
 mod activity;
 mod counts;
 mod distribution;
+mod failure;
 mod snapshot;
 mod tally;
 mod timing;
@@ -10,6 +11,7 @@ mod timing;
 pub use activity::{Activity, TICK, Tick};
 pub use counts::{ByteCounts, Connections, Errors, Http2, Requests, Stalls, Tls, WorkerLoad};
 pub use distribution::{BadHistogram, Distribution, EncodedHistogram, SpectrumStep, Summary};
+pub use failure::{Cause, ErrorKind, Rejection};
 pub use snapshot::{SecondMerger, Snapshot};
 pub use tally::Tally;
 pub use timing::{Histograms, Summaries, Timing, Timings};

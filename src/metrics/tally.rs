@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::counts::{Errors, Requests};
+use super::failure::{Cause, Rejection};
 use super::timing::Timings;
-use crate::results::{Cause, Rejection};
 
 /// Counts and samples that merge exactly.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -54,8 +54,8 @@ impl RequestSpec {
 
     /// Whether each request asks the server to close its connection.
     pub(crate) fn closes(&self) -> bool {
-        let mut tokens = self.header("connection").unwrap_or_default().split(',');
-        self.no_keepalive || tokens.any(|token| token.trim().eq_ignore_ascii_case("close"))
+        let value = self.header("connection").unwrap_or_default();
+        self.no_keepalive || Header::asks_to_close(b"connection", value.as_bytes())
     }
 
     pub(super) fn validate(&self) -> Result<(), PlanError> {
@@ -93,6 +93,14 @@ pub struct Header {
 }
 
 impl Header {
+    /// Whether a header with this name and value asks the server to close the connection.
+    #[inline]
+    pub(crate) fn asks_to_close(name: &[u8], value: &[u8]) -> bool {
+        let mut options = value.split(|byte| *byte == b',');
+        name.eq_ignore_ascii_case(b"connection")
+            && options.any(|option| option.trim_ascii().eq_ignore_ascii_case(b"close"))
+    }
+
     /// Checks a name and a value. An error never repeats the value.
     pub fn new(name: &str, value: &str) -> Result<Self, PlanError> {
         if HeaderName::from_str(name).is_err() {

@@ -10,12 +10,12 @@ use rustix::io::Errno;
 use rustls::{AlertDescription, CertificateError, PeerIncompatible};
 
 use super::h1::Decoder;
+use crate::message::{Batch, Reply};
+use crate::metrics::Cause;
 use crate::net::{
     Addresses, Dialer, Meter, Moment, Negotiated, Pages, Reactor, Received, Stream, TlsClient,
 };
-use crate::plan::Plan;
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
+use crate::plan::{Plan, Target};
 
 /// A connection that could not be opened.
 #[derive(Debug, Clone)]
@@ -53,21 +53,26 @@ pub struct Route {
 }
 
 impl Route {
-    pub fn new(
-        plan: &Plan,
-        addresses: Addresses,
-        tls: Option<TlsClient>,
-        sample: Option<&Batch>,
-    ) -> Self {
+    /// The way to the plan's own server. `sample` is like the requests that will go there.
+    pub fn new(plan: &Plan, sample: Option<&Batch>) -> Result<Self, String> {
+        let tls = TlsClient::for_plan(plan).map_err(|error| error.to_string())?;
+        let addresses = Addresses::resolve(plan).map_err(|error| error.to_string())?;
         let tunnel = plan.route.proxy.as_ref().filter(|_| !plan.proxy_forwards()).map(|proxy| {
             let to = plan.route.connect_to.as_ref().unwrap_or(plan.target.endpoint());
             let auth = proxy.basic_auth().map(|value| format!("Proxy-Authorization: {value}\r\n"));
             format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n", auth.unwrap_or_default())
         });
-        let sent_as_is = |batch: &&Batch| batch.lasting && plan.client.pipelines() && tls.is_none();
+        let sent_as_is = |batch: &&Batch| batch.fixed && plan.client.pipelines() && tls.is_none();
         let pages =
-            sample.filter(sent_as_is).and_then(|batch| Pages::holding(&batch.wire)).map(Arc::new);
-        Self { addresses, tls, tunnel, pages, short_lived: plan.request.closes() }
+            sample.filter(sent_as_is).and_then(|batch| Pages::holding(batch.http1())).map(Arc::new);
+        Ok(Self { addresses, tls, tunnel, pages, short_lived: plan.request.closes() })
+    }
+
+    /// The way to another server. What replaces the address of the plan's own does not apply.
+    pub fn to_other(plan: &Plan, origin: Target) -> Result<Self, String> {
+        let mut plan = Plan { target: origin, ..plan.clone() };
+        (plan.route.connect_to, plan.route.unix_socket) = (None, None);
+        Self::new(&plan, None)
     }
 }
 
@@ -90,7 +95,7 @@ impl Connector {
         self.route.tls.is_some()
     }
 
-    /// The pages that hold the run's lasting batch.
+    /// The pages that hold the run's fixed batch.
     pub(super) fn pages(&self) -> Option<&Pages> {
         self.route.pages.as_deref()
     }

@@ -2,11 +2,9 @@
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Method, Uri, Version};
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use super::request::Request;
-use crate::plan::Client;
-use crate::workload::Batch;
+use crate::message::{Batch, Request};
 
 /// `http::Uri` cannot hold these, so they are encoded as a browser does it.
 const REFUSED_IN_PATH: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'`');
@@ -15,7 +13,7 @@ const REFUSED_IN_QUERY: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'"');
 /// Converts requests, and keeps the one that the whole run sends.
 #[derive(Default)]
 pub struct Converter {
-    lasting: Option<http::Request<Bytes>>,
+    fixed: Option<http::Request<Bytes>>,
 }
 
 /// How a request is addressed.
@@ -28,58 +26,41 @@ pub enum Form {
 impl Converter {
     /// The batch's only request. `None` if the `http` crate refuses it.
     pub fn convert(&mut self, batch: &Batch, form: Form) -> Option<http::Request<Bytes>> {
-        if !batch.lasting {
-            return convert(batch, form);
+        if !batch.fixed {
+            return convert(batch.request(0), form);
         }
-        if self.lasting.is_none() {
-            self.lasting = convert(batch, form);
+        if self.fixed.is_none() {
+            self.fixed = convert(batch.request(0), form);
         }
-        self.lasting.clone()
+        self.fixed.clone()
     }
 }
 
-/// Says up front if the plan's client cannot send requests like `sample`.
-pub fn check_convertible(sample: &Batch, client: Client) -> Result<(), &'static str> {
-    let can_send = match client {
-        Client::Tuned => true,
-        Client::Hyper => convert(sample, Form::Http1).is_some(),
-        Client::Http2 => Request::of_batch(sample, "http", |r| r.authority.map(drop)).is_some(),
-        Client::HyperHttp2 => convert(sample, Form::Http2 { tls: false }).is_some(),
+pub fn convert(request: Request<'_>, form: Form) -> Option<http::Request<Bytes>> {
+    let mut typed = http::Request::new(request.body());
+    *typed.method_mut() = Method::from_bytes(request.method()).ok()?;
+    let append = |(name, value)| {
+        let (name, value) =
+            (HeaderName::from_bytes(name).ok()?, HeaderValue::from_bytes(value).ok()?);
+        typed.headers_mut().try_append(name, value).ok().map(drop)
     };
-    can_send.then_some(()).ok_or("--client hyper and --http2 need a valid URL and Host header")
-}
-
-fn convert(batch: &Batch, form: Form) -> Option<http::Request<Bytes>> {
-    let scheme = if matches!(form, Form::Http2 { tls: true }) { "https" } else { "http" };
-    Request::of_batch(batch, scheme, |request| {
-        let mut typed = http::Request::new(request.body.clone());
-        *typed.method_mut() = Method::from_bytes(request.method.as_bytes()).ok()?;
-        let mut append = |(name, value): (&str, &[u8])| {
-            let name = HeaderName::from_bytes(name.as_bytes()).ok()?;
-            typed
-                .headers_mut()
-                .try_append(name, HeaderValue::from_bytes(value).ok()?)
-                .ok()
-                .map(drop)
-        };
-        match form {
-            Form::Http1 => {
-                request.headers.iter().try_for_each(|field| append((field.name, field.value)))?;
-                *typed.uri_mut() = encoded(request.target).try_into().ok()?;
-            }
-            Form::Http2 { .. } => {
-                request.http2_headers().try_for_each(append)?;
-                let uri = Uri::builder().scheme(request.scheme).authority(request.authority?);
-                *typed.uri_mut() = uri.path_and_query(encoded(request.path())).build().ok()?;
-                *typed.version_mut() = Version::HTTP_2;
-            }
+    match form {
+        Form::Http1 => {
+            request.headers().try_for_each(append)?;
+            *typed.uri_mut() = encoded(request.target()).try_into().ok()?;
         }
-        Some(typed)
-    })
+        Form::Http2 { tls } => {
+            request.end_to_end_headers().try_for_each(append)?;
+            let uri = Uri::builder().scheme(if tls { "https" } else { "http" });
+            let uri = uri.authority(request.authority()?).path_and_query(encoded(request.path()));
+            *typed.uri_mut() = uri.build().ok()?;
+            *typed.version_mut() = Version::HTTP_2;
+        }
+    }
+    Some(typed)
 }
 
-fn encoded(target: &str) -> String {
-    let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-    let path = utf8_percent_encode(path, REFUSED_IN_PATH);
-    path.chain(utf8_percent_encode(query, REFUSED_IN_QUERY)).collect()
+fn encoded(target: &[u8]) -> String {
+    let (path, query) = target.split_at(memchr::memchr(b'?', target).unwrap_or(target.len()));
+    percent_encode(path, REFUSED_IN_PATH).chain(percent_encode(query, REFUSED_IN_QUERY)).collect()
 }

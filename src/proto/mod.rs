@@ -1,103 +1,32 @@
 //! One exchange with the server, in each protocol. Nothing here retries, paces or records.
 
+mod client;
 mod connect;
 mod convert;
-mod fields;
 pub mod h1;
-mod h2;
-mod hyper1;
-mod hyper2;
-mod request;
+pub mod h2;
 
-use std::ops::Range;
-use std::rc::Rc;
-
+pub use client::{Client, Fault};
+use client::{fault_at_end, now_or_never, read_cause};
 pub use connect::{ConnectError, Connector, Opened, Route};
-pub use convert::check_convertible;
-pub use h1::Tuned;
-pub use h2::Http2;
-pub use hyper1::Hyper;
-pub use hyper2::HyperHttp2;
 
-use crate::net::{Meter, Moment};
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
-
-/// The most that a reply's head may hold.
-const MAX_HEAD_BYTES: usize = 256 * 1024;
-const MAX_HEAD_FIELDS: usize = 1000;
-
-/// Why an exchange ended before every request had its reply.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
-    /// The server provably took none of the requests that are left: it had closed the connection
-    /// before they arrived, or said that it would not answer them. If a new connection fares no
-    /// better, this is the cause.
-    NotTaken(Cause),
-    Failed(Cause),
-}
-
-/// One connection, and those that replace it, or one stream's share of them.
-pub trait Client: Sized + 'static {
-    fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self;
-
-    /// Clients that share this one's connection, so that `streams` requests can be in flight.
-    fn siblings(&self, _streams: usize) -> Vec<Self> {
-        Vec::new()
-    }
-
-    /// Whether a request can be sent. It never waits.
-    async fn is_open(&mut self) -> bool;
-
-    /// Gives `None` if a sibling has opened the connection meanwhile.
-    async fn connect(&mut self) -> Result<Option<Opened>, ConnectError>;
-
-    /// Sends `parts` of `batch` on the open connection, and calls `answered` with each reply and
-    /// the time of its last byte.
-    async fn exchange(
-        &mut self,
-        batch: &Batch,
-        parts: Range<usize>,
-        answered: impl FnMut(&Reply, Moment),
-    ) -> Result<(), Fault>;
-
-    /// Cleans up after an exchange that was dropped half-way.
-    fn abandon(&mut self);
-}
-
-/// What an HTTP/1.1 connection's end means for a request that has no whole reply.
-fn fault_at_end(meter: &Meter, reply_began: bool, cause: Cause) -> Fault {
-    match cause {
-        Cause::Closed if reply_began => Fault::Failed(Cause::CutShort),
-        _ if reply_began || cause == Cause::TlsAlert => Fault::Failed(cause),
-        _ if meter.closed_idle.get() => Fault::NotTaken(cause),
-        _ if meter.write_failed.get() || meter.write_blocked.get() => {
-            Fault::Failed(Cause::WriteFailed)
+/// Evaluates `$body` with `$type` as the [`Client`] that a plan chose. This is the list of clients.
+macro_rules! with_client {
+    ($chosen:expr, $type:ident => $body:expr) => {
+        with_client!($chosen, $type => $body;
+            Tuned: h1::Tuned,
+            Hyper: h1::Hyper,
+            Http2: h2::Http2,
+            HyperHttp2: h2::HyperHttp2,
+        )
+    };
+    ($chosen:expr, $type:ident => $body:expr; $($name:ident: $folder:ident::$client:ident,)*) => {
+        match $chosen {
+            $(crate::plan::Client::$name => {
+                type $type = crate::proto::$folder::$client;
+                $body
+            })*
         }
-        _ => Fault::Failed(cause),
-    }
+    };
 }
-
-fn read_cause(error: &std::io::Error) -> Cause {
-    use std::io::ErrorKind::*;
-    match error.kind() {
-        _ if error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>()) => Cause::TlsAlert,
-        ConnectionReset | ConnectionAborted => Cause::Reset,
-        UnexpectedEof | BrokenPipe => Cause::Closed,
-        InvalidInput | InvalidData => Cause::Malformed,
-        _ => Cause::ReadFailed,
-    }
-}
-
-/// Polls once, with the calling task's waker.
-async fn now_or_never<T>(
-    mut poll: impl FnMut(&mut std::task::Context<'_>) -> std::task::Poll<T>,
-) -> Option<T> {
-    std::future::poll_fn(|cx| {
-        std::task::Poll::Ready(match poll(cx) {
-            std::task::Poll::Ready(value) => Some(value),
-            std::task::Poll::Pending => None,
-        })
-    })
-    .await
-}
+pub(crate) use with_client;

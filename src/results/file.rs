@@ -3,28 +3,11 @@
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
-use super::{RunResult, SearchResult, StudyResult};
+use super::{Kind, RunResult, SCHEMA_VERSION, SearchResult, StudyResult};
 use crate::metrics::BadHistogram;
-
-/// The version of the format that this build writes, and the newest that it reads.
-pub const SCHEMA_VERSION: u32 = 1;
-
-/// What a result file holds.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    /// One run.
-    #[default]
-    Run,
-    /// A sweep or a comparison.
-    Study,
-    /// A search for the highest rate.
-    Search,
-}
 
 /// Any result that throng prints or saves.
 #[derive(Debug, Clone, PartialEq)]

@@ -1,9 +1,9 @@
 //! The file format: runs, studies and searches as they are saved, made from snapshots.
 
-mod failure;
 mod file;
 mod generator;
 mod interval;
+mod kind;
 mod merge;
 mod outline;
 pub(crate) mod parallel;
@@ -19,14 +19,14 @@ mod study_run;
 mod verdicts;
 
 pub use crate::metrics::{
-    ByteCounts, Connections, Distribution, EncodedHistogram, Errors, Requests, SpectrumStep,
-    Summary, WorkerLoad,
+    ByteCounts, Cause, Connections, Distribution, EncodedHistogram, ErrorKind, Errors, Rejection,
+    Requests, SpectrumStep, Summary, WorkerLoad,
 };
-pub use failure::{Cause, ErrorKind, Rejection};
-pub use file::{Document, FileError, Kind, SCHEMA_VERSION};
+pub use file::{Document, FileError};
 pub(crate) use file::{END_OF_RUNS, json_line, pretty_json};
 pub use generator::{Environment, Generator};
 pub use interval::Interval;
+pub use kind::{Kind, SCHEMA_VERSION};
 pub use merge::{MergeError, merge};
 pub(crate) use outline::{Outline, OutlineEntry};
 pub use partial::*;

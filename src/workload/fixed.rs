@@ -2,44 +2,39 @@
 
 use std::rc::Rc;
 
-use super::encoder::RequestEncoder;
-use super::{Batch, Halt, Part, Source, SourceSeed, User, Workload, WorkloadError};
+use super::defaults::RequestDefaults;
+use super::user::{User, Users, Workload, WorkloadError};
+use crate::message::{Batch, BatchWriter};
 use crate::plan::Plan;
 
 const MAX_BATCH_BYTES: usize = 2 << 30;
 
-#[derive(Clone)]
 pub struct Fixed(Batch);
 
 impl Fixed {
     pub fn new(plan: &Plan) -> Result<Self, WorkloadError> {
-        let (mut one, path, request) = (Vec::new(), plan.target.path(), &plan.request);
-        let first = RequestEncoder::new(plan).write(
-            &mut one,
-            &request.method(),
-            [b"", path.as_bytes()],
-            &[],
-            request.body().map(AsRef::as_ref),
-        );
-        let length = one.len();
+        let (defaults, path) = (RequestDefaults::new(plan), plan.target.path());
+        let (method, body) = (plan.request.method(), plan.request.body().map(AsRef::as_ref));
+        let headers = defaults.headers.iter().map(|it| it.name().len() + it.value().len());
+        let length = path.len() + headers.sum::<usize>() + body.map_or(0, <[u8]>::len);
         if length * plan.pipeline > MAX_BATCH_BYTES {
-            return Err(WorkloadError(
-                "the request times --pipeline is over 2 GiB: send less at once".into(),
-            ));
+            let message = "the request times --pipeline is over 2 GiB: send less at once";
+            return Err(WorkloadError(message.into()));
         }
-        let part = |number| Part { end: number * length, ..first };
-        Ok(Self(Batch {
-            wire: if plan.pipeline == 1 { one } else { one.repeat(plan.pipeline) }.into(),
-            parts: (1..=plan.pipeline).map(part).collect(),
-            lasting: true,
-            ..Batch::default()
-        }))
+        let mut writer = BatchWriter::with_capacity(length * plan.pipeline, defaults.headers.len());
+        for _ in 0..plan.pipeline {
+            defaults.write(&mut writer, &method, [b"", path.as_bytes()], &[], body);
+        }
+        let mut batch = writer.finish();
+        batch.fixed = true;
+        Ok(Self(batch))
     }
 }
 
 impl Workload for Fixed {
-    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
-        Ok(Box::new(self.clone()))
+    fn users(&mut self) -> Result<Users, WorkloadError> {
+        let batch = self.0.clone();
+        Ok(Users::sharing(|| Rc::new(batch), |batch, _| batch.clone()))
     }
 
     fn sample(&self) -> Option<&Batch> {
@@ -47,24 +42,8 @@ impl Workload for Fixed {
     }
 }
 
-impl SourceSeed for Fixed {
-    fn start(self: Box<Self>) -> Rc<dyn Source> {
-        Rc::new(self.0)
-    }
-}
-
-impl Source for Batch {
-    fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
-        Box::new(self)
-    }
-
-    fn depth(&self) -> u64 {
-        self.parts.len() as u64
-    }
-}
-
 impl User for Rc<Batch> {
-    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
-        Ok(self.clone())
+    fn requests(&mut self) -> Option<Rc<Batch>> {
+        Some(self.clone())
     }
 }

@@ -7,15 +7,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 use http::Method;
 
-use super::encoder::RequestEncoder;
-use super::{Batch, Halt, Source, SourceSeed, User, Workload, WorkloadError};
+use super::defaults::RequestDefaults;
+use super::user::{User, Users, Workload, WorkloadError};
+use crate::message::{Batch, BatchWriter};
 use crate::plan::{Plan, Shard, UrlList};
 
 pub struct UrlCycle {
     list: Arc<UrlList>,
     /// The URL's own path, which the list's paths continue.
     base: String,
-    encoder: RequestEncoder,
+    defaults: RequestDefaults,
     method: Method,
     body: Option<Bytes>,
     /// `-H` gave a `Content-Type`.
@@ -31,7 +32,7 @@ impl UrlCycle {
         Self {
             list,
             base: plan.target.base_path().into(),
-            encoder: RequestEncoder::new(plan),
+            defaults: RequestDefaults::new(plan),
             method: plan.request.method(),
             body: plan.request.body().cloned(),
             has_type: plan.request.header("content-type").is_some(),
@@ -43,46 +44,31 @@ impl UrlCycle {
 }
 
 impl Workload for Arc<UrlCycle> {
-    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl SourceSeed for Arc<UrlCycle> {
-    fn start(self: Box<Self>) -> Rc<dyn Source> {
-        Rc::new(*self)
-    }
-}
-
-impl Source for Arc<UrlCycle> {
-    fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
-        Box::new(Arc::clone(&*self))
-    }
-
-    fn depth(&self) -> u64 {
-        self.depth
+    fn users(&mut self) -> Result<Users, WorkloadError> {
+        let cycle = self.clone();
+        Ok(Users::sharing(|| cycle, |cycle, _| cycle.clone()))
     }
 }
 
 impl User for Arc<UrlCycle> {
-    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
+    fn requests(&mut self) -> Option<Rc<Batch>> {
         const USUAL_HEAD: usize = 256;
         let first =
             self.shard.number_in_batches(self.next.fetch_add(self.depth, Relaxed), self.depth);
-        let mut wire = Vec::with_capacity(USUAL_HEAD);
-        let parts = (first..first + self.depth).map(|number| {
+        let mut writer = BatchWriter::with_capacity(USUAL_HEAD, self.defaults.headers.len());
+        for number in first..first + self.depth {
             let (path, is_whole, own) = self.list.entry(number);
             // The entry's own kind of body yields to a -H, as it does in siege.
             let own_headers = &own.headers[usize::from(own.implies_type && self.has_type)..];
             let base = if is_whole { "" } else { &self.base };
-            self.encoder.write(
-                &mut wire,
+            self.defaults.write(
+                &mut writer,
                 own.method.as_ref().unwrap_or(&self.method),
                 [base.as_bytes(), path],
                 own_headers,
                 own.body.as_deref().or(self.body.as_deref()),
-            )
-        });
-        Ok(Rc::new(Batch { parts: parts.collect(), wire: wire.into(), ..Batch::default() }))
+            );
+        }
+        Some(Rc::new(writer.finish()))
     }
 }

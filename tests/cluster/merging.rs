@@ -20,7 +20,7 @@ fn percentiles_are_those_of_all_samples_together() {
     for shard in [0, 1, 2].map(start) {
         shard.wait();
     }
-    let merged = throng("merge --require p75>30ms").args(&files).json();
+    let merged = throng("merge").args(&files).json();
     merged.exits(0).has(&[("status.200", 80), ("status.503", 40), ("not_ok.status", 40)]);
     assert_percentiles_of_all_samples(&merged, &files);
     let slow = files.iter().position(|file| read(file).requests.ok == 0).unwrap();

@@ -119,7 +119,13 @@ fn a_requirement_judges_its_own_step() {
     for (requirement, code) in
         [("slow.p99<50ms", 3), ("slow.p1>50ms", 0), ("fast.errors=0", 0), ("slow.errors<1%", 3)]
     {
-        script.on(&server, "-c 1 -n 4").args(["--require", requirement]).json().exits(code);
+        let command = script.on(&server, "-c 1 -n 4 --require errors<=50%");
+        command.args(["--require", requirement]).json().exits(code);
+    }
+    // Without a limit on all errors, each step that needs one gets it.
+    for requirement in ["slow.p1>50ms", "fast.errors=0"] {
+        let run = script.on(&server, "-c 1 -n 4").args(["--require", requirement]).json();
+        run.exits(3).says("FAIL: slow.errors<1% (implied");
     }
     script
         .on(&server, "--require raed.p99<1s")

@@ -1,7 +1,7 @@
 //! Timeouts, backoff, and runs that cannot go on.
 
+use super::users::Scripted;
 use super::*;
-use crate::workload::{Batch, Halt, Source, SourceSeed, User, WorkloadError};
 
 #[test]
 fn a_request_times_out_at_its_age_and_the_next_follows_at_once() {
@@ -48,51 +48,10 @@ fn a_count_goes_on_through_error_pages_and_a_single_timeout() {
     assert_eq!((run.aborted, run.counts()), (false, [30, 29, 1, 0, 0]));
 }
 
-/// The fixed request, with a call before each that gets the request's number for its user.
-#[derive(Clone)]
-struct Meddling(Batch, fn(u64), u64);
-
-impl Meddling {
-    fn before_each(plan: &Plan, call: fn(u64)) -> Box<dyn Workload> {
-        let batch = workload::prepare(plan).unwrap().sample().unwrap().clone();
-        Box::new(Self(Batch { lasting: false, ..batch }, call, 0))
-    }
-}
-
-impl Workload for Meddling {
-    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
-        Ok(Box::new(self.clone()))
-    }
-}
-
-impl SourceSeed for Meddling {
-    fn start(self: Box<Self>) -> Rc<dyn Source> {
-        Rc::new(*self)
-    }
-}
-
-impl Source for Meddling {
-    fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
-        Box::new(Self::clone(&self))
-    }
-
-    fn depth(&self) -> u64 {
-        1
-    }
-}
-
-impl User for Meddling {
-    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
-        (self.1)(self.2);
-        self.2 += 1;
-        Ok(Rc::new(self.0.clone()))
-    }
-}
-
 #[test]
 fn a_panic_in_a_task_ends_the_run_with_an_error_and_the_result_so_far() {
     let plan = Plan { requests: Some(1_000_000), ..plan(4, 0) };
-    let workload = Meddling::before_each(&plan, |number| assert!(number < 5, "a planted fault"));
+    let workload = Scripted::before_each(&plan, |number, _| assert!(number < 5, "a planted fault"));
     let run = simulate_workload(plan, workload, |_| ok_after(10));
     assert!(matches!(run.error, Some(RunError::Panic(_))) && run.aborted);
     assert_eq!(run.requests.ok, 20);
@@ -101,7 +60,7 @@ fn a_panic_in_a_task_ends_the_run_with_an_error_and_the_result_so_far() {
 #[test]
 fn a_workload_that_blocks_is_named_as_throngs_own_pause() {
     let plan = Plan { threads: 1, ..paced("100", 10, 5000) };
-    let workload = Meddling::before_each(&plan, |_| Simulated::block_for(ms(4)));
+    let workload = Scripted::before_each(&plan, |_, _| Simulated::block_for(ms(4)));
     let run = simulate_workload(plan, workload, |_| ok_after(1));
     assert!(run.warned(WarningCode::GeneratorPaused));
     assert!((run.generator.workers[0].paused_s - 2.0).abs() < 1e-9);

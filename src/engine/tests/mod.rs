@@ -3,6 +3,7 @@
 mod failures;
 mod phases;
 mod rates;
+mod users;
 mod verdicts;
 
 use std::cell::{Cell, RefCell};
@@ -185,9 +186,9 @@ fn simulate_workload(
         driver.listen(move |_, peer| listener.clone().accept(peer));
         let (mut coordinator, assignments) =
             Coordinator::new(plan.seeded(), workload, &server.stop).unwrap();
-        for (worker, source) in assignments {
+        for (worker, users) in assignments {
             let reactor = reactor.clone();
-            tokio::task::spawn_local(async move { worker.run(reactor, source).await });
+            tokio::task::spawn_local(async move { worker.run(reactor, users).await });
         }
         let observer = &mut |event: Event<'_>| {
             if let Event::Starting = event {

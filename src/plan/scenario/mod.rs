@@ -19,8 +19,6 @@ use http::{HeaderName, Method};
 pub(crate) use data::Rows;
 pub(crate) use template::{Escape, Piece, Placeholder, Template};
 
-use super::PlanError;
-
 /// What each virtual user does. Load it once, and share it between runs.
 pub struct Scenario {
     pub(crate) path: PathBuf,
@@ -37,11 +35,6 @@ pub struct Scenario {
 type Environment = BTreeMap<String, OsString>;
 
 impl Scenario {
-    /// Reads a scenario and the files that it names. An error gives the file and line.
-    pub fn load(path: &Path) -> Result<Self, PlanError> {
-        compile::load(path)
-    }
-
     /// Every file that it was read from.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(&self.path).chain(&self.other_files).map(PathBuf::as_path)

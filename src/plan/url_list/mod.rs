@@ -45,11 +45,6 @@ pub(crate) struct ListedRequest {
 }
 
 impl UrlList {
-    /// Reads a list, and the bodies that it names. An error gives the file and line.
-    pub fn load(path: &Path) -> Result<Self, PlanError> {
-        read::load(path)
-    }
-
     /// Every file that it was read from, the list first.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(&self.path).chain(self.body_files.keys()).map(PathBuf::as_path)

@@ -31,29 +31,32 @@ struct Reader {
     is_open: bool,
 }
 
-pub fn load(path: &Path) -> Result<UrlList, PlanError> {
-    let mut reader = Reader {
-        list: UrlList {
-            path: path.into(),
-            server: None,
-            paths: Vec::new(),
-            entries: Vec::new(),
-            requests: Vec::new(),
-            body_files: BTreeMap::new(),
-        },
-        anywhere: "localhost".parse()?,
-        variables: HashMap::new(),
-        bare: HashMap::new(),
-        is_open: false,
-    };
-    let text = read_text(path, LARGEST_FILE)?;
-    for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
-        reader.take(line.trim(), number).map_err(|problem| at_line(path, number, problem))?;
+impl UrlList {
+    /// Reads a list, and the bodies that it names. An error gives the file and line.
+    pub fn load(path: &Path) -> Result<UrlList, PlanError> {
+        let mut reader = Reader {
+            list: UrlList {
+                path: path.into(),
+                server: None,
+                paths: Vec::new(),
+                entries: Vec::new(),
+                requests: Vec::new(),
+                body_files: BTreeMap::new(),
+            },
+            anywhere: "localhost".parse()?,
+            variables: HashMap::new(),
+            bare: HashMap::new(),
+            is_open: false,
+        };
+        let text = read_text(path, LARGEST_FILE)?;
+        for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
+            reader.take(line.trim(), number).map_err(|problem| at_line(path, number, problem))?;
+        }
+        if reader.list.entries.is_empty() {
+            return Err(at_line(path, 1, "it is empty: give one URL or path a line"));
+        }
+        Ok(reader.list)
     }
-    if reader.list.entries.is_empty() {
-        return Err(at_line(path, 1, "it is empty: give one URL or path a line"));
-    }
-    Ok(reader.list)
 }
 
 impl Reader {

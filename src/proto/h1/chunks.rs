@@ -1,8 +1,8 @@
 //! Chunked framing, a byte at a time between chunks. Like curl and browsers, it takes a bare LF
 //! as a line's end.
 
-use crate::results::Cause;
-use crate::workload::Reply;
+use crate::message::Reply;
+use crate::metrics::Cause;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Chunks {
@@ -28,7 +28,7 @@ impl Chunks {
         let ended = loop {
             if let Self::Data(left) = state {
                 let (data, rest) = input.split_at(left.min(input.len() as u64) as usize);
-                reply.append_body(data)?;
+                reply.data(data)?;
                 *input = rest;
                 state = state.after_data(data.len() as u64);
             }

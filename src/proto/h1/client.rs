@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::decoder::{Decoder, Ended};
+use crate::message::{Batch, Reply};
+use crate::metrics::Cause;
 use crate::net::{Meter, Moment, Received, Stream};
 use crate::proto::{
     Client, ConnectError, Connector, Fault, Opened, fault_at_end, now_or_never, read_cause,
 };
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
 
 pub struct Tuned {
     stream: Option<Stream>,
@@ -59,16 +59,16 @@ impl Client for Tuned {
     fn exchange(
         &mut self,
         batch: &Batch,
-        parts: Range<usize>,
+        requests: Range<usize>,
         answered: impl FnMut(&Reply, Moment),
     ) -> impl Future<Output = Result<(), Fault>> {
         self.reply.expect(batch.keep);
-        let unsent = batch.offset(parts.start)..batch.offset(parts.end);
+        let unsent = batch.http1_range(requests.clone());
         let mut exchange = Exchange {
             read_before: self.meter.read.get(),
             batch,
             unsent,
-            unanswered: parts,
+            unanswered: requests,
             reusable: true,
             answered,
         };
@@ -90,9 +90,9 @@ impl Client for Tuned {
 
 struct Exchange<'a, F> {
     batch: &'a Batch,
-    /// Bytes of the batch.
+    /// The bytes of the batch that have yet to go out.
     unsent: Range<usize>,
-    /// Parts of the batch.
+    /// The indexes of the requests that have no reply yet.
     unanswered: Range<usize>,
     /// The meter's count when this exchange began.
     read_before: u64,
@@ -108,7 +108,7 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
         let pages = connector.pages();
         while !self.unsent.is_empty()
             && let Poll::Ready(length) =
-                stream.poll_send(cx, &self.batch.wire, pages, self.unsent.clone())
+                stream.poll_send(cx, self.batch.http1(), pages, self.unsent.clone())
         {
             self.unsent.start += length;
         }
@@ -174,9 +174,11 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
                 self.reusable &= is_blank(bytes);
                 break;
             }
-            if let Some(ended) =
-                decoder.feed(&mut bytes, self.batch.parts[self.unanswered.start].is_head, reply)?
-            {
+            if let Some(ended) = decoder.feed(
+                &mut bytes,
+                self.batch.request(self.unanswered.start).is_head(),
+                reply,
+            )? {
                 self.answer(ended, reply, *arrived.get_or_insert_with(Moment::now));
             }
         }
@@ -185,7 +187,7 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
 
     #[inline]
     fn answer(&mut self, ended: Ended, reply: &Reply, at: Moment) {
-        self.reusable = ended.reusable && !self.batch.parts[self.unanswered.start].closes;
+        self.reusable = ended.reusable && !self.batch.request(self.unanswered.start).closes();
         self.unanswered.start += 1;
         (self.answered)(reply, at);
     }

@@ -3,9 +3,8 @@
 
 use super::chunks::Chunks;
 use super::head::{self, Framing, Head};
-use crate::proto::MAX_HEAD_BYTES;
-use crate::results::Cause;
-use crate::workload::Reply;
+use crate::message::{MAX_HEAD_BYTES, Reply};
+use crate::metrics::Cause;
 
 /// A reply has ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,13 +58,13 @@ impl Decoder {
                 }
                 State::Length(left) => {
                     let (body, rest) = input.split_at((*left).min(input.len() as u64) as usize);
-                    reply.append_body(body)?;
+                    reply.data(body)?;
                     *input = rest;
                     *left -= body.len() as u64;
                     *left == 0
                 }
                 State::Chunked(chunks) => chunks.feed(input, reply)?,
-                State::UntilClose => reply.append_body(std::mem::take(input)).map(|()| false)?,
+                State::UntilClose => reply.data(std::mem::take(input)).map(|()| false)?,
             };
             return Ok(has_ended.then(|| self.end()));
         }

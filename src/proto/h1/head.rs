@@ -5,10 +5,9 @@ use std::mem::MaybeUninit;
 
 use httparse::{Header, ParserConfig, Response, Status};
 
-use crate::proto::MAX_HEAD_FIELDS;
-use crate::proto::fields::{Fields, decimal};
-use crate::results::Cause;
-use crate::workload::Reply;
+use crate::message::{Fields, decimal};
+use crate::message::{MAX_HEAD_FIELDS, Reply};
+use crate::metrics::Cause;
 
 /// Enough for nearly every reply, and cheap to have on the stack.
 const USUAL_FIELDS: usize = 64;
@@ -64,7 +63,7 @@ pub fn parse(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<H
             last.bytes.extend_from_slice(&bytes[..head.length]);
             (last.asked, last.head) = (asked, Some(head));
         }
-        Ok(last.head.inspect(|head| reply.begin(head.status, last.fields.iter())))
+        Ok(last.head.inspect(|head| reply.head(head.status, last.fields.iter())))
     })
 }
 

@@ -1,4 +1,4 @@
-//! The tuned HTTP/1.1 client: prebuilt bytes out, a decoder on the driver's buffers in.
+//! HTTP/1.1. The tuned client sends prebuilt bytes, and decodes replies in the driver's buffers.
 
 mod chunks;
 mod client;
@@ -6,6 +6,8 @@ mod decoder;
 mod head;
 #[cfg(test)]
 mod tests;
+mod via_hyper;
 
 pub use client::Tuned;
 pub use decoder::Decoder;
+pub use via_hyper::Hyper;

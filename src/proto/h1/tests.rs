@@ -7,8 +7,8 @@ use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::Decoder;
-use crate::proto::hyper1;
-use crate::workload::{Keep, Reply};
+use super::via_hyper;
+use crate::message::{Keep, Reply};
 
 const SEEDS: u64 = 400;
 
@@ -152,7 +152,8 @@ fn tuned<'a>(
 /// The status and body that hyper finds in `wire`, after which the server closes.
 async fn by_hyper(wire: &[u8], to_head: bool) -> Option<(u16, Vec<u8>)> {
     let (client, mut server) = tokio::io::duplex(1 << 16);
-    let (mut sender, connection) = hyper1::builder().handshake(TokioIo::new(client)).await.unwrap();
+    let (mut sender, connection) =
+        via_hyper::builder().handshake(TokioIo::new(client)).await.unwrap();
     let request = http::Request::builder().method(if to_head { "HEAD" } else { "GET" });
     let response = sender.send_request(request.body(Empty::<Bytes>::new()).unwrap());
     let serving = async move {
@@ -161,7 +162,7 @@ async fn by_hyper(wire: &[u8], to_head: bool) -> Option<(u16, Vec<u8>)> {
     };
     let mut reply = Reply::default();
     reply.expect(Keep::All);
-    let reading = async { hyper1::read_reply(response.await, &mut reply).await };
+    let reading = async { via_hyper::read_reply(response.await, &mut reply).await };
     let (_, (), outcome) = tokio::join!(connection, serving, reading);
     outcome.ok().map(|()| (reply.status, reply.body().into()))
 }

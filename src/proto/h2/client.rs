@@ -8,11 +8,10 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use super::driver::{Driver, Inbox, Link};
+use crate::message::{Batch, Reply, Request};
+use crate::metrics::Cause;
 use crate::net::{Meter, Moment, Stream};
-use crate::proto::request::Request;
 use crate::proto::{Client, ConnectError, Connector, Fault, Opened};
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
 
 /// What the streams of one connection, and of those that replace it, share.
 struct Shared {
@@ -85,7 +84,7 @@ impl Http2 {
         };
         self.progress = Progress::Idle;
         self.inbox.reply.borrow_mut().release();
-        if batch.parts[0].closes && outcome.is_ok() {
+        if batch.request(0).closes() && outcome.is_ok() {
             self.link.iter().for_each(|link| link.retire());
         }
         Poll::Ready(outcome)
@@ -113,12 +112,11 @@ impl Http2 {
         waiting.remove(place);
         link.flush();
         let inbox = self.inbox.clone();
-        self.progress = Progress::Sent(if batch.lasting && connection.can_repeat() {
+        self.progress = Progress::Sent(if batch.fixed && connection.can_repeat() {
             connection.repeat(batch.keep, inbox)
         } else {
             let scheme = if self.shared.connector.is_tls() { "https" } else { "http" };
-            Request::of_batch(batch, scheme, |request| connection.send(&request, batch.keep, inbox))
-                .ok_or(Fault::Failed(Cause::Unsendable))?
+            connection.send(batch, scheme, inbox).ok_or(Fault::Failed(Cause::Unsendable))?
         });
         Ok(())
     }
@@ -149,6 +147,10 @@ impl Client for Http2 {
     fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
         let (newest, connecting) = Default::default();
         Self::sharing(Rc::new(Shared { newest, connecting, meter, connector }))
+    }
+
+    fn can_send(request: Request<'_>) -> bool {
+        request.authority().is_some()
     }
 
     fn siblings(&self, streams: usize) -> Vec<Self> {

@@ -15,11 +15,11 @@ use super::frame::*;
 use super::hpack::{Decoder, Encoder, Head};
 use super::output::Output;
 use super::streams::{Listener, Phase, Stream, Streams};
+use crate::message::Keep;
+use crate::message::{Batch, MAX_HEAD_BYTES};
+use crate::metrics::Cause;
 use crate::net::Moment;
-use crate::proto::request::Request;
-use crate::proto::{Fault, MAX_HEAD_BYTES};
-use crate::results::Cause;
-use crate::workload::Keep;
+use crate::proto::Fault;
 
 /// The windows are large, so that flow control never makes the server look slow.
 pub const STREAM_WINDOW: u32 = 16 << 20;
@@ -152,23 +152,22 @@ impl<L: Listener> Connection<L> {
     }
 
     /// Starts a request and gives its stream's id, or `None` if it has no authority.
-    pub fn send(&mut self, request: &Request<'_>, keep: Keep, listener: L) -> Option<u32> {
-        let State { encoder, block, .. } = &mut self.state;
-        let pseudo = [
-            (":method", request.method.as_bytes()),
-            (":authority", request.authority?),
-            (":scheme", request.scheme.as_bytes()),
-            (":path", request.path().as_bytes()),
+    pub fn send(&mut self, batch: &Batch, scheme: &str, listener: L) -> Option<u32> {
+        let (State { encoder, block, .. }, request) = (&mut self.state, batch.request(0));
+        let pseudo: [(&[u8], _); 4] = [
+            (b":method", request.method()),
+            (b":authority", request.authority()?),
+            (b":scheme", scheme.as_bytes()),
+            (b":path", request.path()),
         ];
         // CONNECT has neither a scheme nor a path (RFC 9113, 8.5).
-        let pseudo = pseudo.into_iter().take(if request.method == "CONNECT" { 2 } else { 4 });
+        let pseudo = pseudo.into_iter().take(if request.method() == b"CONNECT" { 2 } else { 4 });
         block.clear();
         let is_repeatable =
-            encoder.encode(pseudo.chain(request.http2_headers()), request.fixed, block);
-        let body = request.body.clone();
-        self.state.repeatable = Some(Sendable { body, is_head: request.method == "HEAD" });
-        let id = self.repeat(keep, listener);
-        self.state.repeatable.take_if(|_| !(is_repeatable && request.fixed));
+            encoder.encode(pseudo.chain(request.end_to_end_headers()), batch.fixed, block);
+        self.state.repeatable = Some(Sendable { body: request.body(), is_head: request.is_head() });
+        let id = self.repeat(batch.keep, listener);
+        self.state.repeatable.take_if(|_| !(is_repeatable && batch.fixed));
         Some(id)
     }
 

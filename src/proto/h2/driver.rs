@@ -12,11 +12,11 @@ use tokio::io::AsyncWrite;
 use super::connection::Connection;
 use super::output::Output;
 use super::streams::Listener;
+use crate::message::Fields;
+use crate::message::Reply;
+use crate::metrics::Cause;
 use crate::net::{Meter, Moment, Received, Stream};
-use crate::proto::fields::Fields;
 use crate::proto::{Fault, read_cause};
-use crate::results::Cause;
-use crate::workload::Reply;
 
 /// Where the connection's task leaves a reply for the task that asked for it.
 pub struct Inbox {
@@ -51,15 +51,15 @@ impl Inbox {
 impl Listener for Rc<Inbox> {
     #[inline]
     fn head(&self, status: u16, fields: &Fields) {
-        self.reply.borrow_mut().begin(status, fields.iter());
+        self.reply.borrow_mut().head(status, fields.iter());
     }
 
     fn data(&self, bytes: &[u8]) -> Result<(), Cause> {
-        self.reply.borrow_mut().append_body(bytes)
+        self.reply.borrow_mut().data(bytes)
     }
 
     fn trailers(&self, fields: &Fields) {
-        self.reply.borrow_mut().note_grpc_status(fields.iter());
+        self.reply.borrow_mut().trailers(fields.iter());
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Frames: their numbers, and a reader that finds them in bytes that arrive in any pieces.
 
-use crate::results::Cause;
+use crate::metrics::Cause;
 
 pub const DATA: u8 = 0;
 pub const HEADERS: u8 = 1;

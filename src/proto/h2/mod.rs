@@ -9,7 +9,7 @@ mod output;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod via_hyper;
 
-pub use client::{Http2, open_for_http2, preface_error};
-pub use connection::{CONNECTION_WINDOW, STREAM_WINDOW};
-pub use frame::{LARGEST_FRAME, cause_of_reset};
+pub use client::Http2;
+pub use via_hyper::HyperHttp2;

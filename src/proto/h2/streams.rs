@@ -2,11 +2,11 @@
 
 use bytes::Bytes;
 
+use crate::message::Fields;
+use crate::message::Keep;
+use crate::metrics::Cause;
 use crate::net::Moment;
 use crate::proto::Fault;
-use crate::proto::fields::Fields;
-use crate::results::Cause;
-use crate::workload::Keep;
 
 /// Hears one stream's reply: `head`, any `data`, perhaps `trailers`, and `end`. `failed` can come
 /// in place of any of them, and is then the last.

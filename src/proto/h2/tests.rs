@@ -4,7 +4,6 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use bytes::Bytes;
 use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -15,11 +14,11 @@ use super::driver::Inbox;
 use super::frame::*;
 use super::hpack::Encoder;
 use super::output::Output;
+use super::via_hyper;
+use crate::message::{BatchWriter, Keep, Reply};
+use crate::metrics::Cause;
 use crate::net::Moment;
-use crate::proto::request::Request;
-use crate::proto::{Fault, hyper2};
-use crate::results::Cause;
-use crate::workload::{Keep, Reply};
+use crate::proto::Fault;
 
 const PREFACE_BYTES: usize = 24;
 
@@ -56,18 +55,15 @@ impl Client {
     }
 
     fn send(&mut self, method: &str, body: &[u8], keep: Keep) -> (u32, Rc<Inbox>) {
-        let request = Request {
-            method,
-            scheme: "http",
-            authority: Some(b"app.test"),
-            target: "/a",
-            headers: &[],
-            body: Bytes::copy_from_slice(body),
-            fixed: true,
-        };
+        let mut writer = BatchWriter::default();
+        writer.begin(&method.parse().unwrap(), &[b"/a"]);
+        writer.header(b"Host", b"app.test");
+        writer.end(Some(body).filter(|body| !body.is_empty()));
+        let mut batch = writer.finish();
+        (batch.fixed, batch.keep) = (true, keep);
         let inbox = Rc::<Inbox>::default();
         inbox.reply.borrow_mut().expect(keep);
-        (self.0.send(&request, keep, inbox.clone()).unwrap(), inbox)
+        (self.0.send(&batch, "http", inbox.clone()).unwrap(), inbox)
     }
 
     fn get(&mut self) -> (u32, Rc<Inbox>) {
@@ -186,7 +182,11 @@ fn conversation(rng: &mut Rng) -> (Vec<&'static str>, Vec<u8>) {
             Some(Step::Block(fields, ends)) => {
                 let mut block = Vec::new();
                 let fields = fields.iter().map(|(name, value)| (*name, value.as_bytes()));
-                encoder.encode(fields, true, &mut block);
+                encoder.encode(
+                    fields.map(|(name, value)| (name.as_bytes(), value)),
+                    true,
+                    &mut block,
+                );
                 header_frames(rng, id, &block, ends)
             }
             Some(Step::Data(bytes, ends)) => padded(rng, DATA, ends.into(), id, &bytes),
@@ -275,9 +275,9 @@ async fn h2_crate(methods: &[&str], wire: &[u8]) -> Vec<Result<Seen, Fault>> {
     for response in responses {
         let mut reply = Reply::default();
         reply.expect(Keep::All);
-        all.push(match hyper2::read_reply(response, &mut reply).await {
+        all.push(match via_hyper::read_reply(response, &mut reply).await {
             Ok(outcome) => outcome.map(|()| Seen::of(&reply)).map_err(Fault::Failed),
-            Err(error) => Err(hyper2::fault_of(&error, reply.status != 0)),
+            Err(error) => Err(via_hyper::fault_of(&error, reply.status != 0)),
         });
     }
     all

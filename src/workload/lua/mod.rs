@@ -2,7 +2,6 @@
 //! state of each worker's own.
 
 mod objects;
-mod requests;
 mod source;
 mod state;
 mod statistics;
@@ -11,10 +10,11 @@ use std::sync::Arc;
 
 use mlua::Lua;
 
-use super::{Batch, SourceSeed, Workload, WorkloadError};
+use super::user::{Users, Workload, WorkloadError};
+use crate::message::Batch;
 use crate::plan::text_file::read_bytes;
 use crate::plan::{Client, Plan, Script};
-use crate::results::RunResult;
+use crate::results::{RunResult, Warning};
 use objects::{Address, Thread, ThreadControl};
 use source::Seed;
 use state::State;
@@ -73,18 +73,31 @@ impl Scripted {
 }
 
 impl Workload for Scripted {
-    fn source(&mut self) -> Result<Box<dyn SourceSeed>, WorkloadError> {
+    fn users(&mut self) -> Result<Users, WorkloadError> {
         let control = Arc::default();
         let seed = self.initialised_state(&control).and_then(|state| {
             self.workers.push(state.lua.clone());
             Seed::new(state, control, &self.plan, &mut self.sample)
         });
         self.main.flush();
-        Ok(Box::new(seed?))
+        Ok(seed?.into_users())
     }
 
     fn sample(&self) -> Option<&Batch> {
         self.sample.as_ref()
+    }
+
+    /// Compiled Lua cannot be interrupted, so a worker that is stuck in it has to be given up.
+    fn stuck(&self) -> Option<WorkloadError> {
+        Some(WorkloadError(format!(
+            "{}: a function did not return, so the figures stop at the last whole second before it; look for a loop without an end",
+            self.script.path.display()
+        )))
+    }
+
+    fn end(&self) -> Vec<Warning> {
+        self.main.flush();
+        Vec::new()
     }
 
     fn done(&mut self, result: &RunResult) -> Result<(), WorkloadError> {

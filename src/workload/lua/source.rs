@@ -11,11 +11,11 @@ use bytes::Bytes;
 use mlua::{Function, Value};
 
 use super::objects::ThreadControl;
-use super::requests;
 use super::state::State;
+use crate::message::{Batch, Keep, Reply, parse_requests};
+use crate::metrics::Rejection;
 use crate::plan::Plan;
-use crate::results::Rejection;
-use crate::workload::{Batch, Halt, Keep, Reply, Source, SourceSeed, User, WorkloadError};
+use crate::workload::user::{Action, User, Users, WorkloadError};
 
 pub struct Seed {
     request: Option<Function>,
@@ -53,16 +53,17 @@ impl Seed {
         seed.first = match sample.as_ref().filter(|_| seed.request.is_some()) {
             Some(sample) => sample.clone(),
             None => {
-                let mut batch = Batch { lasting: seed.request.is_none(), ..Batch::default() };
-                seed.fill(&mut batch, &seed.returned(&seed.state.hook("request"))?.as_bytes())?;
+                let bytes = seed.returned(&seed.state.hook("request"))?;
+                let bytes = bytes.as_bytes();
+                // Workers that send the same large body share one copy of it.
+                let shared = sample.as_ref().map(Batch::http1).filter(|text| **text == *bytes);
+                let mut batch =
+                    seed.batch(shared.cloned().unwrap_or_else(|| Bytes::copy_from_slice(&bytes)))?;
+                batch.fixed = seed.request.is_none();
                 batch
             }
         };
-        let sample = sample.get_or_insert_with(|| seed.first.clone());
-        // Workers that send the same large body share one copy of it.
-        if sample.wire == seed.first.wire {
-            seed.first.wire = sample.wire.clone();
-        }
+        sample.get_or_insert_with(|| seed.first.clone());
         Ok(seed)
     }
 
@@ -81,33 +82,34 @@ impl Seed {
     }
 
     #[inline]
-    fn fill(&self, batch: &mut Batch, bytes: &[u8]) -> Result<(), WorkloadError> {
+    fn batch(&self, text: Bytes) -> Result<Batch, WorkloadError> {
         let refuse = |problem: &str| self.state.error_in("request", problem);
-        requests::split(bytes, &mut batch.parts)
+        let mut batch = parse_requests(text)
             .map_err(|why| refuse(&format!("gave something other than HTTP: {why}")))?;
-        if batch.parts.len() > 1 && !self.pipelines {
+        if batch.count() > 1 && !self.pipelines {
             return Err(refuse(
                 "pipelines requests, which --http2, --client hyper and --no-keepalive cannot: drop the flag",
             ));
         }
-        batch.parts[0].closes |= self.closes;
-        batch.wire = Bytes::copy_from_slice(bytes);
+        if self.closes {
+            batch.close_after_first();
+        }
         batch.keep = if self.response.is_some() { Keep::All } else { Keep::Nothing };
-        Ok(())
+        Ok(batch)
     }
-}
 
-impl SourceSeed for Seed {
-    fn start(self: Box<Self>) -> Rc<dyn Source> {
+    pub fn into_users(self) -> Users {
         // As in wrk, a stop before the load has no effect.
         self.control.stopped.store(false, Relaxed);
-        let latest = RefCell::new(Rc::new(self.first.clone()));
-        Rc::new(Running {
-            seed: *self,
-            latest,
-            headers: RefCell::default(),
-            error: OnceCell::new(),
-        })
+        let address = self.control.address();
+        let start = move || {
+            let (latest, headers, error) =
+                (Rc::new(self.first.clone()).into(), RefCell::default(), OnceCell::new());
+            Rc::new(Running { seed: self, latest, headers, error })
+        };
+        let make =
+            |script: &Rc<Running>, _| ScriptUser { script: script.clone(), has_slept: false };
+        Users { address, ..Users::sharing(start, make) }
     }
 }
 
@@ -121,29 +123,21 @@ struct Running {
 
 impl Running {
     #[inline]
-    fn go_on(&self) -> Result<(), Halt> {
-        if self.error.get().is_some() || self.seed.control.stopped.load(Relaxed) {
-            Err(Halt)
-        } else {
-            Ok(())
-        }
+    fn is_halted(&self) -> bool {
+        self.error.get().is_some() || self.seed.control.stopped.load(Relaxed)
     }
 
+    /// Keeps the first error, which halts every user of this worker.
     #[inline]
-    fn or_halt<T>(&self, outcome: Result<T, WorkloadError>) -> Result<T, Halt> {
-        outcome.map_err(|error| {
-            self.error.get_or_init(|| error);
-            Halt
-        })
+    fn or_halt<T>(&self, outcome: Result<T, WorkloadError>) -> Option<T> {
+        outcome.map_err(|error| self.error.get_or_init(|| error)).ok()
     }
 
     fn ask_for_request(&self, request: &Function) -> Result<(), WorkloadError> {
         let returned = self.seed.returned(request)?;
         let (bytes, mut latest) = (returned.as_bytes(), self.latest.borrow_mut());
-        if latest.wire != *bytes {
-            let mut batch = Batch::default();
-            self.seed.fill(&mut batch, &bytes)?;
-            *latest = Rc::new(batch);
+        if *latest.http1() != *bytes {
+            *latest = Rc::new(self.seed.batch(Bytes::copy_from_slice(&bytes))?);
         }
         Ok(())
     }
@@ -192,50 +186,50 @@ fn encode_headers(reply: &Reply, out: &mut Vec<u8>) {
     }
 }
 
-impl Source for Running {
-    fn user(self: Rc<Self>, _: usize) -> Box<dyn User> {
-        Box::new(self)
-    }
-
-    fn depth(&self) -> u64 {
-        self.seed.first.parts.len() as u64
-    }
-
-    fn redirection(&self) -> Option<SocketAddr> {
-        self.seed.control.address()
-    }
-
-    fn error(&self) -> Option<WorkloadError> {
-        self.error.get().cloned()
-    }
-
-    fn finish(&self) {
-        self.seed.state.flush();
-    }
+struct ScriptUser {
+    script: Rc<Running>,
+    /// It has waited for the `delay` before its next request.
+    has_slept: bool,
 }
 
-impl User for Rc<Running> {
-    fn pause(&mut self) -> Result<Duration, Halt> {
-        self.go_on()?;
-        self.seed
-            .delay
-            .as_ref()
-            .map_or(Ok(Duration::ZERO), |delay| self.or_halt(self.ask_for_delay(delay)))
+impl User for ScriptUser {
+    fn next(&mut self) -> Action {
+        let script = &*self.script;
+        if script.is_halted() {
+            return Action::Done;
+        }
+        match &script.seed.delay {
+            Some(delay) if !std::mem::replace(&mut self.has_slept, true) => {
+                script.or_halt(script.ask_for_delay(delay)).map_or(Action::Done, Action::Sleep)
+            }
+            _ => Action::Send { continues: false },
+        }
     }
 
-    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
-        self.go_on()?;
-        if let Some(request) = &self.seed.request {
-            self.or_halt(self.ask_for_request(request))?;
+    fn requests(&mut self) -> Option<Rc<Batch>> {
+        let script = Some(&*self.script).filter(|script| !script.is_halted())?;
+        self.has_slept = false;
+        if let Some(request) = &script.seed.request {
+            script.or_halt(script.ask_for_request(request))?;
         }
-        Ok(self.latest.borrow().clone())
+        Some(script.latest.borrow().clone())
     }
 
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
-        if let Some(response) = self.seed.response.as_ref().filter(|_| self.error.get().is_none()) {
-            // The next pause halts the lane.
-            let _ = self.or_halt(self.show_reply(response, reply));
+        let script = &*self.script;
+        if let Some(response) =
+            script.seed.response.as_ref().filter(|_| script.error.get().is_none())
+        {
+            script.or_halt(script.show_reply(response, reply));
         }
         reply.judged_by_status()
+    }
+
+    fn address(&self) -> Option<SocketAddr> {
+        self.script.seed.control.address()
+    }
+
+    fn error(&self) -> Option<WorkloadError> {
+        self.script.error.get().cloned()
     }
 }

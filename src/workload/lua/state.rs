@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::objects;
 use crate::plan::{Plan, Script};
 use crate::workload::WorkloadError;
-use crate::workload::encoder::RequestEncoder;
+use crate::workload::defaults::RequestDefaults;
 
 /// How the frames of `wrk.lua` begin in a traceback.
 const LIBRARY: &str = "[wrk]";
@@ -145,7 +145,7 @@ fn install(lua: &Lua, plan: &Plan) -> mlua::Result<(Table, Table)> {
     let Plan { target, request, .. } = plan;
     let endpoint = target.endpoint();
     let headers = lua.create_table()?;
-    for header in RequestEncoder::new(plan).headers {
+    for header in RequestDefaults::new(plan).headers {
         // The default Host is added later, so that the script can still shape it.
         if !header.is("host") {
             headers.set(header.name(), header.value())?;

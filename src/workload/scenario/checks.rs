@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::values::Values;
 use super::{Shared, decompress, pointer};
+use crate::message::Reply;
+use crate::metrics::Rejection;
 use crate::plan::{Extractor, Step};
-use crate::results::Rejection;
-use crate::workload::Reply;
 
 pub fn check(
     shared: &Shared,

@@ -5,9 +5,9 @@ use std::io::Read;
 
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 
-use crate::results::Rejection;
-use crate::workload::Reply;
-use crate::workload::reply::MAX_KEPT_BODY;
+use crate::message::MAX_KEPT_BODY;
+use crate::message::Reply;
+use crate::metrics::Rejection;
 
 pub fn body(reply: &Reply) -> Result<Cow<'_, [u8]>, Rejection> {
     let lists = reply.header_values("content-encoding");

@@ -1,53 +1,25 @@
 //! What a dry run shows. Secrets are masked here: by their place, and then wherever they recur.
 
-use std::sync::MutexGuard;
-
 use serde_json::Value;
 use url::Url;
 
+use super::decompress;
+use super::shared::Shared;
 use super::values::Values;
-use super::{Shared, decompress};
-use crate::plan::{Escape, Placeholder, REDACTED, Step, redact_header, redact_query};
+use crate::message::{Batch, Reply};
+use crate::plan::{Placeholder, REDACTED, Step, redact_header, redact_query};
 use crate::results::{Cause, PlayedMessage, PlayedRequest, Rejection};
-use crate::workload::{Batch, Reply};
-
-/// Shorter values, such as small ids, recur by chance.
-const SHORTEST_RECURRING_SECRET: usize = 6;
-
-#[derive(Default)]
-pub struct Transcript {
-    played: Vec<PlayedRequest>,
-    /// Each in every spelling that a server may send back.
-    secrets: Vec<String>,
-}
-
-#[inline]
-fn lock(shared: &Shared) -> Option<MutexGuard<'_, Transcript>> {
-    Some(shared.transcript.as_ref()?.lock().expect("there is one user"))
-}
 
 #[inline]
 fn with_requests<T>(
     shared: &Shared,
     change: impl FnOnce(&mut Vec<PlayedRequest>) -> T,
 ) -> Option<T> {
-    Some(change(&mut lock(shared)?.played))
-}
-
-pub fn note_secret(shared: &Shared, value: &[u8]) {
-    let Some(mut transcript) = lock(shared).filter(|_| value.len() >= SHORTEST_RECURRING_SECRET)
-    else {
-        return;
-    };
-    for escape in [Escape::None, Escape::Component, Escape::Path, Escape::JsonText] {
-        let mut spelled = Vec::new();
-        escape.write(value, &mut spelled);
-        transcript.secrets.push(String::from_utf8_lossy(&spelled).into());
-    }
+    Some(change(&mut shared.transcript()?.played))
 }
 
 pub fn played(shared: &Shared) -> Vec<PlayedRequest> {
-    let Some(mut transcript) = lock(shared) else { return Vec::new() };
+    let Some(mut transcript) = shared.transcript() else { return Vec::new() };
     // One secret may be a part of another.
     transcript.secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let mut played = transcript.played.clone();
@@ -71,22 +43,15 @@ pub fn has_sent(shared: &Shared, step: &Step) -> bool {
 #[inline]
 pub fn note_request(shared: &Shared, step: &Step, batch: &Batch, masked_path: Option<Vec<u8>>) {
     with_requests(shared, |played| {
-        let end = memchr::memmem::find(&batch.wire, b"\r\n\r\n").expect("the head is whole");
-        let head = String::from_utf8_lossy(&batch.wire[..end]);
-        let mut lines = head.lines();
-        let mut words = lines.next().unwrap_or_default().split(' ');
-        let (method, sent_path) =
-            (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        let path = masked_path.as_deref().map_or(sent_path.into(), String::from_utf8_lossy);
-        let headers = lines
-            .filter_map(|line| line.split_once(": "))
-            .map(|(name, value)| (name.as_bytes(), value.as_bytes()));
+        let request = batch.request(0);
+        let method = String::from_utf8_lossy(request.method());
+        let path = String::from_utf8_lossy(masked_path.as_deref().unwrap_or(request.target()));
         played.push(PlayedRequest {
             step: step.name.clone(),
             request: message(
                 format!("{method} {}", redact_query(&path)),
-                headers,
-                &batch.wire[end + 4..],
+                request.headers(),
+                &request.body(),
                 false,
             ),
             ..PlayedRequest::default()
@@ -110,7 +75,7 @@ pub fn note_reply(
             let variable = &shared.scenario.variables[*index];
             let value = values.variables[*index].as_deref().unwrap_or_default();
             let shown = if shared.is_secret(&Placeholder::Variable(*index)) {
-                note_secret(shared, value);
+                shared.note_secret(value);
                 format!("{REDACTED} ({} bytes)", value.len())
             } else {
                 json_shape(value, true).unwrap_or_else(|| link(&String::from_utf8_lossy(value)))

@@ -6,10 +6,9 @@ use url::{Position, Url};
 use super::Shared;
 use super::cookies::CookieJar;
 use super::values::Values;
+use crate::message::{Batch, BatchWriter, Fields, IDLE_BUFFER_BYTES, Keep, Reply};
+use crate::metrics::Rejection;
 use crate::plan::{Body, Escape, Step};
-use crate::results::Rejection;
-use crate::workload::encoder::{asks_to_close, finish, write_header};
-use crate::workload::{Batch, IDLE_BUFFER_BYTES, Keep, Part, Reply};
 
 /// The headers that go when a redirect drops the body (Fetch, "request-body-header name").
 const BODY_HEADERS: [&str; 4] =
@@ -20,11 +19,10 @@ pub struct Request {
     method: Method,
     /// With the base, and the query.
     path: Vec<u8>,
-    /// Whole lines, without `Cookie` and `Content-Length`.
-    headers: Vec<u8>,
+    /// They leave out `Cookie` and `Content-Length`.
+    headers: Fields,
     /// The `Cookie` values of the step or of `-H`, which follow the jar's.
     own_cookies: Vec<u8>,
-    closes: bool,
     filled_body: Vec<u8>,
     has_body: bool,
     jar: CookieJar,
@@ -58,7 +56,6 @@ impl Request {
         let common = shared.headers.iter().filter(|(name, _)| {
             !(is_own(name) || content_type.is_some() && name.eq_ignore_ascii_case("content-type"))
         });
-        self.closes = shared.encoder.closes;
         for (name, template) in common.chain(&step.headers) {
             // A -H with a token is left out until a step has extracted that token.
             if !values.are_set(template.variables()) {
@@ -69,22 +66,21 @@ impl Request {
                 values.fill(shared, template, &mut self.own_cookies, None);
                 continue;
             }
-            self.headers.extend_from_slice(name.as_bytes());
-            self.headers.extend_from_slice(b": ");
-            let start = self.headers.len();
-            values.fill(shared, template, &mut self.headers, None);
-            self.closes |= asks_to_close(name, &self.headers[start..]);
-            self.headers.extend_from_slice(b"\r\n");
+            self.headers.push_with(name.as_bytes(), |out| values.fill(shared, template, out, None));
         }
         if let Some(kind) = content_type {
-            write_header(&mut self.headers, "Content-Type", kind.as_bytes());
+            self.headers.push(b"Content-Type", kind.as_bytes());
         }
     }
 
     /// Empties the request when its step ends. A user who waits holds no large buffer.
     pub fn clear(&mut self) {
         let Self { path, headers, own_cookies, filled_body, .. } = self;
-        for buffer in [path, headers, own_cookies, filled_body] {
+        headers.clear();
+        if headers.capacity() > IDLE_BUFFER_BYTES {
+            *headers = Fields::default();
+        }
+        for buffer in [path, own_cookies, filled_body] {
             buffer.clear();
             if buffer.capacity() > IDLE_BUFFER_BYTES {
                 *buffer = Vec::new();
@@ -93,8 +89,6 @@ impl Request {
     }
 
     pub fn batch(&mut self, shared: &Shared, step: &Step, index: usize) -> Batch {
-        /// Room for the method, the version, `Content-Length` and the line ends.
-        const FRAMING: usize = 96;
         // Most APIs set no cookie, and then no URL is ever parsed.
         let mut cookies =
             if self.jar.is_empty() { Vec::new() } else { self.jar.header(&self.url(shared)) };
@@ -106,24 +100,20 @@ impl Request {
             Body::Template(_) => self.filled_body.as_slice(),
             Body::File(bytes) => bytes,
         });
-        let head = FRAMING + self.path.len() + self.headers.len() + cookies.len();
-        let mut wire = Vec::with_capacity(head + body.map_or(0, <[u8]>::len));
-        shared.encoder.begin(&mut wire, &self.method, [&self.path, b""]);
-        wire.extend_from_slice(&self.headers);
+        let (count, bytes) = self.headers.size();
+        let bytes = bytes + self.path.len() + cookies.len() + body.map_or(0, <[u8]>::len);
+        let mut writer = BatchWriter::with_capacity(bytes, count + 2);
+        writer.begin(&self.method, &[shared.defaults.prefix.as_bytes(), &self.path]);
+        self.headers.iter().for_each(|(name, value)| writer.header(name, value));
         if !cookies.is_empty() {
-            write_header(&mut wire, "Cookie", &cookies);
+            writer.header(b"Cookie", &cookies);
         }
-        finish(&mut wire, &self.method, body);
+        writer.end(body);
 
-        let is_head = self.method == Method::HEAD;
+        let mut batch = writer.finish();
         let reads_body = step.reads_body() || shared.transcript.is_some();
-        Batch {
-            parts: vec![Part { end: wire.len(), is_head, closes: self.closes }],
-            wire: wire.into(),
-            keep: if reads_body { Keep::All } else { Keep::Head },
-            lasting: false,
-            step: Some(index),
-        }
+        (batch.keep, batch.step) = (if reads_body { Keep::All } else { Keep::Head }, Some(index));
+        batch
     }
 
     fn url(&self, shared: &Shared) -> Url {
@@ -161,12 +151,11 @@ impl Request {
         };
         if becomes_get {
             (self.method, self.has_body) = (Method::GET, false);
-            let is_about_body = |line: &[u8]| {
-                let name = line.split(|byte| *byte == b':').next().unwrap_or_default();
-                BODY_HEADERS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name))
-            };
-            let lines = self.headers.split_inclusive(|byte| *byte == b'\n');
-            self.headers = lines.filter(|line| !is_about_body(line)).flatten().copied().collect();
+            for (name, value) in std::mem::take(&mut self.headers).iter() {
+                if !BODY_HEADERS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name)) {
+                    self.headers.push(name, value);
+                }
+            }
         }
         Ok(())
     }

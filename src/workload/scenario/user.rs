@@ -7,8 +7,9 @@ use std::time::Duration;
 use super::request::{self, Request};
 use super::values::Values;
 use super::{Shared, checks, dry_run};
-use crate::results::{Cause, Rejection};
-use crate::workload::{Batch, Halt, Reply, User};
+use crate::message::{Batch, Reply};
+use crate::metrics::{Cause, Rejection};
+use crate::workload::user::{Action, User};
 
 /// The limit of the Fetch standard.
 const MOST_REDIRECTS: u8 = 20;
@@ -21,6 +22,8 @@ pub struct VirtualUser {
     request: Request,
     /// The step that is in flight or comes next. `None` between iterations.
     step: Option<usize>,
+    /// That step follows another of the same iteration.
+    continues: bool,
     /// Redirects followed within this step. Above 0, `request` is ready to go.
     redirects: u8,
     pause: Duration,
@@ -35,6 +38,7 @@ impl VirtualUser {
             values: Values::new(&shared, number),
             request: Request::default(),
             step: shared.scenario.steps[0].once.then_some(0),
+            continues: false,
             redirects: 0,
             pause: Duration::ZERO,
             backoff: Duration::ZERO,
@@ -85,9 +89,9 @@ impl VirtualUser {
             self.backoff = Duration::ZERO;
             self.pause =
                 if least == most { least } else { least + (most - least).mul_f64(random.f64()) };
-            let continues =
-                following.is_some_and(|next| next.once == step.once && next.weight.is_none());
-            self.step = (passed && continues).then_some(index + 1);
+            self.continues = passed
+                && following.is_some_and(|next| next.once == step.once && next.weight.is_none());
+            self.step = self.continues.then_some(index + 1);
         }
         if self.shared.transcript.is_some() {
             self.pause = Duration::ZERO;
@@ -97,19 +101,19 @@ impl VirtualUser {
 }
 
 impl User for VirtualUser {
-    fn pause(&mut self) -> Result<Duration, Halt> {
+    fn next(&mut self) -> Action {
         if self.step.is_none() && !self.halted {
             self.step = self.begin_iteration();
         }
-        if self.halted || self.step.is_none() {
-            Err(Halt)
-        } else {
-            Ok(std::mem::take(&mut self.pause))
+        match std::mem::take(&mut self.pause) {
+            _ if self.halted || self.step.is_none() => Action::Done,
+            Duration::ZERO => Action::Send { continues: self.continues || self.redirects > 0 },
+            pause => Action::Sleep(pause),
         }
     }
 
-    fn next(&mut self) -> Result<Rc<Batch>, Halt> {
-        let (shared, index) = (&*self.shared, self.step.ok_or(Halt)?);
+    fn requests(&mut self) -> Option<Rc<Batch>> {
+        let (shared, index) = (&*self.shared, self.step?);
         let step = &shared.scenario.steps[index];
         let mut masked_path =
             shared.transcript.as_ref().filter(|_| self.redirects == 0).map(|_| Vec::new());
@@ -118,7 +122,7 @@ impl User for VirtualUser {
         }
         let batch = self.request.batch(shared, step, index);
         dry_run::note_request(shared, step, &batch, masked_path);
-        Ok(Rc::new(batch))
+        Some(Rc::new(batch))
     }
 
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {

@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
 
-use super::{Shared, dry_run};
+use super::shared::Shared;
+use crate::message::IDLE_BUFFER_BYTES;
 use crate::plan::{Escape, Piece, Placeholder, REDACTED, Template};
-use crate::workload::IDLE_BUFFER_BYTES;
 
 pub struct Values {
     /// Counted from 0.
@@ -123,7 +123,7 @@ impl Values {
             }
         };
         if shared.transcript.is_some() && shared.is_secret(placeholder) {
-            dry_run::note_secret(shared, value);
+            shared.note_secret(value);
         }
         escape.write(value, out);
         if self.scratch.capacity() > IDLE_BUFFER_BYTES {

@@ -27,20 +27,23 @@ struct Compiler<'a> {
     environment: RefCell<Environment>,
 }
 
-pub fn load(path: &Path) -> Result<Scenario, PlanError> {
-    let text = read_toml(path, LARGEST_FILE)?;
-    let scenario = Scenario {
-        path: path.into(),
-        data: Vec::new(),
-        variables: Vec::new(),
-        steps: Vec::new(),
-        other_files: Vec::new(),
-        environment: BTreeMap::new(),
-    };
-    let mut compiler =
-        Compiler { text: &text, scenario, is_set: Vec::new(), environment: RefCell::default() };
-    compiler.compile(parse_toml(path, &text)?)?;
-    Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
+impl Scenario {
+    /// Reads a scenario and the files that it names. An error gives the file and line.
+    pub fn load(path: &Path) -> Result<Scenario, PlanError> {
+        let text = read_toml(path, LARGEST_FILE)?;
+        let scenario = Scenario {
+            path: path.into(),
+            data: Vec::new(),
+            variables: Vec::new(),
+            steps: Vec::new(),
+            other_files: Vec::new(),
+            environment: BTreeMap::new(),
+        };
+        let mut compiler =
+            Compiler { text: &text, scenario, is_set: Vec::new(), environment: RefCell::default() };
+        compiler.compile(parse_toml(path, &text)?)?;
+        Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
+    }
 }
 
 impl Compiler<'_> {

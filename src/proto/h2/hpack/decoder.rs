@@ -3,9 +3,8 @@
 
 use super::huffman;
 use super::table::{DEFAULT_CAPACITY, STATIC, Table, size_of_field};
-use crate::proto::fields::{Fields, decimal};
-use crate::proto::{MAX_HEAD_BYTES, MAX_HEAD_FIELDS};
-use crate::results::Cause;
+use crate::message::{Fields, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, decimal};
+use crate::metrics::Cause;
 
 /// The names that are always read. Each has just one Huffman coding, which is given beside it.
 pub(super) const ALWAYS_READ: [(&[u8], &[u8]); 3] = [

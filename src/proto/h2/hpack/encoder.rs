@@ -24,7 +24,7 @@ impl Encoder {
     /// bytes can be sent again. The path is indexed only if it is `fixed`.
     pub fn encode<'a>(
         &mut self,
-        fields: impl Iterator<Item = (&'a str, &'a [u8])>,
+        fields: impl Iterator<Item = (&'a [u8], &'a [u8])>,
         fixed: bool,
         out: &mut Vec<u8>,
     ) -> bool {
@@ -37,7 +37,7 @@ impl Encoder {
         let mut room = table.capacity();
         for (any_case, value) in fields {
             name.clear();
-            name.extend(any_case.bytes().map(|byte| byte.to_ascii_lowercase()));
+            name.extend(any_case.iter().map(u8::to_ascii_lowercase));
             let size = size_of_field(name, value);
             match find(table, name, value) {
                 Ok(index) => {

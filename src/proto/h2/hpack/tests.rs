@@ -2,7 +2,7 @@
 
 use super::decoder::ALWAYS_READ;
 use super::{Decoder, Encoder, huffman};
-use crate::results::Cause;
+use crate::metrics::Cause;
 
 fn hex(digits: &str) -> Vec<u8> {
     let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
@@ -12,7 +12,8 @@ fn hex(digits: &str) -> Vec<u8> {
 fn encode(encoder: &mut Encoder, fields: &[(&str, &str)]) -> (Vec<u8>, bool) {
     let mut block = Vec::new();
     let fields = fields.iter().map(|(name, value)| (*name, value.as_bytes()));
-    let is_repeatable = encoder.encode(fields, true, &mut block);
+    let is_repeatable =
+        encoder.encode(fields.map(|(name, value)| (name.as_bytes(), value)), true, &mut block);
     (block, is_repeatable)
 }
 

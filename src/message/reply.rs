@@ -1,10 +1,16 @@
-//! What a user sees of a reply.
+//! What a user sees of a reply. A protocol fills it in by its events: the head, any data, and any
+//! trailers. Its end is told to the request loop, with the time.
 
-use super::IDLE_BUFFER_BYTES;
-use crate::results::{Cause, Rejection};
+use super::fields::Fields;
+use crate::metrics::{Cause, Rejection};
 
+/// The most that a reply's head may hold.
+pub const MAX_HEAD_BYTES: usize = 256 * 1024;
+pub const MAX_HEAD_FIELDS: usize = 1000;
 /// The largest body that is kept for a script or a check.
-pub(super) const MAX_KEPT_BODY: usize = 64 << 20;
+pub const MAX_KEPT_BODY: usize = 64 << 20;
+/// The most that a user keeps of a buffer between requests.
+pub const IDLE_BUFFER_BYTES: usize = 16 << 10;
 
 /// What of a reply is kept besides its status. What is not kept takes no memory.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -28,9 +34,7 @@ pub struct Reply {
 
 #[derive(Debug, Default)]
 struct Kept {
-    /// Names and values back to back, and the length of each.
-    fields: Vec<u8>,
-    lengths: Vec<(usize, usize)>,
+    fields: Fields,
     body: Vec<u8>,
 }
 
@@ -53,34 +57,31 @@ impl Reply {
         self.keep == Keep::All
     }
 
-    /// Starts on a new reply.
+    /// Starts on a new reply with its status and headers.
     #[inline]
-    pub fn begin<'a>(&mut self, status: u16, headers: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+    pub fn head<'a>(&mut self, status: u16, headers: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
         (self.status, self.grpc_failed) = (status, false);
         if self.keep == Keep::Nothing {
-            return self.note_grpc_status(headers);
+            return self.trailers(headers);
         }
-        let Kept { fields, lengths, body } = &mut **self.kept.get_or_insert_default();
+        let Kept { fields, body } = &mut **self.kept.get_or_insert_default();
         fields.clear();
-        lengths.clear();
         body.clear();
         for (name, value) in headers {
             self.grpc_failed |= is_grpc_failure(name, value);
-            fields.extend_from_slice(name);
-            fields.extend_from_slice(value);
-            lengths.push((name.len(), value.len()));
+            fields.push(name, value);
         }
     }
 
-    /// Looks for a failed gRPC call in trailers, or in headers that are not kept.
+    /// Takes the trailers, of which only a failed gRPC status matters.
     #[inline]
-    pub fn note_grpc_status<'a>(&mut self, mut fields: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
+    pub fn trailers<'a>(&mut self, mut fields: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
         self.grpc_failed |= fields.any(|(name, value)| is_grpc_failure(name, value));
     }
 
     /// Takes the next bytes of the body.
     #[inline]
-    pub fn append_body(&mut self, bytes: &[u8]) -> Result<(), Cause> {
+    pub fn data(&mut self, bytes: &[u8]) -> Result<(), Cause> {
         if let Some(kept) = self.kept.as_mut().filter(|_| self.keep == Keep::All) {
             if kept.body.len() + bytes.len() > MAX_KEPT_BODY {
                 return Err(Cause::BodyTooLarge);
@@ -121,16 +122,12 @@ impl Reply {
             .map(|(_, value)| value)
     }
 
-    /// Names and values, in the order received.
+    /// The names and values, in the order received.
     pub fn headers(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        self.kept.iter().flat_map(|kept| {
-            kept.lengths.iter().scan(kept.fields.as_slice(), |rest, &(name, value)| {
-                Some((rest.split_off(..name)?, rest.split_off(..value)?))
-            })
-        })
+        self.kept.iter().flat_map(|kept| kept.fields.iter())
     }
 
-    /// Without its chunk framing, and not decompressed.
+    /// The body, without its chunk framing and not decompressed.
     pub fn body(&self) -> &[u8] {
         self.kept.as_ref().map_or(&[], |kept| &kept.body)
     }

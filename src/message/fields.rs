@@ -14,9 +14,25 @@ impl Fields {
     }
 
     pub fn push(&mut self, name: &[u8], value: &[u8]) {
+        self.push_with(name, |bytes| bytes.extend_from_slice(value));
+    }
+
+    /// Adds a field whose value `write` appends.
+    #[inline]
+    pub fn push_with(&mut self, name: &[u8], write: impl FnOnce(&mut Vec<u8>)) {
         self.bytes.extend_from_slice(name);
-        self.bytes.extend_from_slice(value);
-        self.lengths.push((name.len(), value.len()));
+        let start = self.bytes.len();
+        write(&mut self.bytes);
+        self.lengths.push((name.len(), self.bytes.len() - start));
+    }
+
+    /// The number of fields, and the bytes of their names and values.
+    pub fn size(&self) -> (usize, usize) {
+        (self.lengths.len(), self.bytes.len())
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity()
     }
 
     #[inline]

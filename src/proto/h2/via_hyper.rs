@@ -13,16 +13,14 @@ use h2::client::{Builder, ResponseFuture, SendRequest};
 use h2::{Reason, SendStream};
 use http::Request;
 
-use super::convert::{Converter, Form};
-use super::h2::{
-    CONNECTION_WINDOW, LARGEST_FRAME, STREAM_WINDOW, cause_of_reset, open_for_http2, preface_error,
-};
-use super::{
-    Client, ConnectError, Connector, Fault, MAX_HEAD_BYTES, Opened, now_or_never, read_cause,
-};
+use super::client::{open_for_http2, preface_error};
+use super::connection::{CONNECTION_WINDOW, STREAM_WINDOW};
+use super::frame::{LARGEST_FRAME, cause_of_reset};
+use crate::message::{Batch, MAX_HEAD_BYTES, Reply};
+use crate::metrics::Cause;
 use crate::net::{Meter, Moment};
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
+use crate::proto::convert::{Converter, Form, convert};
+use crate::proto::{Client, ConnectError, Connector, Fault, Opened, now_or_never, read_cause};
 
 /// What the streams of one connection share.
 struct Shared {
@@ -125,7 +123,7 @@ pub(super) async fn read_reply(
 ) -> Result<Result<(), Cause>, h2::Error> {
     let (head, mut body) = response.await?.into_parts();
     let fields = head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes()));
-    reply.begin(head.status.as_u16(), fields);
+    reply.head(head.status.as_u16(), fields);
     while let Some(data) = body.data().await {
         let data = match data {
             // After a whole reply, a server stops an upload this way (RFC 9113, 8.1).
@@ -139,13 +137,12 @@ pub(super) async fn read_reply(
             data => data?,
         };
         body.flow_control().release_capacity(data.len())?;
-        if let Err(cause) = reply.append_body(&data) {
+        if let Err(cause) = reply.data(&data) {
             return Ok(Err(cause));
         }
     }
     if let Ok(Some(trailers)) = body.trailers().await {
-        reply
-            .note_grpc_status(trailers.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
+        reply.trailers(trailers.iter().map(|(name, value)| (name.as_ref(), value.as_ref())));
     }
     Ok(Ok(()))
 }
@@ -161,6 +158,10 @@ impl Client for HyperHttp2 {
             meter,
             connector,
         }))
+    }
+
+    fn can_send(request: crate::message::Request<'_>) -> bool {
+        convert(request, Form::Http2 { tls: false }).is_some()
     }
 
     fn siblings(&self, streams: usize) -> Vec<Self> {
@@ -252,7 +253,7 @@ impl Client for HyperHttp2 {
                 return Err(fault);
             }
         }
-        if batch.parts[0].closes {
+        if batch.request(0).closes() {
             self.retire();
         }
         Ok(())

@@ -13,14 +13,13 @@ use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 
-use super::convert::{Converter, Form};
-use super::{
-    Client, ConnectError, Connector, Fault, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, Opened, fault_at_end,
-    now_or_never, read_cause,
-};
+use crate::message::{Batch, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, Reply, Request};
+use crate::metrics::Cause;
 use crate::net::{Meter, Moment, Stream};
-use crate::results::Cause;
-use crate::workload::{Batch, Reply};
+use crate::proto::convert::{Converter, Form, convert};
+use crate::proto::{
+    Client, ConnectError, Connector, Fault, Opened, fault_at_end, now_or_never, read_cause,
+};
 
 pub struct Hyper {
     sender: Option<SendRequest<Full<Bytes>>>,
@@ -59,6 +58,10 @@ impl Client for Hyper {
     fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
         let (converter, reply) = Default::default();
         Self { sender: None, connection: Driven(None), converter, reply, meter, connector }
+    }
+
+    fn can_send(request: Request<'_>) -> bool {
+        convert(request, Form::Http1).is_some()
     }
 
     async fn is_open(&mut self) -> bool {
@@ -112,7 +115,7 @@ impl Client for Hyper {
                 |cx: &mut Context<'_>| is_uploading() && connection.drive(cx) && is_uploading();
             poll_fn(|cx| if goes_on(cx) { Poll::Pending } else { Poll::Ready(()) }).await;
         }
-        if batch.parts[0].closes
+        if batch.request(0).closes()
             || reply.status == 101
             || meter.write_failed.get()
             || is_uploading()
@@ -133,12 +136,12 @@ pub(super) async fn read_reply(
     reply: &mut Reply,
 ) -> Result<(), Cause> {
     let (head, mut body) = response.map_err(cause_of)?.into_parts();
-    reply.begin(
+    reply.head(
         head.status.as_u16(),
         head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes())),
     );
     while let Some(frame) = body.frame().await {
-        reply.append_body(frame.map_err(cause_of)?.data_ref().map_or(&[], |data| data))?;
+        reply.data(frame.map_err(cause_of)?.data_ref().map_or(&[], |data| data))?;
     }
     Ok(())
 }

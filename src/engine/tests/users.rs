@@ -1,0 +1,71 @@
+//! Users who go to several origins, and who take several steps.
+
+use super::*;
+use crate::message::Batch;
+use crate::plan::Target;
+use crate::workload::{Action, User, Users, WorkloadError};
+
+/// The fixed request, with a call before each that gets the request's number for its user.
+/// Three requests make an iteration.
+#[derive(Clone)]
+pub struct Scripted {
+    batch: Batch,
+    call: fn(usize, &mut Batch),
+    sent: usize,
+}
+
+impl Scripted {
+    pub fn before_each(plan: &Plan, call: fn(usize, &mut Batch)) -> Box<dyn Workload> {
+        let mut batch = workload::prepare(plan).unwrap().sample().unwrap().clone();
+        batch.fixed = false;
+        Box::new(Self { batch, call, sent: 0 })
+    }
+}
+
+impl Workload for Scripted {
+    fn users(&mut self) -> Result<Users, WorkloadError> {
+        let user = self.clone();
+        Ok(Users::sharing(|| user, |user, _| user.clone()))
+    }
+
+    fn other_origins(&self) -> Vec<Target> {
+        vec!["127.0.0.2".parse().unwrap()]
+    }
+
+    fn steps(&self) -> Vec<&str> {
+        vec!["a", "b", "c"]
+    }
+}
+
+impl User for Scripted {
+    fn next(&mut self) -> Action {
+        Action::Send { continues: !self.sent.is_multiple_of(3) }
+    }
+
+    fn requests(&mut self) -> Option<Rc<Batch>> {
+        (self.call)(self.sent, &mut self.batch);
+        self.sent += 1;
+        Some(Rc::new(self.batch.clone()))
+    }
+}
+
+#[test]
+fn a_user_keeps_a_connection_to_each_origin() {
+    let plan = Plan { requests: Some(6), ..plan(1, 0) };
+    let workload = Scripted::before_each(&plan, |number, batch| batch.origin = number % 2);
+    let run = simulate_workload(plan, workload, |_| ok_after(1));
+    assert_eq!(Vec::from_iter(run.arrivals.iter().map(|it| it.connection)), [0, 1, 0, 1, 0, 1]);
+    assert_eq!((run.connections.opened, run.bytes.read), (2, 6 * OK.len() as u64));
+}
+
+#[test]
+fn spare_users_do_not_take_each_step_together() {
+    let plan = paced("30", 200, 2000);
+    let workload = Scripted::before_each(&plan, |number, batch| batch.step = Some(number % 3));
+    let run = simulate_workload(plan, workload, |_| ok_after(1));
+    assert!(
+        run.steps.values().all(|step| (18..=22).contains(&step.requests.ok)),
+        "{:?}",
+        run.steps
+    );
+}

@@ -1,0 +1,127 @@
+//! A workload, which is prepared once for a run, and the virtual users that it makes.
+
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::message::{Batch, Reply};
+use crate::metrics::{Cause, Rejection};
+use crate::plan::Target;
+use crate::results::{PlayedRequest, RunResult, Warning};
+
+/// A workload that cannot be prepared or cannot go on. The message names the file and line.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct WorkloadError(pub String);
+
+pub trait Workload {
+    /// This is called once for each worker, in order, before any load.
+    fn users(&mut self) -> Result<Users, WorkloadError>;
+
+    /// Requests like those that will be sent. They tell whether the client can send them.
+    fn sample(&self) -> Option<&Batch> {
+        None
+    }
+
+    /// How many requests usually go together, where that is not the plan's choice.
+    fn depth(&self) -> Option<usize> {
+        self.sample().map(Batch::count)
+    }
+
+    /// The servers besides the plan's that its batches name, as origins 1, 2 and so on.
+    fn other_origins(&self) -> Vec<Target> {
+        Vec::new()
+    }
+
+    /// The names of the steps that its batches name.
+    fn steps(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// What to say if a worker stops responding. Only a workload that runs users' code has this.
+    fn stuck(&self) -> Option<WorkloadError> {
+        None
+    }
+
+    /// This is called when the load has ended, and gives what the workload saw that weakens the
+    /// figures.
+    fn end(&self) -> Vec<Warning> {
+        Vec::new()
+    }
+
+    /// What a dry run sent and received.
+    fn played(&self) -> Vec<PlayedRequest> {
+        Vec::new()
+    }
+
+    /// This is called after the report has been printed.
+    fn done(&mut self, _result: &RunResult) -> Result<(), WorkloadError> {
+        Ok(())
+    }
+}
+
+/// Makes the user with this number, which counts from 0 over the whole run.
+type MakeUser = Box<dyn FnMut(usize) -> Box<dyn User>>;
+
+/// One worker's users, on their way to its thread.
+pub struct Users {
+    /// This is called on that thread, so the users may share what cannot be sent.
+    pub start: Box<dyn FnOnce() -> MakeUser + Send>,
+    /// Where their first connections go, if not to the plan's address.
+    pub address: Option<SocketAddr>,
+}
+
+impl Users {
+    /// Each user is made by `make`, from the one value that `start` gives on the worker's thread.
+    pub fn sharing<S: 'static, U: User + 'static>(
+        start: impl FnOnce() -> S + Send + 'static,
+        make: fn(&S, usize) -> U,
+    ) -> Self {
+        let start = move || -> MakeUser {
+            let shared = start();
+            Box::new(move |number| Box::new(make(&shared, number)))
+        };
+        Self { start: Box::new(start), address: None }
+    }
+}
+
+/// What a user does next.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// It has requests to send. If they continue an iteration, they go ahead of users who would
+    /// begin one.
+    Send {
+        continues: bool,
+    },
+    /// It thinks for this long, which never counts as latency, and is then asked again.
+    Sleep(Duration),
+    Done,
+}
+
+pub trait User {
+    fn next(&mut self) -> Action {
+        Action::Send { continues: false }
+    }
+
+    /// The requests of an [`Action::Send`]. They are asked for only once they may be sent, so
+    /// none is made in vain. `None` ends the user.
+    fn requests(&mut self) -> Option<Rc<Batch>>;
+
+    /// Takes a reply, and says whether it is ok.
+    fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
+        reply.judged_by_status()
+    }
+
+    /// The requests that had no reply yet will get none.
+    fn failed(&mut self, _cause: Cause) {}
+
+    /// Where a new connection goes, if not to the address that the last one went to.
+    fn address(&self) -> Option<SocketAddr> {
+        None
+    }
+
+    /// This is asked when the user has ended. An error ends the whole run.
+    fn error(&self) -> Option<WorkloadError> {
+        None
+    }
+}
