@@ -1,6 +1,7 @@
 //! Conclusions from results. Pure functions: no I/O and no clock.
 
 mod comparison;
+pub mod contention;
 mod likeness;
 mod point;
 mod regression;
@@ -10,7 +11,7 @@ mod statistics;
 pub mod step;
 mod study;
 mod targets;
-mod usage;
+pub mod usage;
 mod warnings;
 
 pub use comparison::{Ranking, rank};
@@ -19,8 +20,6 @@ pub use regression::RegressionLimit;
 pub use requirements::check;
 pub use run::judge;
 pub use study::conclude;
-pub use usage::{noise, with_shares};
-pub use warnings::warnings;
 
 use crate::results::{Warning, WarningCode};
 

@@ -1,7 +1,7 @@
 //! The repeats of one target, case and load level, as one point.
 
 use super::statistics::{estimate, mean};
-use super::{group_by, has};
+use super::{contention, group_by, has, usage};
 use crate::results::{
     Distribution, FileError, Point, Record, RequirementCheck, RunResult, ServerUsage, StudyRun,
     Summary, Tool, Warning, WarningCode,
@@ -54,10 +54,7 @@ pub fn pool<'a>(
         error_share: (errors.filter(|(_, ended)| *ended > 0))
             .map(|(errors, ended)| errors as f64 / ended as f64),
         cut_off_share: mean(&whole.iter().filter_map(|run| cut_off_share(run)).collect::<Vec<_>>()),
-        server: group_by(whole.iter().flat_map(|run| &run.server), |usage| &usage.name)
-            .iter()
-            .map(|repeats| usage(repeats))
-            .collect(),
+        server: server(&whole),
         warnings: warnings(&records),
         requirements: requirements(&records, if_dead),
         ..Point::default()
@@ -94,23 +91,14 @@ fn latency(records: &[&Record]) -> Result<Summary, FileError> {
     Ok(median.map(|(_, record)| record.latency_ms()).unwrap_or_default())
 }
 
-fn usage(repeats: &[&ServerUsage]) -> ServerUsage {
-    let mean_of = |figure: fn(&ServerUsage) -> Option<f64>| {
-        mean(&repeats.iter().filter_map(|usage| figure(usage)).collect::<Vec<_>>())
-    };
-    let most = |figure: fn(&ServerUsage) -> u64| {
-        repeats.iter().map(|usage| figure(usage)).max().unwrap_or_default()
-    };
-    let largest = repeats.iter().max_by_key(|usage| usage.peak_memory_bytes);
-    ServerUsage {
-        cpu_s: mean_of(|usage| Some(usage.cpu_s)).unwrap_or_default(),
-        cpu_share: mean_of(|usage| usage.cpu_share),
-        cpu_ms_per_request: mean_of(|usage| usage.cpu_ms_per_request),
-        blocking_coefficient: mean_of(|usage| usage.blocking_coefficient),
-        processes: most(|usage| usage.processes),
-        processes_seen: most(|usage| usage.processes_seen),
-        ..largest.map(|usage| (*usage).clone()).unwrap_or_default()
+/// A row's `cpu_s` is that of one run.
+fn server(runs: &[&RunResult]) -> Vec<ServerUsage> {
+    let mut pooled = usage::pool(runs);
+    for tree in &mut pooled {
+        let watched = runs.iter().flat_map(|run| &run.server).filter(|it| it.name == tree.name);
+        tree.cpu_s /= watched.count() as f64;
     }
+    pooled
 }
 
 fn warnings(records: &[&Record]) -> Vec<Warning> {
@@ -119,6 +107,11 @@ fn warnings(records: &[&Record]) -> Vec<Warning> {
         .iter()
         .map(|same| among(records, same[0]))
         .collect();
+    // Runs that are too short to be judged alone are judged together.
+    let mut pooled =
+        contention::warnings(&Vec::from_iter(records.iter().filter_map(|run| run.whole())));
+    pooled.retain(|warning| !has(&warnings, warning.code));
+    warnings.extend(pooled);
     if let [first, second, ..] =
         &group_by(records.iter().filter_map(|run| run.url()), |url| *url)[..]
     {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::point::{Pooled, pool};
 use super::regression::{self, RegressionLimit};
-use super::{comparison, group_by, has, likeness, targets};
+use super::{comparison, group_by, has, likeness, targets, usage};
 use crate::results::{
     FileError, Level, Point, RequirementCheck, StudyResult, StudyRun, Verdict, Warning, WarningCode,
 };
@@ -28,9 +28,10 @@ pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(
         mark_unequal_keepalive(&mut series);
         compare_to_baseline(&mut series, &names, &limits, study);
 
-        let series: Vec<Vec<Point>> = (series.into_iter())
+        let mut series: Vec<Vec<Point>> = (series.into_iter())
             .map(|series| series.into_iter().map(|pooled| pooled.point).collect())
             .collect();
+        series.iter_mut().for_each(|points| usage::take_below_knee(points));
         summaries.extend(series.iter().map(|points| targets::summarise(points, &study.prices)));
         let mut case: Vec<Point> = series.into_iter().flatten().collect();
         case.sort_by(|a, b| rising(&a.level, &b.level));

@@ -1,12 +1,12 @@
 //! Reasons to doubt one run's figures. Each says what was seen and what to do.
 
-use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCode, WorkerLoad};
+use super::contention;
+use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCode};
 
 type Rule = fn(&RunResult) -> Option<String>;
 
 const RULES: &[(WarningCode, Rule)] = &[
     (WarningCode::ClientLimit, client_limit),
-    (WarningCode::GeneratorBound, generator_bound),
     (WarningCode::GeneratorPaused, generator_paused),
     (WarningCode::Outage, outage),
     (WarningCode::ErrorResponses, error_responses),
@@ -19,10 +19,8 @@ const RULES: &[(WarningCode, Rule)] = &[
 
 /// The warnings that a run's figures give.
 pub fn warnings(run: &RunResult) -> Vec<Warning> {
-    RULES
-        .iter()
-        .filter_map(|(code, rule)| Some(Warning { code: *code, message: rule(run)? }))
-        .collect()
+    let ruled = RULES.iter().filter_map(|(code, rule)| Some(Warning::new(*code, rule(run)?)));
+    contention::warnings(&[run]).into_iter().chain(ruled).collect()
 }
 
 /// The count of failures with the chosen causes, and the most common of those.
@@ -42,46 +40,6 @@ fn client_limit(run: &RunResult) -> Option<String> {
     };
     Some(format!(
         "{count} requests failed because this machine ran out of {resource}, not because of the server; {fix}"
-    ))
-}
-
-fn generator_bound(run: &RunResult) -> Option<String> {
-    const SATURATED: f64 = 0.9;
-    /// A worker that waits this much for a core holds replies up, however little it has to do.
-    const STARVED: f64 = 0.3;
-    /// Over less, start-up is most of the time.
-    const SHORTEST_S: f64 = 0.25;
-    let shares = |load: &WorkerLoad| {
-        (load.cpu_s / run.elapsed_s, load.cpu_wait_s.unwrap_or(0.0) / run.elapsed_s)
-    };
-    let (cpu, wait) = (run.generator.workers.iter().map(shares))
-        .filter(|(cpu, wait)| {
-            run.elapsed_s >= SHORTEST_S && (cpu + wait >= SATURATED || *wait >= STARVED)
-        })
-        .max_by(|a, b| a.0.total_cmp(&b.0))?;
-    let percent = |share: f64| (share * 100.0).min(100.0);
-    let has_spare_cores = run.environment.cpus.is_some_and(|cpus| cpus > run.plan.threads);
-    let (seen, fix) = if cpu >= SATURATED {
-        let fix = if has_spare_cores { "raise -t" } else { "run throng on more cores" };
-        (format!("used {:.0}% of a core", percent(cpu)), fix)
-    } else {
-        let seen = format!(
-            "ran {:.0}% of the time and waited for a core {:.0}%",
-            percent(cpu),
-            percent(wait)
-        );
-        let has_too_many = run.environment.cpus.is_some_and(|cpus| cpus < run.plan.threads);
-        (
-            seen,
-            if has_too_many {
-                "lower -t, or give throng more cores"
-            } else {
-                "give throng cores of its own"
-            },
-        )
-    };
-    Some(format!(
-        "throng was the limit: a worker thread {seen}, so the server may be faster than shown; {fix}"
     ))
 }
 
@@ -114,6 +72,11 @@ fn outage(run: &RunResult) -> Option<String> {
     const RESPONSE_TIMES: f64 = 10.0;
     const ALWAYS_TOO_LONG_S: f64 = 10.0;
     const SHARE_OF_RUN: f64 = 0.1;
+    // Requests that this machine could not send say nothing of the server.
+    if failures(run, Cause::is_client_limit).is_some_and(|(own, _)| own > run.requests.errors() / 2)
+    {
+        return None;
+    }
     let length_s = run.stalls.longest_outage_ms? / 1000.0;
     let tolerated_s = LEAST_S
         .max(RESPONSE_TIMES * run.stalls.median_ok_ms.unwrap_or(0.0) / 1000.0)

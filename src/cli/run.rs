@@ -47,7 +47,7 @@ pub struct SubjectFlags {
     /// Its name in tables [default: the URL]
     #[arg(long, value_name = "NAME")]
     pub label: Option<String>,
-    /// Report the CPU and memory of this process and its descendants; repeatable
+    /// Report the CPU and memory of this process and its descendants, or of ssh://HOST/NAME; repeatable
     #[arg(long = "watch", value_name = "PID|NAME")]
     pub trees: Vec<Tree>,
 }

@@ -40,7 +40,7 @@ pub struct Args {
     /// Carry on from the runs that the same command saved
     #[arg(long)]
     resume: bool,
-    /// Report the CPU and memory of this process tree, for one target or for all; repeatable
+    /// Report the CPU and memory of this process tree or of ssh://HOST/NAME, for one target or for all; repeatable
     #[arg(long, value_name = "[TARGET=]PID|NAME")]
     watch: Vec<String>,
     /// A target's price a month, for the cost of a request; repeatable

@@ -264,7 +264,7 @@ impl Coordinator {
                 .chain(self.workload.end())
                 .collect(),
             generator: Generator::new(io, &total),
-            environment: machine::environment(),
+            environment: machine::environment(plan),
             intervals: self.collector.intervals,
             shard,
             ..RunResult::from_snapshot(plan.into(), &total, &self.workload.steps())

@@ -3,11 +3,17 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 
-use super::RunError;
+use super::affinity::on_cores;
+use super::control::RunError;
 use crate::plan::Plan;
 use crate::results::Environment;
 
-pub fn environment() -> Environment {
+/// Calls `start` on the cores of `--pin`, which the threads that it starts inherit.
+pub fn on_own_cores<T: Send>(plan: &Plan, start: impl FnOnce() -> T + Send) -> Result<T, RunError> {
+    on_cores(plan.pin.as_ref(), start).map_err(|why| RunError::Setup(format!("--pin: {why}")))
+}
+
+pub fn environment(plan: &Plan) -> Environment {
     let cpu_model = File::open("/proc/cpuinfo").ok().and_then(|file| {
         let line = BufReader::new(file)
             .lines()
@@ -20,7 +26,10 @@ pub fn environment() -> Environment {
         kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
         arch: std::env::consts::ARCH.into(),
         cpu_model,
-        cpus: std::thread::available_parallelism().ok().map(|cpus| cpus.get() as u64),
+        cpus: on_own_cores(plan, std::thread::available_parallelism)
+            .ok()
+            .and_then(Result::ok)
+            .map(|cpus| cpus.get() as u64),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs a plan: its phases, the scheduling of requests, the user tasks, and what they measured.
 
+mod affinity;
 mod canceller;
 mod collector;
 mod connection;
@@ -20,6 +21,7 @@ mod timeline;
 mod user_task;
 mod worker;
 
+pub use affinity::on_cores;
 pub use control::{Event, RunError, Stop};
 pub use coordinator::Measured;
 pub use machine::make_room_for;

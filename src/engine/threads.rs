@@ -30,9 +30,12 @@ pub fn measure(
     await_time_to_connect(&plan, stop)?;
 
     let mut threads = Threads { coordinator: &mut coordinator, handles: Vec::new() };
-    for (assignment, reactor) in assignments.into_iter().zip(reactors) {
-        threads.handles.push(spawn(assignment, reactor)?);
-    }
+    let handles = &mut threads.handles;
+    machine::on_own_cores(&plan, || {
+        (assignments.into_iter().zip(reactors)).try_for_each(|(assignment, reactor)| {
+            spawn(assignment, reactor).map(|it| handles.push(it))
+        })
+    })??;
     loop {
         let wait = threads.coordinator.wake_at().since(Moment::now());
         let report = threads.coordinator.reports.recv_timeout(wait).ok();

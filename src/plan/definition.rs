@@ -12,6 +12,7 @@ use clap::{Args, Command, FromArgMatches, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::cores::Cores;
 use super::shard::{parse_moment, parse_shard, unix_seconds};
 use super::source::{Cache, Loaded};
 use super::units::{parse_count, parse_duration, parse_size};
@@ -50,6 +51,9 @@ pub struct Plan {
     /// Worker threads, never more than connections
     #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "2")]
     pub threads: usize,
+    /// Run the worker threads on these cores, such as 0-3, and no more threads than cores
+    #[arg(long, value_name = "CORES")]
+    pub pin: Option<Cores>,
     /// Give a request up after this long, body included
     #[arg(short = 'T', long, value_name = "TIME", value_parser = parse_duration, default_value = "30s")]
     #[serde(serialize_with = "as_text::time")]
@@ -230,7 +234,8 @@ impl Plan {
 
     /// The worker threads that get started.
     pub(crate) fn workers(&self) -> usize {
-        self.threads.min(self.connections_to_open())
+        let cores = self.pin.as_ref().map_or(usize::MAX, Cores::count);
+        self.threads.min(cores).min(self.connections_to_open())
     }
 
     /// Whether requests go to the proxy with an absolute URL. Anything else needs a tunnel.

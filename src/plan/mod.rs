@@ -3,6 +3,7 @@
 mod as_text;
 mod client;
 mod contents;
+mod cores;
 mod definition;
 mod error;
 mod flags;
@@ -25,6 +26,7 @@ mod validate;
 pub use client::Client;
 pub use contents::Contents;
 pub(crate) use contents::{short_hex, state_folder};
+pub use cores::Cores;
 pub use definition::{IoDriver, Plan};
 pub use error::PlanError;
 pub(crate) use flags::Flag;

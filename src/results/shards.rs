@@ -47,7 +47,7 @@ impl ShardRecord {
         let may_differ = |key: &str| {
             let heading = Flag::named(key).and_then(|flag| flag.0.get_help_heading());
             heading == Some("Where to connect")
-                || ["threads", "io", "cacert", "cert", "key"].contains(&key)
+                || ["threads", "pin", "io", "cacert", "cert", "key"].contains(&key)
         };
         let differences = self.whole_plan.differences(&other.whole_plan);
         (&self.fingerprint, self.count) == (&other.fingerprint, other.count)

@@ -64,6 +64,7 @@ warning_codes! {
     GeneratorPaused => "throng itself was paused",
     RepliesDiffer => "its replies are not like the baseline's",
     UnreadableMemory => "a watched server's memory could not be read",
+    WatchLost => "a watched server could not be reached by ssh",
 }
 
 /// The code as the JSON spells it.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{StudyError, invalid};
 use crate::analysis::RegressionLimit;
 use crate::plan::units::{parse_duration, parse_size};
-use crate::plan::{self, Plan, PlanError, Rate, Settings};
+use crate::plan::{self, Cores, Plan, PlanError, Rate, Settings};
 use crate::results::{DEFAULT_CASE, Level, Outline, OutlineEntry};
 use crate::watch::Tree;
 
@@ -55,6 +55,8 @@ pub struct Target {
     pub start_timeout: Duration,
     /// A shell command to run before each run.
     pub reset: Option<String>,
+    /// The cores of what `start` and `reset` run.
+    pub server_cpus: Option<Cores>,
     /// Per month.
     pub price: Option<f64>,
     /// Watched during its runs.
@@ -71,6 +73,7 @@ impl Target {
             start: None,
             start_timeout: Duration::from_secs(60),
             reset: None,
+            server_cpus: None,
             price: None,
             watch: Vec::new(),
         }
@@ -228,6 +231,8 @@ impl Study {
             "-c and -R both list several levels: give one of them a single value"
         } else if slot.rate.is_some_and(Rate::is_ramp) {
             "a sweep takes steady rates, not a ramp: list them, as in -R 100,500,1k"
+        } else if slot.target.server_cpus.is_some() && slot.target.start.is_none() {
+            "`server_cpus` pins a server that throng starts: add `start`, or start it under taskset"
         } else {
             return Ok(self.plan(slot)?.validate()?);
         };

@@ -50,7 +50,7 @@ fn is_own_child(process: &Process) -> bool {
 impl Job {
     pub fn spawn(script: &str, folder: &Path) -> io::Result<Self> {
         system::adopt_orphans();
-        let strangers = system::processes().into_iter().filter(is_own_child);
+        let strangers = system::local_processes().into_iter().filter(is_own_child);
         let strangers = strangers.map(|process| process.id).collect();
         let log = (tempfile::Builder::new().append(true).tempfile())
             .map_err(|error| {
@@ -92,8 +92,9 @@ impl Job {
 
     /// Brings `groups` up to date. An empty one is forgotten, since its number may be used again.
     fn follow(&mut self, is_also_root: impl Fn(&Process, &Process) -> bool) {
-        let all = system::processes();
-        if let Some(throng) = all.iter().find(|process| process.id.pid == system::own_pid()) {
+        let mut all = system::local_processes();
+        if let Some(place) = all.iter().position(|process| process.id.pid == system::own_pid()) {
+            let throng = &all.swap_remove(place);
             let is_known = |group| self.groups.iter().any(|known| known.as_raw_pid() == group);
             let is_root =
                 |process: &Process| is_also_root(process, throng) || is_known(process.group);

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use super::process::{Job, POLL};
 use super::settling::SettlingRunner;
 use super::{StudyError, Target};
-use crate::engine::RunError;
+use crate::engine::{RunError, on_cores};
 use crate::plan::Plan;
-use crate::watch::{Tree, system};
+use crate::watch::{self, Tree};
 
 /// How long a proxy may answer 502 for the server behind it before that counts as its answer.
 const UNAVAILABLE_FOR: Duration = Duration::from_secs(5);
@@ -42,7 +42,9 @@ impl<'a> Servers<'a> {
     }
 
     fn spawn(&self, target: &Target, script: &str) -> Result<Job, StudyError> {
-        Job::spawn(script, self.folder)
+        // A `reset` may restart the server, so it gets the server's cores too.
+        on_cores(target.server_cpus.as_ref(), || Job::spawn(script, self.folder))
+            .map_err(|why| failure(target, format!("server_cpus: {why}"), None))?
             .map_err(|error| failure(target, format!("cannot run its command: {error}"), None))
     }
 
@@ -117,11 +119,9 @@ impl<'a> Servers<'a> {
 
     /// What to watch in a run of the target: what was started for it, and what it names.
     pub fn trees(&self, target: &Target) -> Vec<Tree> {
-        let started = self.running.get(target.name.as_str()).filter(|_| system::is_visible());
-        let started = started.map(|(_, jobs)| Tree {
-            name: target.name.clone(),
-            roots: jobs.iter().flat_map(Job::roots).collect(),
-        });
+        let started = self.running.get(target.name.as_str()).filter(|_| watch::is_visible());
+        let started = started
+            .map(|(_, jobs)| Tree::new(&target.name, jobs.iter().flat_map(Job::roots).collect()));
         let named = target.watch.iter().map(|tree| {
             let part = started.as_ref().and_then(|started| tree.within(started));
             let mut tree = part.unwrap_or_else(|| tree.clone());

@@ -2,8 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Selector;
-use super::system::{self, Denied, Identity, Process};
+use super::host::{Denied, Files};
+use super::system::{self, Identity, Process};
+use super::tree::Selector;
+use crate::plan::Cores;
 use crate::results::{ServerUsage, Warning, WarningCode};
 
 pub struct Ledger {
@@ -11,7 +13,10 @@ pub struct Ledger {
     selectors: Vec<Selector>,
     /// As last seen. One stays a member when its parent ends.
     members: HashMap<Identity, Process>,
-    is_open: bool,
+    /// The living members but wrapper shells, and whether each is a worker: one without children.
+    roles: HashMap<Identity, bool>,
+    /// Everything that has had a role.
+    seen: HashSet<Identity>,
     /// CPU time that members were seen to spend.
     seen_s: f64,
     /// CPU time of the children that members waited for, over those children's whole lives.
@@ -27,7 +32,8 @@ impl Ledger {
         Self {
             selectors,
             members: HashMap::new(),
-            is_open: false,
+            roles: HashMap::new(),
+            seen: HashSet::new(),
             seen_s: 0.0,
             reaped_s: 0.0,
             counted_s: 0.0,
@@ -36,41 +42,57 @@ impl Ledger {
         }
     }
 
-    /// The first call sets the zero.
-    pub fn record(&mut self, all: &[Process]) {
-        let mut before = std::mem::take(&mut self.members);
-        let tree = system::tree(all, |process| {
-            before.contains_key(&process.id)
+    pub fn tree<'a>(&self, all: &'a [Process]) -> Vec<&'a Process> {
+        system::tree(all, |process| {
+            self.members.contains_key(&process.id)
                 || self.selectors.iter().any(|selector| selector.selects(process))
-        });
+        })
+    }
+
+    pub fn record(&mut self, all: &[Process]) {
+        let tree = self.tree(all);
+        let mut before = std::mem::take(&mut self.members);
         for process in &tree {
             let earlier = before.remove(&process.id);
-            // Rounding would hide all the work of a large pool in a short run. Each of the three
-            // is at most the true figure.
-            let lower_bounds =
-                [system::main_thread_cpu_s(process.id.pid), earlier.as_ref().map(|was| was.cpu_s)];
-            let cpu_s = lower_bounds.into_iter().flatten().fold(process.cpu_s, f64::max);
-            self.usage.processes_seen += u64::from(earlier.is_none());
-            if self.is_open {
-                let (own, reaped) = earlier.map_or((0.0, 0.0), |was| (was.cpu_s, was.reaped_cpu_s));
-                self.seen_s += cpu_s - own;
-                self.reaped_s += process.reaped_cpu_s - reaped;
-            }
+            let (own, reaped) = earlier.map_or((0.0, 0.0), |was| (was.cpu_s, was.reaped_cpu_s));
+            let cpu_s = process.cpu_s.max(own);
+            self.seen_s += cpu_s - own;
+            self.reaped_s += process.reaped_cpu_s - reaped;
             self.members.insert(process.id, Process { cpu_s, ..(*process).clone() });
         }
         self.counted_s += before.values().map(|gone| gone.cpu_s + gone.reaped_cpu_s).sum::<f64>();
-        self.usage.processes = self.usage.processes.max(self.living().count() as u64);
-        self.is_open = true;
+
+        let living = || tree.iter().filter(|process| !process.is_zombie);
+        let parents: HashSet<i32> = living().map(|process| process.parent).collect();
+        self.roles = (living().map(|process| (process, !parents.contains(&process.id.pid))))
+            .filter(|(process, is_worker)| *is_worker || !is_shell(&process.name))
+            .map(|(process, is_worker)| (process.id, is_worker))
+            .collect();
+        self.count_processes();
     }
 
-    fn living(&self) -> impl Iterator<Item = &Process> {
-        self.members.values().filter(|process| !process.is_zombie)
+    fn count_processes(&mut self) {
+        let workers = self.roles.values().filter(|is_worker| **is_worker).count();
+        self.seen.extend(self.roles.keys());
+        self.usage.processes = self.usage.processes.max(self.roles.len() as u64);
+        self.usage.workers = self.usage.workers.max(workers as u64);
     }
 
-    /// Each living member's id, and whether it is a worker: one without children.
-    pub fn roles(&self) -> Vec<(i32, bool)> {
-        let parents: HashSet<i32> = self.living().map(|process| process.parent).collect();
-        self.living().map(|process| (process.id.pid, !parents.contains(&process.id.pid))).collect()
+    /// Makes the last sample the zero.
+    pub fn open(&mut self) {
+        (self.seen_s, self.reaped_s, self.counted_s) = (0.0, 0.0, 0.0);
+        (self.usage.processes, self.usage.workers, self.seen) = (0, 0, HashSet::new());
+        self.count_processes();
+    }
+
+    pub fn pids(&self) -> impl Iterator<Item = i32> {
+        self.members.keys().map(|id| id.pid)
+    }
+
+    pub fn record_cores(&mut self, files: &Files) {
+        let workers = self.roles.iter().filter(|(_, is_worker)| **is_worker);
+        let cores = workers.filter_map(|(id, _)| system::cores(files, id.pid));
+        self.usage.cpus = cores.chain(self.usage.cpus.take()).reduce(Cores::union);
     }
 
     /// One refusal voids every sample, since a part of the tree would pass for the whole.
@@ -88,10 +110,15 @@ impl Ledger {
     }
 
     /// Says why there is no memory figure, if the kernel refused it.
-    pub fn warning(&self) -> Option<Warning> {
+    pub fn warning(&self, is_remote: bool) -> Option<Warning> {
+        let fix = match is_remote {
+            true => "log in as their user, or as root",
+            false => {
+                "run throng as their user, or with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)"
+            }
+        };
         let message = format!(
-            "--watch {}: throng may not read the memory of some of its processes; run throng as \
-             their user, or with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)",
+            "--watch {}: throng may not read the memory of some of its processes; {fix}",
             self.usage.name
         );
         self.is_memory_denied.then(|| Warning::new(WarningCode::UnreadableMemory, message))
@@ -100,8 +127,13 @@ impl Ledger {
     /// A worker that lived between two samples, and the last moments of any, are in `reaped_s`.
     pub fn usage(&self) -> ServerUsage {
         let cpu_s = self.seen_s + (self.reaped_s - self.counted_s).max(0.0);
-        ServerUsage { cpu_s: (cpu_s * 1000.0).round() / 1000.0, ..self.usage.clone() }
+        ServerUsage { cpu_s, processes_seen: self.seen.len() as u64, ..self.usage.clone() }
     }
+}
+
+/// A script that is run by its `#!` line has its file's name.
+fn is_shell(name: &str) -> bool {
+    matches!(name, "sh" | "ash" | "bash" | "dash" | "ksh" | "zsh") || name.ends_with(".sh")
 }
 
 pub struct Memory {
@@ -110,10 +142,11 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn read(roles: &[(i32, bool)]) -> Result<Self, Denied> {
+    pub fn of(tree: &Ledger, files: &Files) -> Result<Self, Denied> {
         let (mut total, mut of_workers, mut workers) = (0, 0, 0);
-        for &(pid, is_worker) in roles {
-            let Some(bytes) = system::pss_bytes(pid)? else { continue };
+        for id in tree.members.keys() {
+            let is_worker = tree.roles.get(id) == Some(&true);
+            let Some(bytes) = system::pss_bytes(files, id.pid)? else { continue };
             total += bytes;
             of_workers += if is_worker { bytes } else { 0 };
             workers += u64::from(is_worker);
@@ -126,11 +159,10 @@ impl Memory {
 mod tests {
     use super::*;
 
-    /// Ids are past any real one, so that none is the test's own.
     fn process(number: i32, parent: i32, cpu_s: f64, reaped_cpu_s: f64) -> Process {
         Process {
-            id: Identity { pid: 9_000_000 + number, started: 0 },
-            parent: 9_000_000 + parent,
+            id: Identity { pid: number, started: 0 },
+            parent,
             group: 0,
             session: 0,
             name: "server".into(),
@@ -141,8 +173,10 @@ mod tests {
     }
 
     fn cpu_s(samples: &[&[Process]]) -> f64 {
-        let mut ledger = Ledger::new("server", vec![Selector::Pid(9_000_001)]);
-        samples.iter().for_each(|sample| ledger.record(sample));
+        let mut ledger = Ledger::new("server", vec![Selector::Pid(1)]);
+        ledger.record(samples[0]);
+        ledger.open();
+        samples[1..].iter().for_each(|sample| ledger.record(sample));
         ledger.usage().cpu_s
     }
 
@@ -165,13 +199,28 @@ mod tests {
     }
 
     #[test]
+    fn a_shell_that_only_waits_for_the_server_is_not_one_of_its_processes() {
+        let named =
+            |name: &str, pid| Process { name: name.into(), ..process(pid, pid - 1, 0.0, 0.0) };
+        let mut ledger = Ledger::new("server", vec![Selector::Pid(1)]);
+        ledger.record(&[
+            named("sh", 1),
+            named("serve.sh", 2),
+            named("nginx", 3),
+            named("nginx", 4),
+        ]);
+        let ServerUsage { processes, processes_seen, workers, .. } = ledger.usage();
+        assert_eq!((processes, processes_seen, workers), (2, 2, 1));
+    }
+
+    #[test]
     fn memory_is_unknown_once_any_sample_was_refused() {
         let mut ledger = Ledger::new("server", Vec::new());
         let master_alone = || Ok(Memory { total: 1500, per_worker: Some(1500) });
         ledger.record_memory(master_alone());
-        assert_eq!((ledger.usage().peak_memory_bytes, ledger.warning()), (Some(1500), None));
+        assert_eq!((ledger.usage().peak_memory_bytes, ledger.warning(false)), (Some(1500), None));
         ledger.record_memory(Err(Denied));
         ledger.record_memory(master_alone());
-        assert!(ledger.usage().peak_memory_bytes.is_none() && ledger.warning().is_some());
+        assert!(ledger.usage().peak_memory_bytes.is_none() && ledger.warning(false).is_some());
     }
 }

@@ -11,6 +11,8 @@ mod gate;
 mod import;
 #[cfg(target_os = "linux")]
 mod peers;
+#[cfg(target_os = "linux")]
+mod pinning;
 mod queueing;
 mod saving;
 mod search;
@@ -23,6 +25,8 @@ mod sweep;
 mod verdicts;
 #[cfg(target_os = "linux")]
 mod watch;
+#[cfg(target_os = "linux")]
+mod watch_ssh;
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

@@ -8,7 +8,7 @@ use crate::support::{Folder, Footprint, Response, Running, Server, ms, program};
 use crate::throng;
 
 /// Starts this binary again to run the calling test, in which this call then serves for a minute.
-fn server_process(handler: fn() -> Response) -> (Running, String) {
+pub fn server_process(handler: fn() -> Response) -> (Running, String) {
     const URL_FILE: &str = "THRONG_TEST_URL_FILE";
     if let Some(file) = std::env::var_os(URL_FILE) {
         let server = Server::start(move |_| handler());
@@ -18,14 +18,14 @@ fn server_process(handler: fn() -> Response) -> (Running, String) {
     }
     let (folder, binary) = (Folder::new(), std::env::current_exe().unwrap());
     let mut server = program(binary.to_str().unwrap())
-        .args(["--exact", std::thread::current().name().unwrap()])
+        .args(["--include-ignored", "--exact", std::thread::current().name().unwrap()])
         .env(URL_FILE, &folder.write("url", ""))
         .spawn();
     server.await_ready(|| folder.read("url").ends_with('/'));
     (server, folder.read("url"))
 }
 
-fn burn(time: Duration) {
+pub fn burn(time: Duration) {
     let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
     let until = used() + time;
     while used() < until {}
@@ -56,8 +56,9 @@ fn workers_that_came_and_went_are_counted() {
         Response::ok()
     });
     let run = throng("-c 1 -n 40 --watch").arg(server.pid().to_string()).arg(url).json();
-    let stat = procfs::process::Process::new(server.pid() as i32).unwrap().stat().unwrap();
-    let of_workers = (stat.cutime + stat.cstime) as f64 / procfs::ticks_per_second() as f64;
+    let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.pid())).unwrap();
+    let reaped_ticks = stat.split(' ').skip(15).take(2).map(|ticks| ticks.parse::<f64>().unwrap());
+    let of_workers = reaped_ticks.sum::<f64>() / 100.0;
     assert!(of_workers > 0.05);
     run.within("server.0.cpu_s", of_workers - 0.02..of_workers * 1.3 + 0.1);
 }
@@ -66,14 +67,15 @@ fn workers_that_came_and_went_are_counted() {
 fn memory_that_workers_share_counts_once() {
     // Eight forked shells share 20 MB. They end when their parent does.
     let script = "big=$(head -c 20000000 /dev/zero | tr '\\0' x)
-        for _ in 1 2 3 4 5 6 7 8; do (while kill -0 $$; do sleep 0.5; done) & done; echo up; wait";
+        exec 3<&0; for _ in 1 2 3 4 5 6 7 8; do (read -r _ <&3) 4>&- & done; echo up; wait";
+    let folder = Folder::new();
+    let script = &format!("mkfifo '{0}'; exec 4<> '{0}' < '{0}'; {script}", folder.path("pipe"));
     let (tree, server) =
         (program("sh").args(["-c", script]).spawn(), Server::always(Response::ok()));
     tree.first_line();
     let one_rss = Footprint::of(tree.pid()).resident_kib as f64 * 1024.0;
     let run = throng("-n 5 --watch").arg(tree.pid().to_string()).arg(server.url()).json();
-    run.within("server.0.processes", 9.0..)
-        .within("server.0.peak_memory_bytes", 2e7..2.0 * one_rss);
+    run.has(&[("server.0.workers", 8)]).within("server.0.peak_memory_bytes", 2e7..2.0 * one_rss);
 }
 
 #[test]
@@ -136,5 +138,36 @@ fn memory_that_cannot_be_read_whole_is_null_and_explained() {
     let run = command.under(&without_ptrace).json();
     run.exits(0).warns("unreadable_memory").says("CAP_SYS_PTRACE");
     run.is("server.0.peak_memory_bytes", ()).is("server.0.memory_per_worker_bytes", ());
-    run.has(&[("server.0.processes", 2)]);
+    run.has(&[("server.0.processes", 1)]);
+}
+
+#[test]
+fn waiting_is_taken_below_the_knee() {
+    static ONE_AT_A_TIME: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let (server, url) = server_process(|| {
+        let _turn = ONE_AT_A_TIME.lock();
+        burn(ms(2));
+        std::thread::sleep(ms(6));
+        Response::ok()
+    });
+    let watched = |flags| throng(flags).args(["--watch", &server.pid().to_string(), &url]).json();
+    watched("-c 16 -n 40").is("server.0.blocking_coefficient", ());
+    let study = watched("sweep --warmup 0s -c 1,16 -n 40 --repeats 1");
+    let below = study.within("points.0.server.0.blocking_coefficient", 1.5..);
+    study.is(
+        "points.1.server.0.blocking_coefficient",
+        below.figure("points.0.server.0.blocking_coefficient"),
+    );
+}
+
+#[test]
+fn many_short_runs_add_up_to_the_true_cpu_time() {
+    // Each run takes less than one of the kernel's 10 ms steps, on a thread that is not the first.
+    let (server, url) = server_process(|| {
+        burn(ms(2));
+        Response::ok().after(ms(10))
+    });
+    let sweep =
+        throng("sweep --warmup 0s -c 1 -n 4 --repeats 80 --watch").arg(server.pid().to_string());
+    sweep.arg(url).json().within("points.0.server.0.cpu_ms_per_request", 1.4..3.0);
 }

@@ -113,6 +113,7 @@ impl StudyFile {
             start_timeout: (table.one("start_timeout", parse_duration)?)
                 .unwrap_or(defaults.start_timeout),
             reset: table.one("reset", |script| self.command(script))?,
+            server_cpus: table.one("server_cpus", str::parse)?,
             price: table.one("price", parse_number)?,
             watch: table.list("watch", str::parse)?,
             settings: self.settings(table, base)?,

@@ -54,8 +54,9 @@ fn the_published_schema_is_current() {
         ("start", "A shell command that starts the server. It is awaited, watched and stopped"),
         ("start_timeout", "How long reset may take, and the server to answer after it or start"),
         ("reset", "A shell command to run before each run"),
+        ("server_cpus", "The cores of what start and reset run, such as 4-7"),
         ("price", "Per month"),
-        ("watch", "Names or ids of processes to watch"),
+        ("watch", "Names or ids of processes to watch, or ssh://HOST/NAME"),
     ];
     let case = [("name", "Its name in tables"), ("path", "Added to the target's URL")];
     let top = [
