@@ -4,6 +4,7 @@ mod comparison;
 pub mod contention;
 mod likeness;
 mod point;
+pub mod ranking;
 mod regression;
 mod requirements;
 mod run;
@@ -14,8 +15,8 @@ mod targets;
 pub mod usage;
 mod warnings;
 
-pub use comparison::{Ranking, rank};
 pub use likeness::repeats_differ;
+pub use point::is_held_back;
 pub use regression::RegressionLimit;
 pub use requirements::check;
 pub use run::judge;

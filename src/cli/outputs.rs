@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
+use url::Url;
 
 use super::stdout::Stdout;
 use crate::render::jsonl::{self, Origin};
@@ -49,6 +50,9 @@ pub enum Format {
     #[value(alias = "htm")]
     Html,
     Hgrm,
+    Svg,
+    #[value(alias = "junit")]
+    Xml,
 }
 
 const HGRM_IS_FOR_ONE_RUN: &str = "hgrm holds the latency of one run, and this result has several: \
@@ -68,14 +72,22 @@ impl Format {
         })
     }
 
-    fn render(self, document: &Document, options: TextOptions) -> Result<String> {
+    /// Markdown links the image at the URL `chart`.
+    fn render(
+        self,
+        document: &Document,
+        options: TextOptions,
+        chart: Option<&str>,
+    ) -> Result<String> {
         Ok(match (self, document) {
             (Self::Text, _) => render::document(document, options)?,
             (Self::Json, _) => document.to_json(),
             (Self::Jsonl, _) => render::json_lines(document),
             (Self::Csv, _) => render::csv(document),
-            (Self::Md, _) => render::markdown(document, options)?,
+            (Self::Md, _) => render::markdown_with_chart(document, options, chart)?,
             (Self::Html, _) => render::html(document, options)?,
+            (Self::Svg, _) => render::svg(document)?,
+            (Self::Xml, _) => render::junit(document),
             (Self::Hgrm, Document::Run(run)) => render::hgrm(run)?,
             (Self::Hgrm, _) => bail!(HGRM_IS_FOR_ONE_RUN),
         })
@@ -184,17 +196,27 @@ impl Outputs {
         let saved: Vec<Result<()>> = self
             .files
             .iter()
-            .map(|(file, format)| file.replace(&format.render(document, self.options)?))
+            .map(|(file, format)| file.replace(&self.render(*format, document, &file.path)?))
             .collect();
         let printed = match (self.streamed.take(), document) {
             (Some(streamed), _) => streamed,
             (None, Document::Run(run)) if self.banner_printed => {
                 self.print(&render::figures(run, self.options)?)
             }
-            (None, _) => self.print(&self.format.render(document, self.options)?),
+            (None, _) => self.print(&self.render(self.format, document, Path::new("stdout"))?),
         };
         super::say(&render::document_notes(document));
         saved.into_iter().chain([printed]).collect()
+    }
+
+    /// `place` is the file that the text goes to, from which a link to the chart starts.
+    fn render(&self, format: Format, document: &Document, place: &Path) -> Result<String> {
+        let url = |path: &Path| {
+            Url::from_file_path(folder_of(path).canonicalize().ok()?.join(path.file_name()?)).ok()
+        };
+        let chart = self.files.iter().find(|(_, format)| *format == Format::Svg);
+        let link = chart.and_then(|(chart, _)| url(place)?.make_relative(&url(&chart.path)?));
+        format.render(document, self.options, link.as_deref())
     }
 
     /// Prints what a sweep would do, and touches no file.
@@ -213,6 +235,10 @@ impl Outputs {
     pub fn print(&mut self, text: &str) -> Result<()> {
         self.stdout.print(text.as_bytes())
     }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// A file that is known to be writable.
@@ -249,11 +275,7 @@ impl OutputFile {
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder = self
-            .path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+        let folder = folder_of(&self.path);
         let permissions = match self.path.metadata() {
             _ if self.is_private => Permissions::from_mode(0o600),
             Ok(old) => old.permissions(),

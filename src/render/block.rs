@@ -10,19 +10,28 @@ pub enum Block {
     Table(Table),
     /// Each starts a line of its own.
     Sentences(Vec<String>),
+    /// How to read the table before it.
+    Caption(String),
     /// Lines for a shell.
     Commands(Vec<String>),
     /// Only a page shows them.
     Charts(Vec<Chart>),
+    /// A page shows them once their name is clicked.
+    Folded(&'static str, Vec<Block>),
 }
 
 impl Block {
+    pub fn charts(charts: impl IntoIterator<Item = Chart>) -> Self {
+        Self::Charts(charts.into_iter().filter(|chart| !chart.is_empty()).collect())
+    }
+
     pub fn has_content(&self) -> bool {
         match self {
-            Self::Heading(_) => true,
+            Self::Heading(_) | Self::Caption(_) => true,
             Self::Table(table) => !table.rows.is_empty(),
             Self::Sentences(lines) | Self::Commands(lines) => !lines.is_empty(),
             Self::Charts(charts) => !charts.is_empty(),
+            Self::Folded(_, blocks) => blocks.iter().any(Self::has_content),
         }
     }
 }
@@ -33,7 +42,9 @@ pub fn to_text(blocks: &[Block]) -> String {
         Block::Table(table) => table.to_text(),
         Block::Sentences(lines) => lines.iter().map(|line| wrapped(&printable(line))).collect(),
         Block::Commands(lines) => lines.iter().map(|line| printable(line) + "\n").collect(),
+        Block::Caption(text) => wrapped(&printable(text)),
         Block::Charts(_) => String::new(),
+        Block::Folded(_, blocks) => to_text(blocks),
     };
     blocks.iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }

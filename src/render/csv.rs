@@ -1,7 +1,7 @@
 //! One row for each point, with unrounded figures. One that does not exist is an empty cell.
 
+use super::cells::{outcome, verdict};
 use super::printable;
-use super::study::{outcome, verdict};
 use crate::results::{
     Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Speed, Step,
     StudyResult, Verdict,

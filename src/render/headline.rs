@@ -1,9 +1,11 @@
 //! The finding that a report leads with.
 
-use super::sentences::{at_level, findings, place, unlike_replies};
-use super::study::{latency, rate, ratio};
-use super::units::{counted, grouped, millis, percent, time_span};
-use crate::analysis::{Ranking, group_by, rank};
+use super::cells::{latency, rate, ratio};
+use super::overview::{Overview, cpu_per_request, peak_memory};
+use super::sentences::{at_level, findings, listed, place, unlike_replies};
+use super::units::{counted, grouped, mebibytes, millis, percent, time_span};
+use crate::analysis::ranking::{Place, Ranking, Reason};
+use crate::analysis::{group_by, is_held_back};
 use crate::results::{Level, Point, RunResult, Speed, StudyResult, TargetSummary, Verdict};
 
 pub fn of_run(run: &RunResult) -> String {
@@ -45,9 +47,8 @@ fn peak(summary: &TargetSummary) -> f64 {
     summary.peak_ok_per_sec.unwrap_or_default()
 }
 
-fn peak_in_words(summary: &TargetSummary) -> String {
-    let at_least = if summary.peak_is_bound { "at least " } else { "" };
-    format!("{at_least}{}", grouped(peak(summary)))
+fn at_least(is_bound: bool, rate: f64) -> String {
+    format!("{}{}", if is_bound { "at least " } else { "" }, grouped(rate))
 }
 
 /// Highest peak first.
@@ -57,7 +58,7 @@ fn ranked<'a>(summaries: impl IntoIterator<Item = &'a TargetSummary>) -> Vec<&'a
     ranked
 }
 
-pub fn of_study(study: &StudyResult) -> String {
+pub fn of_study(study: &StudyResult, overview: Option<&Overview>) -> String {
     // A target whose runs all died has no peak, which is not a peak of 0.
     let (measured, dead): (Vec<_>, Vec<_>) =
         study.targets.iter().partition(|summary| summary.peak_ok_per_sec.is_some());
@@ -65,12 +66,19 @@ pub fn of_study(study: &StudyResult) -> String {
         .iter()
         .map(|summary| place(&summary.target, &summary.case, Level::default()))
         .collect();
-    let mut finding = of_ranked(study, ranked(measured));
+    let mut finding = of_ranked(study, ranked(measured), overview);
     let unlike = study.points.iter().filter_map(|point| Some((point, unlike_replies(point)?)));
     for own in group_by(unlike, |(point, _)| &point.target) {
         let (point, how) = own[0];
         let name = place(&point.target, &point.case, Level::default());
         finding += &format!(" {name} cannot be ranked: {how}.");
+    }
+    let unranked = overview.iter().flat_map(|overview| &overview.overall.unranked);
+    for left_out in unranked.filter(|left_out| left_out.reason == Reason::Died) {
+        let name = place(left_out.target, left_out.case, Level::default());
+        if !dead.contains(&name) {
+            finding += &format!(" {name} cannot be ranked: it died under load.");
+        }
     }
     match dead.is_empty() {
         true => finding.trim_start().into(),
@@ -78,7 +86,7 @@ pub fn of_study(study: &StudyResult) -> String {
     }
 }
 
-fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
+fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>, overview: Option<&Overview>) -> String {
     match all[..] {
         [only] => {
             let is_own = |point: &&Point| point.target == only.target && point.case == only.case;
@@ -89,44 +97,89 @@ fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>) -> String {
         [best, .., worst] if all.iter().all(|other| other.target == best.target) => format!(
             "{} peaks at {} ok requests a second in the case {}, and at {} in {}.",
             best.target,
-            peak_in_words(best),
+            at_least(best.peak_is_bound, peak(best)),
             best.case,
-            peak_in_words(worst),
+            at_least(worst.peak_is_bound, peak(worst)),
             worst.case
         ),
-        _ => {
-            let cases = group_by(all, |summary| &summary.case);
-            let rankings: Vec<Ranking> = cases.iter().map(|case| rank(study, case)).collect();
-            let mut wins = group_by(rankings.iter().filter_map(Ranking::winner), |won| &won.target);
-            wins.sort_by_key(|won| std::cmp::Reverse(won.len()));
-            let finding = match (&rankings[..], wins.first()) {
-                ([only], _) => of_case(only),
-                (_, None) => {
-                    format!("No target was clearly ahead in any of {} cases.", cases.len())
-                }
-                (_, Some(won)) => {
-                    let is_paced = rankings.iter().all(|ranking| ranking.is_paced);
-                    let what = if is_paced { "was the quickest" } else { "had the highest peak" };
-                    format!("{} {what} in {} of {} cases.", won[0].target, won.len(), cases.len())
-                }
-            };
-            let places = rankings.iter().flat_map(|ranking| &ranking.places).map(|(own, _)| *own);
-            let by_wins: Vec<_> = wins.iter().map(|won| won[0]).chain(places).collect();
-            finding + &against_baseline(study, &by_wins).unwrap_or_default()
+        _ => match overview {
+            None => "No two targets ran the same case.".into(),
+            Some(overview) if overview.cases.len() > 1 => over_cases(overview),
+            Some(Overview { overall, cases, .. }) => {
+                let places = overall.places.iter().map(|place| place.target);
+                let others = overall.unranked.iter().filter(|of| of.reason == Reason::NoneOk);
+                let names: Vec<&str> = places.chain(others.map(|of| of.target)).collect();
+                let verdict = against_baseline(study, cases[0].0, &names);
+                of_case(overall) + &verdict.unwrap_or_default() + &cost(overall)
+            }
+        },
+    }
+}
+
+fn over_cases(overview: &Overview) -> String {
+    let (ranking, count) = (&overview.overall, overview.cases.len());
+    let leaders: Vec<&str> = ranking.leaders().iter().map(|place| place.target).collect();
+    let against = |place: &Place, other: usize| {
+        format!("{} as fast as {}", ratio(place.against[other]), ranking.places[other].target)
+    };
+    let held_back: Vec<&str> = (ranking.leaders().iter())
+        .filter(|place| place.rows.iter().any(|row| is_held_back(row)))
+        .map(|place| place.target)
+        .collect();
+    let mut finding = match ranking.winner() {
+        Some(won) => {
+            let mut margins = vec![against(won, 1)];
+            margins.extend((overview.reference() > 1).then(|| against(won, overview.reference())));
+            let margins = margins.join(", and ");
+            format!("{} is the fastest over {count} cases: {margins}.{}", won.target, cost(ranking))
         }
+        None if ranking.places.len() < 2 => {
+            format!("No two targets can be ranked in all {count} cases.")
+        }
+        None => {
+            let why = match (ranking.is_tie(), &held_back[..]) {
+                (true, _) => format!("{} tie for first place", listed(&leaders)),
+                (false, []) => format!("these runs do not tell {} apart", listed(&leaders)),
+                (false, _) => format!("throng was the limit for {}", listed(&held_back)),
+            };
+            let first = &ranking.places[0];
+            let margin = (!leaders.contains(&ranking.places[overview.reference()].target))
+                .then(|| format!(" {} is {}.", first.target, against(first, overview.reference())));
+            format!(
+                "No target was clearly ahead over {count} cases: {why}.{}",
+                margin.unwrap_or_default()
+            )
+        }
+    };
+    let winners = overview.cases.iter().filter_map(|(_, ranking)| ranking.winner());
+    for won in group_by(winners, |place| place.target) {
+        let cases = overview.wins(won[0].target);
+        let cases = if cases.len() == count { "every case".into() } else { listed(&cases) };
+        finding += &format!(" {} wins {cases}.", won[0].target);
+    }
+    finding
+}
+
+/// What the winner uses, if there is one and it was watched.
+fn cost(ranking: &Ranking) -> String {
+    let Some(won) = ranking.winner() else { return String::new() };
+    let cpu = cpu_per_request(won).map(|ms| format!("{} of CPU a request", millis(ms)));
+    let memory = peak_memory(won).map(|bytes| format!("{} of memory", mebibytes(bytes)));
+    match Vec::from_iter(cpu.into_iter().chain(memory)).join(" and ") {
+        used if used.is_empty() => used,
+        used => format!(" {} takes {used}.", won.target),
     }
 }
 
 /// The best two targets of a case. It is empty if no two can be ranked.
 fn of_case(ranking: &Ranking) -> String {
-    let [(best, at_best), (next, at_next), ref rest @ ..] = ranking.places[..] else {
-        return String::new();
-    };
-    let (first, second) = (&best.target, &next.target);
-    let lead = match (rest.len() + 2, ranking.leaders) {
+    let [best, next, rest @ ..] = &ranking.places[..] else { return String::new() };
+    let (first, second, at_best, at_next) = (best.target, next.target, best.rows[0], next.rows[0]);
+    let leaders: Vec<&str> = ranking.leaders().iter().map(|place| place.target).collect();
+    let lead = match (rest.len() + 2, leaders.len()) {
         (3.., 1) => format!("{first} leads {} targets. ", rest.len() + 2),
-        (_, 2) if ranking.is_tie => format!("{first} and {second} tie. "),
-        (_, count) if ranking.is_tie => format!("{count} targets tie for first place. "),
+        (_, 2) if ranking.is_tie() => format!("{} tie. ", listed(&leaders)),
+        (_, count) if ranking.is_tie() => format!("{count} targets tie for first place. "),
         _ => String::new(),
     };
     if ranking.is_paced {
@@ -143,25 +196,24 @@ fn of_case(ranking: &Ranking) -> String {
             p50(at_next)
         );
     }
-    let [a, b] = match ranking.is_tie {
-        true => [at_best, at_next].map(|point| rate(point.ok_per_sec)),
-        false => [best, next].map(peak_in_words),
-    };
+    let [a, b] = [at_best, at_next].map(|point| match ranking.is_tie() {
+        true => rate(point.ok_per_sec),
+        false => at_least(is_held_back(point), point.ok_per_sec.mean.unwrap_or_default()),
+    });
     format!("{lead}{first} reached {a} ok requests a second and {second} reached {b}.")
 }
 
 /// The verdicts on the first of `ranked` that is not the baseline. Peaks alone prove nothing.
-fn against_baseline(study: &StudyResult, ranked: &[&TargetSummary]) -> Option<String> {
+fn against_baseline(study: &StudyResult, case: &str, ranked: &[&str]) -> Option<String> {
     let baseline = &study.points.iter().find(|point| point.verdict == Verdict::Baseline)?.target;
-    let name = &ranked.iter().find(|summary| summary.target != *baseline)?.target;
-    let is_own = |point: &&Point| point.target == *name && point.verdict != Verdict::Unlike;
+    let name = ranked.iter().find(|name| *name != baseline)?;
+    let is_own = |point: &&Point| point.target == *name && point.case == case;
     let own: Vec<&Point> = study.points.iter().filter(is_own).collect();
     let with = |verdict| own.iter().copied().filter(move |point| point.verdict == verdict);
     let (faster, slower) = (with(Verdict::Faster).count(), with(Verdict::Slower).count());
-    let is_one_case = own.iter().all(|point| point.case == own[0].case);
     let share = |count| match own.len() {
         1 => String::new(),
-        all => format!(" at {count} of {all} {}", if is_one_case { "loads" } else { "points" }),
+        all => format!(" at {count} of {all} loads"),
     };
     let (verdict, word, count) = match (faster, slower) {
         (0, 0) if own.iter().all(|point| point.runs < 2) => {
@@ -177,7 +229,7 @@ fn against_baseline(study: &StudyResult, ranked: &[&TargetSummary]) -> Option<St
             ));
         }
     };
-    let last = with(verdict).next_back().filter(|last| is_one_case && last.ratio.value.is_some());
+    let last = with(verdict).next_back().filter(|last| last.ratio.value.is_some());
     let example = last.map(|point @ Point { level, .. }| {
         let rate = level
             .rate

@@ -13,13 +13,10 @@ const SCRIPT: &str = include_str!("../../assets/report.js");
 const CHART_JS: &str = include_str!("../../assets/vendor/chart.umd.min.js");
 const NO_NETWORK: &str = "default-src 'none'; script-src 'unsafe-inline'; \
     style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
-/// More would push the charts off the first screen.
-const WARNINGS_SHOWN: usize = 5;
 
 pub fn page(report: &Report) -> String {
     // A browser's developer tools would ask for the source map.
     let library = CHART_JS.split("//# sourceMappingURL").next().unwrap_or(CHART_JS);
-    let (shown, folded) = report.warnings.split_at(report.warnings.len().min(WARNINGS_SHOWN));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -34,12 +31,11 @@ pub fn page(report: &Report) -> String {
             body {
                 h1 { (printable(&report.title)) }
                 p.finding { (printable(&report.finding)) }
-                @if !shown.is_empty() {
+                @for each in &report.overview { (block(each)) "\n" }
+                @if !report.warnings.is_empty() {
                     div.warnings {
-                        (paragraphs(shown))
-                        @if !folded.is_empty() {
-                            details { summary { (folded.len()) " more" } (paragraphs(folded)) }
-                        }
+                        // The style sheet cuts a warning to one line until it is opened.
+                        @for line in &report.warnings { details { summary { (printable(line)) } } }
                     }
                 }
                 noscript { "The charts need JavaScript. The tables do not." }
@@ -62,6 +58,11 @@ fn block(block: &Block) -> Markup {
             Block::Heading(heading) => h2 { (printable(heading)) },
             Block::Table(content) => div.table { (table(content)) },
             Block::Sentences(lines) => div.sentences { (paragraphs(lines)) },
+            Block::Caption(text) => p.caption { (printable(text)) },
+            Block::Folded(name, blocks) => details.more {
+                summary { (name) }
+                @for each in blocks.iter().filter(|each| each.has_content()) { (self::block(each)) }
+            },
             Block::Commands(lines) => pre { @for line in lines { (printable(line)) "\n" } },
             Block::Charts(charts) => div.charts { @for chart in charts { (figure(chart)) } },
         }
@@ -75,7 +76,7 @@ fn table(table: &Table) -> Markup {
             thead { tr {
                 @for (column, name) in table.header.iter().enumerate() {
                     th.name[column < table.name_columns] { span { (printable(name)) } }
-                    @if has_bar(column).is_some() { th {} }
+                    @if has_bar(column).is_some() { th.bar {} }
                 }
             } }
             tbody {
@@ -100,16 +101,11 @@ fn table(table: &Table) -> Markup {
 }
 
 fn figure(chart: &Chart) -> Markup {
-    let title = printable(&chart.title);
     html! {
         figure {
-            figcaption { b { (title) } span { (chart.note) } }
-            @if chart.has_figures() {
-                div.plot { canvas role="img" aria-label=(title) {} }
-                script type="application/json" { (inert_json(chart)) }
-            } @else {
-                p.empty { "No figures were recorded for this chart." }
-            }
+            figcaption { b { (chart.title) } span { (chart.note) } }
+            div.plot { canvas role="img" aria-label=(chart.title) {} }
+            script type="application/json" { (inert_json(chart)) }
         }
     }
 }

@@ -12,24 +12,30 @@ use super::printable;
 use super::report::Report;
 use super::table::Table;
 
-pub fn text(report: &Report) -> String {
+/// `chart` is the URL of the main chart's image.
+pub fn text(report: &Report, chart: Option<&str>) -> String {
     let warnings = report.warnings.iter().map(|line| format!("> {}\n", line_of(line)));
-    let lead = [
+    joined([
         format!("## {}\n", escaped(&report.title)),
         line_of(&report.finding) + "\n",
+        joined(report.overview.iter().map(block)),
+        chart.map(|url| format!("![The main chart](<{url}>)\n")).unwrap_or_default(),
         warnings.collect::<Vec<_>>().join(">\n"),
-    ];
-    let parts = lead.into_iter().chain(report.blocks.iter().map(block));
-    parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        joined(report.blocks.iter().map(block)),
+    ])
+}
+
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 fn block(block: &Block) -> String {
     match block {
         Block::Heading(heading) => format!("### {}\n", escaped(heading)),
         Block::Table(content) => table(content),
-        Block::Sentences(lines) => {
-            lines.iter().map(|line| line_of(line) + "\n").collect::<Vec<_>>().join("\n")
-        }
+        Block::Sentences(lines) => joined(lines.iter().map(|line| line_of(line) + "\n")),
+        Block::Caption(text) => line_of(text) + "\n",
+        Block::Folded(_, blocks) => joined(blocks.iter().map(self::block)),
         // Indented, since no text can end that as it can a fence.
         Block::Commands(lines) => {
             lines.iter().map(|line| format!("    {}\n", printable(line))).collect()

@@ -13,6 +13,16 @@ pub fn load(load: Load) -> String {
     }
 }
 
+/// Such as `a, b and c`. A long list ends in a count.
+pub fn listed(names: &[&str]) -> String {
+    const MOST: usize = 5;
+    match names {
+        [] | [_] => names.concat(),
+        [rest @ .., last] if names.len() <= MOST => format!("{} and {last}", rest.join(", ")),
+        _ => format!("{} and {} more", names[..MOST - 1].join(", "), names.len() + 1 - MOST),
+    }
+}
+
 /// Such as `fpm (hello) at 100 connections`.
 pub fn place(target: &str, case: &str, level: Level) -> String {
     let case = if case == DEFAULT_CASE { String::new() } else { format!(" ({case})") };

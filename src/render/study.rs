@@ -1,48 +1,62 @@
 //! A study's report: for each case a table and the findings, then the costs.
 
 use super::block::Block;
+use super::cells::{latency, outcome, rate, ratio, verdict};
 use super::chart::study::{Colours, charts};
 use super::sentences::{findings, rate_of};
 use super::table::Table;
-use super::units::{MISSING, counted, grouped, millis, or_missing, percent, significant};
+use super::units::{counted, grouped, or_missing, percent, significant};
 use super::{TextOptions, server};
 use crate::analysis::{group_by, has};
 use crate::results::{
-    Bound, Cost, DEFAULT_CASE, Estimate, Outcome, Point, Ratio, Speed, StudyResult, Summary,
-    Verdict, WarningCode,
+    Cost, DEFAULT_CASE, Point, Speed, StudyResult, Summary, Verdict, WarningCode,
 };
 
 const BAR_WIDTH: usize = 8;
+/// They fill one row of a page.
+const CHARTS_SHOWN: usize = 3;
 
 pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
     let (mut blocks, colours) = (Vec::new(), Colours::of(study));
-    for points in group_by(&study.points, |point| &point.case) {
+    let cases = group_by(&study.points, |point| &point.case);
+    for points in &cases {
         let case = &points[0].case;
         if case != DEFAULT_CASE {
             blocks.push(Block::Heading(format!("Case: {case}")));
         }
-        blocks.push(Block::Charts(charts(study, &points, &colours)));
+        let mut charts = charts(study, points, &colours);
+        let more_charts = charts.split_off(charts.len().min(CHARTS_SHOWN));
+        blocks.push(Block::Charts(charts));
+        let start_of_details = blocks.len();
         let mut marks: Vec<WarningCode> =
             points.iter().flat_map(|point| &point.warnings).map(|warning| warning.code).collect();
         marks.sort();
         marks.dedup();
         let footnotes =
             (1..).zip(&marks).map(|(mark, code)| format!("[{mark}] {} ({code})", code.meaning()));
-        blocks.push(Block::Table(throughput(&points, &marks)));
+        blocks.push(Block::Table(throughput(points, &marks)));
         blocks.push(Block::Sentences(footnotes.collect()));
         if options.details || options.latency {
-            blocks.push(Block::Table(latencies(&points)));
+            blocks.push(Block::Table(latencies(points)));
         }
         if options.details || options.latency || study.regression.is_some() {
-            blocks.extend(against_baseline(&points).map(Block::Table));
+            blocks.extend(against_baseline(points).map(Block::Table));
         }
-        blocks.extend(servers(&points).map(Block::Table));
+        blocks.extend(servers(points).map(Block::Table));
         let summaries = study.targets.iter().filter(|summary| summary.case == *case);
         let findings = summaries.map(|summary| {
             let own = points.iter().copied().filter(|point| point.target == summary.target);
             findings(summary, &own.collect::<Vec<_>>())
         });
         blocks.push(Block::Sentences(findings.collect()));
+        if cases.len() > 1 {
+            let details = blocks.split_off(start_of_details);
+            blocks.push(Block::Folded("Every row", details));
+        }
+        blocks.push(Block::Folded("More charts", vec![Block::Charts(more_charts)]));
+    }
+    if cases.len() > 1 && !study.costs.is_empty() {
+        blocks.push(Block::Heading("Costs".into()));
     }
     blocks.extend(costs(&study.costs).map(Block::Table));
     blocks.push(Block::Sentences(legend(study)));
@@ -62,11 +76,6 @@ fn by_point<'a>(
         table.push([target.clone(), connections, rate].into_iter().chain(cells));
     }
     table.without_blank_columns()
-}
-
-/// ab rounds to whole milliseconds.
-pub fn latency(figure: Option<f64>) -> String {
-    or_missing(figure, |value| if value == 0.0 { "<1ms".into() } else { millis(value) })
 }
 
 fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
@@ -95,55 +104,6 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
     let rates: Vec<f64> = points.iter().map(|point| point.ok_per_sec.mean.unwrap_or(0.0)).collect();
     by_point(header, points.iter().map(|point| (*point, row(point))).collect())
         .with_bars("Ok/s", BAR_WIDTH, &rates)
-}
-
-pub fn rate(Estimate { mean, high, .. }: Estimate) -> String {
-    match (mean, high) {
-        (None, _) => "died".into(),
-        (Some(mean), Some(high)) if mean > 0.0 => {
-            format!("{} ±{:.0}%", grouped(mean), ((high / mean - 1.0) * 100.0).ceil().max(1.0))
-        }
-        (Some(mean), _) => grouped(mean),
-    }
-}
-
-pub fn ratio(ratio: Ratio) -> String {
-    let times = |value: f64| match value {
-        0.0 => "0".into(),
-        ..0.01 => "<0.01".into(),
-        ..1.0 => format!("{value:.2}"),
-        ..1e6 => significant(value),
-        _ => ">1e6".into(),
-    };
-    let Some(value) = ratio.value.map(times) else { return MISSING.into() };
-    match (ratio.bound, ratio.low.zip(ratio.high)) {
-        (Some(Bound::AtLeast), _) => format!("at least {value}x"),
-        (Some(Bound::AtMost), _) => format!("at most {value}x"),
-        (Some(Bound::Unknown), _) => format!("{value}x, both bound"),
-        (None, Some((low, high))) if high > 0.0 => {
-            format!("{value}x ({}-{})", times(low), times(high))
-        }
-        (None, _) => format!("{value}x"),
-    }
-}
-
-pub fn verdict(point: &Point) -> String {
-    match point.verdict {
-        Verdict::Baseline => "baseline",
-        Verdict::Faster => "faster",
-        Verdict::Slower => "slower",
-        Verdict::Inconclusive => "inconclusive",
-        Verdict::Unlike => "unlike",
-    }
-    .into()
-}
-
-pub fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Pass => "pass",
-        Outcome::Undecided => "undecided",
-        Outcome::Fail => "FAIL",
-    }
 }
 
 fn against_baseline(points: &[&Point]) -> Option<Table> {

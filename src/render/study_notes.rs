@@ -1,16 +1,17 @@
 //! What is said about a study on stderr.
 
 use super::notes::Note;
-use super::sentences::place;
+use super::sentences::{listed, place};
 use super::units::counted;
 use crate::analysis::{group_by, has};
-use crate::results::{Outcome, Point, RegressionCheck, RequirementCheck, StudyResult, WarningCode};
+use crate::results::{
+    Outcome, Point, RegressionCheck, RequirementCheck, StudyResult, Warning, WarningCode,
+};
 
 fn place_of(point: &Point) -> String {
     place(&point.target, &point.case, point.level)
 }
 
-/// A target's warning of one kind is given once, for the first point that has it.
 pub fn notes(study: &StudyResult) -> Vec<Note> {
     let unfinished = study.planned_runs.filter(|_| study.interrupted).map(|planned| {
         Note::Doubt(format!(
@@ -22,18 +23,36 @@ pub fn notes(study: &StudyResult) -> Vec<Note> {
     let marked = (study.points.iter())
         .flat_map(|point| point.warnings.iter().map(move |warning| (point, warning)))
         .filter(|(_, warning)| !has(&study.warnings, warning.code));
-    let marked = group_by(marked, |(point, warning)| (&point.target, warning.code as u8));
-    let marked = marked.iter().map(|same| {
-        let (point, warning) = same[0];
-        let more = match same.len() as u64 - 1 {
-            0 => String::new(),
-            more => format!(" and {}", counted(more, "more row")),
-        };
-        Note::of_warning(&format!("{}{more}: ", place_of(point)), warning)
+    // Each target has its own story of these, so they fold only within a target.
+    let is_own = |code| {
+        use WarningCode::{RepliesDiffer, TargetDied, UnlikeRuns};
+        matches!(code, RepliesDiffer | TargetDied | UnlikeRuns)
+    };
+    let marked = group_by(marked, |(point, warning)| {
+        (warning.code, is_own(warning.code).then_some(&point.target))
     });
+    let marked = marked.iter().map(|same| folded(same));
     let regression = study.regression.iter().flat_map(|check| regression(check, &study.points));
     let notes = unfinished.into_iter().chain(general).chain(marked);
     notes.chain(requirements(study)).chain(regression).collect()
+}
+
+/// One warning for all the rows that have it, with the first row's figures.
+fn folded(rows: &[(&Point, &Warning)]) -> Note {
+    let (point, warning) = rows[0];
+    let targets = group_by(rows, |(point, _)| &point.target);
+    let targets: Vec<&str> = targets.iter().map(|own| own[0].0.target.as_str()).collect();
+    let (first, count) = (place_of(point), rows.len() as u64);
+    let place = match (count, targets.len()) {
+        (1, _) => format!("{first}: "),
+        (_, 1) => format!("{first} and {}: ", counted(count - 1, "more row")),
+        _ => format!(
+            "{}, in {count} rows of {}. For {first}: ",
+            warning.code.meaning(),
+            listed(&targets)
+        ),
+    };
+    Note::of_warning(&place, warning)
 }
 
 fn requirements(StudyResult { points, interrupted, .. }: &StudyResult) -> Vec<Note> {

@@ -1,7 +1,7 @@
 //! wrk's summary, column for column. Programs parse it, some by line number, so nothing is
 //! added to a run that wrk could have made.
 
-use super::wrk_units::{Scaled, banner_time, binary, metric, time};
+use super::wrk_units::{Scaled, banner_time, binary, metric, nanos, time};
 use super::{TextOptions, printable, wrk2};
 use crate::results::{Distribution, FileError, PlanSummary, Rejection, RunResult};
 
@@ -17,10 +17,6 @@ pub fn banner(plan: &PlanSummary, url: &str) -> String {
         plan.threads,
         plan.connections
     )
-}
-
-pub(super) fn nanos(value: f64) -> Scaled {
-    time(value / 1000.0)
 }
 
 pub fn summary(run: &RunResult, options: TextOptions) -> Result<String, FileError> {

@@ -1,6 +1,6 @@
 //! wrk2's percentile block, and HdrHistogram's spectrum within it.
 
-use super::wrk::nanos;
+use super::wrk_units::nanos;
 use crate::results::{Distribution, SpectrumStep};
 
 pub const RECORDED: &str = "Recorded Latency";

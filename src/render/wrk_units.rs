@@ -36,6 +36,10 @@ pub fn time(micros: f64) -> Scaled {
     }
 }
 
+pub fn nanos(value: f64) -> Scaled {
+    time(value / 1000.0)
+}
+
 pub fn metric(value: f64) -> Scaled {
     scale(value, 1000.0, &["", "k", "M", "G", "T"])
 }

@@ -1,6 +1,7 @@
 // Opens each page that is given in the Chromium on PATH, saves screenshots beside it, and prints
-// [{charts, faults}] as JSON.
+// [{charts, height, faults}] as JSON.
 const { execSync } = require("node:child_process");
+const { readFileSync } = require("node:fs");
 const { pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
 
@@ -17,8 +18,7 @@ function inspect() {
     const { left, top, width, height } = chart.chartArea;
     const pixels = canvas.getContext("2d").getImageData(left, top, width + 2, height + 2).data;
     const isDrawn = pixels.some((red, at) => at % 4 === 0 && pixels[at + 3] > 200 && Math.abs(red - pixels[at + 2]) > 30);
-    const isAllZero = chart.config.type === "bar" && chart.data.datasets[0].data.every((value) => !value);
-    if (!isDrawn && !isAllZero) faults.push(`${canvas.ariaLabel} is blank`);
+    if (!isDrawn) faults.push(`${canvas.ariaLabel} is blank`);
     if (width < 100) faults.push(`${canvas.ariaLabel} is only ${width}px wide`);
   }
   if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
@@ -29,12 +29,12 @@ function inspect() {
 // Runs in the page. A whisker that is stretched past its axis must lose one stroke: its cap.
 function keepsCapPastAxis() {
   const chart = Chart.getChart(document.querySelector("canvas"));
-  const dot = chart.data.datasets[0].dots.find((dot) => dot.high !== undefined);
+  const dot = chart.data.datasets[0].dots.find((dot) => dot.whisker);
   if (!dot) return false;
   const strokesWith = (high) => {
     let strokes = 0;
     chart.ctx.lineTo = () => strokes++;
-    dot.high = high;
+    dot.whisker[1] = high;
     chart.draw();
     return strokes;
   };
@@ -47,6 +47,14 @@ async function visit(browser, file) {
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("request", (request) => request.url() !== url && faults.push(`asked for ${request.url()}`));
   await page.goto(url);
+  const height = await page.evaluate(() => document.documentElement.scrollHeight);
+  // As for printing, everything is unfolded and drawn.
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  // The image and the JUnit file beside the page must be well-formed XML.
+  for (const extension of ["svg", "xml"]) {
+    const isBroken = (xml) => new DOMParser().parseFromString(xml, "application/xml").querySelector("parsererror, img, script") !== null;
+    if (await page.evaluate(isBroken, readFileSync(file.replace(/html$/, extension), "utf8"))) faults.push(`bad ${extension}`);
+  }
   for (const [name, { colorScheme, width }] of Object.entries(VIEWS)) {
     await page.setViewportSize({ width, height: 900 });
     await page.emulateMedia({ colorScheme });
@@ -61,7 +69,7 @@ async function visit(browser, file) {
   if (await page.evaluate(keepsCapPastAxis)) faults.push("a whisker that is cut off has a cap");
   const charts = await page.locator("canvas").count();
   await page.close();
-  return { charts, faults };
+  return { charts, height, faults };
 }
 
 (async () => {

@@ -25,13 +25,15 @@ fn markup_formulas_and_escapes_stay_text_in_every_format() {
     let folder = Folder::new();
     let [run, study] = files(&folder);
     for file in [&run, &study] {
-        let [text, page, markdown, csv, lines, json] =
-            ["text", "html", "md", "csv", "jsonl", "json"]
+        let [text, page, markdown, csv, lines, json, image, junit] =
+            ["text", "html", "md", "csv", "jsonl", "json", "svg", "xml"]
                 .map(|format| report(&format!("--details --format {format}"), file));
-        let outputs = [&text, &page, &markdown, &csv, &lines, &json];
+        let outputs = [&text, &page, &markdown, &csv, &lines, &json, &image, &junit];
         assert!(outputs.iter().all(|all| !all.contains(['\x1b', '\u{9b}'])));
         assert!(json.contains(r"\u001b[31m\u009b0m"));
         assert!(!page.contains("<img") && page.contains("&lt;/script&gt;&lt;img"));
+        assert!(!image.contains("<img") && image.contains("&lt;/script&gt;&lt;img"));
+        assert!(!junit.contains("<img"));
         assert_eq!(page.matches("<script").count(), page.matches("</script>").count());
         assert_eq!(csv_rows(&csv)[0]["target"], format!("'{SHOWN}"));
 

@@ -4,10 +4,13 @@
 mod support;
 
 mod browser;
+mod charts;
 mod formats;
 mod hostile_text;
+mod junit;
 mod outside;
 mod pages;
+mod ranking;
 mod samples;
 mod snapshots;
 mod terminal;

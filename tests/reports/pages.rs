@@ -29,13 +29,18 @@ fn a_study_leads_with_its_finding_and_marks_each_knee() {
     for (series, knee) in [(0, 1), (1, 2)] {
         assert_eq!(dots(&knees, series).iter().position(|dot| dot["marked"] == true), Some(knee));
     }
-    for title in
-        ["Throughput", "Errors", "CPU per request", "Memory per concurrent request", "Cost"]
-    {
+    for title in ["Throughput", "CPU per request", "Memory per concurrent request", "Cost"] {
         let second = &chart(&page, title)["series"][1];
-        assert_eq!((&second["name"], &second["colour"]), (&"new".into(), &1.into()), "{title}");
+        assert_eq!(
+            (&second["name"], &second["look"]["light"]),
+            (&"new".into(), &"#e69f00".into()),
+            "{title}"
+        );
     }
-    assert!(dots(&chart(&page, "Throughput as a ratio to old"), 1)[3]["low"].as_f64() > Some(1.9));
+    assert!(
+        dots(&chart(&page, "Throughput as a ratio to old"), 1)[3]["whisker"][0].as_f64()
+            > Some(1.9)
+    );
 }
 
 #[test]

@@ -75,15 +75,39 @@ pub fn study(folder: &Folder, names: &[&str], levels: &[u64], repeats: u32) -> S
     folder.write(&format!("study-of-{}.json", names.len()), study.to_json())
 }
 
+/// Each target with its rate in each case. `change` is told a run's target and its case's number.
+pub fn cases(
+    folder: &Folder,
+    rates: &[(&str, &[f64])],
+    change: impl Fn(&mut RunResult, (&str, usize)),
+) -> String {
+    let mut runs = Vec::new();
+    for (target, rates) in rates {
+        for (case, rate) in rates.iter().enumerate() {
+            for luck in [0.99, 1.0, 1.01] {
+                let mut run = saturating(4, 8, luck * rate / 400.0);
+                change(&mut run, (target, case));
+                let (case, record) = (format!("case{case}"), Record::Whole(run.into()));
+                runs.push(StudyRun { target: target.to_string(), case, record });
+            }
+        }
+    }
+    folder.write("cases.json", StudyResult::of(runs).to_json())
+}
+
 fn saturating(connections: u64, workers: u64, luck: f64) -> RunResult {
     let mut run = measured();
     let rate = 100.0 * connections.min(workers) as f64 * luck;
+    run.elapsed_s = run.requests.ok as f64 / rate;
+    // Its CPU time belongs to the real run, and would make throng the limit of this one.
+    run.generator.workers.clear();
     let mut latency = Distribution::default();
     latency.record((connections as f64 / rate * 1e9) as u64, 200);
     (run.plan.connections, run.ok_per_sec, run.warnings) = (connections, Some(rate), Vec::new());
     (run.latency_ms, run.histograms.latency_ns) = (latency.summary(), latency.encode());
     run.server = vec![ServerUsage {
         name: "app".into(),
+        cpu_s: 0.008 / workers as f64 * run.requests.ok as f64,
         cpu_ms_per_request: Some(8.0 / workers as f64),
         peak_memory_bytes: Some((workers + connections) << 20),
         ..ServerUsage::default()

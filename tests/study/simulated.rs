@@ -70,9 +70,9 @@ fn a_ratio_that_throng_held_back_is_a_bound() {
     );
     assert_eq!(result.points[2].verdict, Verdict::Inconclusive);
     assert!(
-        text(&result).contains("at least 1.44x") && text(&result).contains("throng was the limit")
+        text(&result).contains("at least 1.43x") && text(&result).contains("throng was the limit")
     );
-    assert!(text(&simulate(&study(&["fast", "slow"], &[10]), run)).contains("at most 0.69x"));
+    assert!(text(&simulate(&study(&["fast", "slow"], &[10]), run)).contains("at most 0.70x"));
 }
 
 #[test]

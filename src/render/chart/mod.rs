@@ -1,12 +1,18 @@
-//! What a chart shows. `assets/report.js` draws it from this as JSON.
+//! What a chart shows, and where: its ranges, ticks, colours and whiskers are all worked out here.
+//! `assets/report.js` draws it from this as JSON, and `svg.rs` as an image.
 
+mod axis;
+mod look;
 pub mod run;
 pub mod search;
 pub mod study;
+pub mod svg;
 mod thin;
 
 use serde::Serialize;
 
+use self::axis::{Axis, Range, Scale};
+use self::look::Look;
 use super::printable;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -16,41 +22,27 @@ pub struct Chart {
     /// How to read it.
     #[serde(skip)]
     pub note: String,
+    /// Whether it sums up a whole case of a study.
+    #[serde(skip)]
+    pub is_ranking: bool,
     /// Without it, each series is one bar.
-    x: Option<Axis>,
-    y: Axis,
+    x: Option<Range>,
+    y: Range,
     series: Vec<Series>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-struct Axis {
-    /// With the unit, unless the scale picks one.
-    title: &'static str,
-    scale: Scale,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Scale {
-    /// From zero.
-    Linear,
-    Log,
-    /// Linear or logarithmic, whichever spaces the values more evenly.
-    Levels,
-    /// Values are 1 / (1 - percentile).
-    Percentile,
-    /// Values are seconds.
-    Time,
+    has_legend: bool,
+    /// How far a whisker's cap reaches to each side, as a share of the x axis.
+    cap: f64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 struct Series {
     name: String,
-    /// An index into the palette. It picks the marker's shape too.
-    colour: usize,
-    /// Tells apart the lines of one colour. 0 is solid.
-    dash: usize,
+    /// The name, short enough for a legend or a bar.
+    label: String,
+    look: Look,
     dots: Vec<Dot>,
+    /// A dense line has none, but for a dot that has no neighbour.
+    has_markers: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -58,10 +50,9 @@ struct Dot {
     x: f64,
     /// `None` leaves a gap.
     y: Option<f64>,
+    /// The ends of an interval. One that lies past the axis is cut off there, and gets no cap.
     #[serde(skip_serializing_if = "Option::is_none")]
-    low: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    high: Option<f64>,
+    whisker: Option<(f64, f64)>,
     /// Whether it has a ring around it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     marked: bool,
@@ -70,11 +61,11 @@ struct Dot {
     text: String,
 }
 
-const OK_RATE: Axis = Axis::linear("Ok requests a second");
-const LATENCY: Axis = Axis::linear("Latency (ms)");
-const ERROR_SHARE: Axis = Axis::linear("Failed or not ok (%)");
-const CPU: Axis = Axis::linear("CPU per ok request (ms)");
-const MEMORY: Axis = Axis::linear("PSS (MiB)");
+const OK_RATE: Axis = Axis::new("Ok requests a second", Scale::Linear);
+const LATENCY: Axis = Axis::new("Latency (ms)", Scale::LogIfWide);
+const ERROR_SHARE: Axis = Axis::new("Failed or not ok (%)", Scale::Percent);
+const CPU: Axis = Axis::new("CPU per ok request (ms)", Scale::LogIfWide);
+const MEMORY: Axis = Axis::new("PSS (MiB)", Scale::LogIfWide);
 
 /// Places in the palette, for series that are not targets.
 const BLUE: usize = 0;
@@ -83,16 +74,32 @@ const GREEN: usize = 2;
 const PURPLE: usize = 4;
 const INK: usize = 6;
 
-impl Axis {
-    const fn linear(title: &'static str) -> Self {
-        Self { title, scale: Scale::Linear }
-    }
-}
+const MOST_MARKERS: usize = 40;
+const MOST_IN_LEGEND: usize = 24;
 
 impl Series {
     fn new(name: &str, colour: usize, dots: Vec<Dot>) -> Self {
-        Self { name: printable(name), colour, dash: 0, dots }
+        Self::dashed(name, colour, 0, dots)
     }
+
+    /// `dash` tells apart the lines of one colour. 0 is solid.
+    fn dashed(name: &str, colour: usize, dash: usize, dots: Vec<Dot>) -> Self {
+        let (name, has_markers) = (printable(name), dots.len() <= MOST_MARKERS);
+        Self { label: shortened(&name, 40), name, look: Look::new(colour, dash), dots, has_markers }
+    }
+}
+
+/// Names often differ only at their start or their end, so the middle goes.
+fn shortened(name: &str, most: usize) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    if letters.len() <= most {
+        return name.into();
+    }
+    letters[..most / 2 - 1]
+        .iter()
+        .chain(&['…'])
+        .chain(&letters[letters.len() - most / 2..])
+        .collect()
 }
 
 impl Dot {
@@ -116,14 +123,40 @@ impl Dot {
     }
 }
 
+fn dots(series: &[Series]) -> impl Iterator<Item = &Dot> {
+    series.iter().flat_map(|series| &series.dots)
+}
+
+/// A wide interval may stretch the axis, but not flatten the figures.
+fn heights(series: &[Series]) -> impl Iterator<Item = f64> {
+    let reach = |dot: &Dot| Some(dot.whisker?.1.min(dot.y? * 1.5));
+    dots(series).flat_map(move |dot| [dot.y, reach(dot)]).flatten()
+}
+
 impl Chart {
     fn lines(title: &str, x: Axis, y: Axis, mut series: Vec<Series>) -> Self {
         series.retain(|line| line.dots.iter().any(|dot| dot.y.is_some()));
-        Self { x: Some(x), ..Self::bars(title, y, series) }
+        series.iter_mut().for_each(|line| line.has_markers &= x.scale != Scale::Percentile);
+        let x = x.range(dots(&series).map(|dot| dot.x));
+        let has_whiskers = dots(&series).any(|dot| dot.whisker.is_some());
+        let cap = if has_whiskers { set_side_by_side(&mut series, &x) } else { 0.0 };
+        let has_legend = series.len() <= MOST_IN_LEGEND;
+        Self { x: Some(x), has_legend, cap, ..Self::new(title, y, series) }
     }
 
-    fn bars(title: &str, y: Axis, series: Vec<Series>) -> Self {
-        Self { title: title.into(), note: String::new(), x: None, y, series }
+    /// Bars always start at zero.
+    fn bars(title: &str, mut y: Axis, mut series: Vec<Series>) -> Self {
+        if y.scale == Scale::LogIfWide {
+            y.scale = Scale::Linear;
+        }
+        series.iter_mut().for_each(|bar| bar.label = shortened(&bar.name, 22));
+        Self::new(title, y, series)
+    }
+
+    fn new(title: &str, y: Axis, series: Vec<Series>) -> Self {
+        let (title, y) = (printable(title), y.range(heights(&series)));
+        let note = String::new();
+        Self { title, note, is_ranking: false, x: None, y, series, has_legend: false, cap: 0.0 }
     }
 
     fn noting(mut self, note: &str) -> Self {
@@ -131,21 +164,30 @@ impl Chart {
         self
     }
 
-    fn heights(&self) -> impl Iterator<Item = f64> {
-        self.series.iter().flat_map(|series| &series.dots).filter_map(|dot| dot.y)
+    /// For use away from its heading.
+    pub fn under(&self, heading: &str) -> Self {
+        Self { title: format!("{heading}{}", self.title), ..self.clone() }
     }
 
-    /// On a log scale, if a linear one would flatten the lower lines. Bars always start at zero.
-    fn log_if_wide(mut self) -> Self {
-        const WIDE: f64 = 20.0;
-        let least = self.heights().fold(f64::INFINITY, f64::min);
-        if self.x.is_some() && least > 0.0 && self.heights().any(|y| y > least * WIDE) {
-            self.y.scale = Scale::Log;
-        }
-        self
+    /// A chart of nothing but zeros, such as one of errors that did not happen, is empty too.
+    pub fn is_empty(&self) -> bool {
+        !dots(&self.series).any(|dot| dot.y > Some(0.0))
     }
+}
 
-    pub fn has_figures(&self) -> bool {
-        self.heights().next().is_some()
+/// Shifts each line a little along x, so that the whiskers of one level do not cover each other.
+/// Returns the reach of a cap that keeps clear of the next whisker.
+fn set_side_by_side(series: &mut [Series], x: &Range) -> f64 {
+    const WIDEST_STEP: f64 = 0.02;
+    let mut shares: Vec<f64> = dots(series).map(|dot| x.share(dot.x)).chain([0.0, 1.0]).collect();
+    shares.sort_by(f64::total_cmp);
+    shares.dedup();
+    let room = shares.windows(2).map(|pair| pair[1] - pair[0]).fold(1.0, f64::min);
+    let step = (room / series.len() as f64).min(WIDEST_STEP);
+    let middle = (series.len() - 1) as f64 / 2.0;
+    for (line, index) in series.iter_mut().zip(0..) {
+        let shift = (f64::from(index) - middle) * step;
+        line.dots.iter_mut().for_each(|dot| dot.x = x.moved(dot.x, shift));
     }
+    0.4 * step
 }

@@ -10,10 +10,8 @@ use crate::render::units::{clock, grouped, millis};
 use crate::results::{Distribution, FileError, Interval, RunResult, ServerUsage};
 
 pub fn charts(run: &RunResult) -> Result<Vec<Chart>, FileError> {
-    let mut charts = vec![rate(run), latency(run), errors(run), spectrum(run)?, outcomes(run)];
-    charts.extend((!run.steps.is_empty()).then(|| steps(run)));
-    charts.extend(watched(run).into_iter().filter(Chart::has_figures));
-    Ok(charts)
+    let own = [rate(run), latency(run), errors(run), spectrum(run)?, outcomes(run), steps(run)];
+    Ok(own.into_iter().chain(watched(run)).collect())
 }
 
 fn line(
@@ -43,7 +41,7 @@ fn over_time(run: &RunResult, title: &str, y: Axis, series: Vec<Series>) -> Char
         true => "The lowest and the highest second of each stretch.",
         false => "Second by second.",
     };
-    Chart::lines(title, Axis { title: "Time", scale: Scale::Time }, y, series).noting(note)
+    Chart::lines(title, Axis::new("Time", Scale::Time), y, series).noting(note)
 }
 
 fn rate(run: &RunResult) -> Chart {
@@ -55,9 +53,9 @@ fn rate(run: &RunResult) -> Chart {
         let slope = (run.plan.rate_end.zip(run.plan.duration_s))
             .map_or(0.0, |(end, duration)| (end - start) / duration);
         let asked = |at: &Interval| Some(start + slope * (at.start_s + at.duration_s / 2.0));
-        series.push(Series { dash: 2, ..line(run, ("asked for", INK), asked, grouped) });
+        series.push(Series::dashed("asked for", INK, 2, line(run, ("", INK), asked, grouped).dots));
     }
-    over_time(run, "Rate over time", Axis::linear("Requests a second"), series)
+    over_time(run, "Rate over time", Axis::new("Requests a second", Scale::Linear), series)
 }
 
 fn latency(run: &RunResult) -> Chart {
@@ -66,7 +64,7 @@ fn latency(run: &RunResult) -> Chart {
         line(run, ("p99", ORANGE), |interval| interval.latency_ms.p99, millis),
         line(run, ("max", GREEN), |interval| interval.latency_ms.max, millis),
     ];
-    over_time(run, "Latency over time", LATENCY, series).log_if_wide()
+    over_time(run, "Latency over time", LATENCY, series)
 }
 
 fn errors(run: &RunResult) -> Chart {
@@ -74,8 +72,7 @@ fn errors(run: &RunResult) -> Chart {
         rate_line(run, ("not ok", ORANGE), |at| at.completed.saturating_sub(at.ok)),
         rate_line(run, ("failed", PURPLE), |at| at.failed),
     ];
-    over_time(run, "Errors over time", Axis::linear("Errors a second"), series)
-        .noting(if run.requests.errors() == 0 { "There were none." } else { "" })
+    over_time(run, "Errors over time", Axis::new("Errors a second", Scale::Linear), series)
 }
 
 fn spectrum(run: &RunResult) -> Result<Chart, FileError> {
@@ -97,8 +94,8 @@ fn spectrum(run: &RunResult) -> Result<Chart, FileError> {
             curve("from its real send", ORANGE, &histograms.service_ns)?,
         ],
     };
-    let x = Axis { title: "Percentile, log scale", scale: Scale::Percentile };
-    let chart = Chart::lines("Latency by percentile", x, LATENCY, series).log_if_wide();
+    let x = Axis::new("Percentile, log scale", Scale::Percentile);
+    let chart = Chart::lines("Latency by percentile", x, LATENCY, series);
     Ok(chart.noting(if run.requests.not_ok() > 0 { "Error responses count too." } else { "" }))
 }
 
@@ -111,7 +108,7 @@ fn outcomes(run: &RunResult) -> Chart {
     });
     let failures = run.errors.causes.iter().map(|(cause, n)| bar(cause.describe(), PURPLE, *n));
     let series = statuses.chain(failures).collect();
-    Chart::bars("Statuses and failures", Axis::linear("Requests"), series)
+    Chart::bars("Statuses and failures", Axis::new("Requests", Scale::Linear), series)
 }
 
 fn steps(run: &RunResult) -> Chart {

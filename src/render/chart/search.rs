@@ -1,6 +1,6 @@
 //! The charts of a search: its steps by rate.
 
-use super::{Axis, BLUE, Chart, Dot, ERROR_SHARE, LATENCY, OK_RATE, ORANGE, PURPLE, Series};
+use super::{Axis, BLUE, Chart, Dot, ERROR_SHARE, LATENCY, OK_RATE, ORANGE, PURPLE, Scale, Series};
 use crate::render::units::{grouped, millis};
 use crate::results::{RunResult, SearchResult};
 
@@ -18,9 +18,12 @@ pub fn charts(search: &SearchResult) -> Vec<Chart> {
         Series::new(name, colour, dots)
     };
     let chart = |title, y, series| {
-        Chart::lines(title, Axis::linear("Requests a second asked for"), y, series).noting(
-            if answer.is_some() { "A ring marks the highest rate that passed." } else { "" },
-        )
+        Chart::lines(title, Axis::new("Requests a second asked for", Scale::Linear), y, series)
+            .noting(if answer.is_some() {
+                "A ring marks the highest rate that passed."
+            } else {
+                ""
+            })
     };
     let latency = vec![
         line("p50", BLUE, |run| Dot::new(run.latency_ms.p50, millis)),
@@ -29,7 +32,7 @@ pub fn charts(search: &SearchResult) -> Vec<Chart> {
     let ok = line("ok", BLUE, |run| Dot::new(run.ok_per_sec, grouped));
     let errors = line("errors", PURPLE, |run| Dot::of_share(run.requests.error_share()));
     vec![
-        chart("Latency against rate", LATENCY, latency).log_if_wide(),
+        chart("Latency against rate", LATENCY, latency),
         chart("Throughput against rate", OK_RATE, vec![ok]),
         chart("Errors against rate", ERROR_SHARE, vec![errors]),
     ]

@@ -1,14 +1,16 @@
-//! The charts of one case of a study: lines against load, or bars if each target has one level.
+//! The charts of a study. Those of a case are lines against load, or bars if the load does not vary.
 
 use std::collections::HashMap;
 
 use super::{Axis, CPU, Chart, Dot, ERROR_SHARE, LATENCY, MEMORY, OK_RATE, Scale, Series};
-use crate::analysis::group_by;
+use crate::analysis::ranking::Ranking;
+use crate::analysis::{group_by, is_held_back};
+use crate::render::cells::{latency, rate, ratio};
+use crate::render::overview::reason_in_words;
 use crate::render::sentences::{at_level, load, rate_of};
-use crate::render::study::{latency, rate, ratio};
 use crate::render::units::{grouped, millis, significant};
 use crate::results::{
-    Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult, Verdict,
+    Bound, Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult, Verdict,
 };
 
 /// A target's place in the palette, which is the same in every case.
@@ -20,8 +22,12 @@ impl<'a> Colours<'a> {
         Self(targets.iter().map(|same| same[0].target.as_str()).zip(0..).collect())
     }
 
-    fn series(&self, name: &str, target: &str, dots: Vec<Dot>) -> Series {
-        Series::new(name, self.0.get(target).copied().unwrap_or_default(), dots)
+    fn place(&self, target: &str) -> usize {
+        self.0.get(target).copied().unwrap_or_default()
+    }
+
+    fn bar(&self, target: &str, dot: Dot) -> Series {
+        Series::new(target, self.place(target), vec![dot])
     }
 }
 
@@ -84,38 +90,68 @@ struct Reading<'a> {
     dot: Dot,
 }
 
+/// The most telling come first.
 pub fn charts(study: &StudyResult, points: &[&Point], colours: &Colours) -> Vec<Chart> {
     let case = Case { study, points, colours, layout: Layout::of(points) };
     let percentile = |title, figure: fn(&Point) -> Option<f64>| {
-        case.by_point(title, LATENCY, |point| latency_dot(figure(point))).log_if_wide()
+        case.by_point(title, LATENCY, |point| latency_dot(figure(point)))
     };
-    let no_errors = points.iter().all(|point| point.errors == Some(0));
-    let mut charts = vec![case.throughput()];
-    charts.extend((case.layout != Layout::Bars).then(|| case.knee()));
-    charts.extend([
-        percentile("Median latency (p50)", |point| point.latency_ms.p50),
-        percentile("Tail latency (p99)", |point| point.latency_ms.p99),
-        (case.by_point("Errors", ERROR_SHARE, |point| Dot::of_share(point.error_share)))
-            .noting(if no_errors { "There were none." } else { "" }),
-    ]);
-    let optional = case.ratios().into_iter().chain(case.usage()).chain([case.cost()]);
-    charts.extend(optional.filter(Chart::has_figures));
-    charts
+    let p50 = percentile("Median latency (p50)", |point| point.latency_ms.p50);
+    let p99 = percentile("Tail latency (p99)", |point| point.latency_ms.p99);
+    let throughput = whisker_note(case.by_point("Throughput", OK_RATE, rate_dot));
+    let errors = case.by_point("Errors", ERROR_SHARE, |point| Dot::of_share(point.error_share));
+    // At a fixed rate, healthy servers all have the same throughput.
+    let is_paced = points.iter().all(|point| point.level.rate.is_some());
+    let [first, last] = if is_paced { [p50, throughput] } else { [throughput, p50] };
+    let charts = [first, p99, errors].into_iter().chain(case.knee()).chain([last]);
+    let charts = charts.chain(case.ratios()).chain(case.usage()).chain([case.cost()]);
+    charts.filter(|chart| !chart.is_empty()).collect()
+}
+
+/// A bar for each target of a case, the fastest first.
+pub fn ranking(case: &str, ranking: &Ranking, colours: &Colours) -> Chart {
+    let bars = ranking.places.iter().map(|place| {
+        let row = place.rows[0];
+        let mut dot =
+            if ranking.is_paced { latency_dot(row.latency_ms.p50) } else { rate_dot(row) };
+        if is_held_back(row) {
+            dot.text.insert_str(0, if ranking.is_paced { "≤ " } else { "≥ " });
+        }
+        colours.bar(place.target, Dot { place: at_level(row.level).trim().into(), ..dot })
+    });
+    let left_out = ranking.unranked.iter().map(|of| {
+        colours.bar(of.target, Dot { text: reason_in_words(of.reason).into(), ..Dot::default() })
+    });
+    let bars: Vec<Series> = bars.chain(left_out).collect();
+    let is_bound = super::dots(&bars).any(|dot| dot.text.starts_with(['≤', '≥']));
+    let (y, note, bound) = match ranking.is_paced {
+        true => (LATENCY, "p50 at the highest rate.", "≤: throng was the limit."),
+        false => (OK_RATE, "Each target at its peak.", "≥: throng was the limit."),
+    };
+    let chart = Chart::bars(case, y, bars).noting(if is_bound { bound } else { "" }).noting(note);
+    Chart { is_ranking: true, ..chart }
 }
 
 fn latency_dot(figure: Option<f64>) -> Dot {
     Dot::new(figure, |value| latency(Some(value)))
 }
 
+fn rate_dot(point: &Point) -> Dot {
+    let Estimate { mean, low, high } = point.ok_per_sec;
+    Dot { y: mean, whisker: low.zip(high), text: rate(point.ok_per_sec), ..Dot::default() }
+}
+
 fn whisker_note(chart: Chart) -> Chart {
-    let has_any = chart.series.iter().flat_map(|series| &series.dots).any(|dot| dot.high.is_some());
+    let has_any = super::dots(&chart.series).any(|dot| dot.whisker.is_some());
     chart.noting(if has_any { "Whiskers are 95% intervals." } else { "One run gives no interval." })
 }
 
 impl<'a> Case<'a> {
     fn series(&self, readings: Vec<Reading>) -> Vec<Series> {
         let mut series = Vec::new();
-        for own in group_by(readings, |reading| &reading.point.target) {
+        let mut targets = group_by(readings, |reading| &reading.point.target);
+        targets.sort_by_key(|own| self.colours.place(&own[0].point.target));
+        for own in targets {
             let has_variants = own.iter().any(|other| other.point.level != own[0].point.level);
             let is_unlike = own.iter().any(|other| other.point.verdict == Verdict::Unlike);
             let unlike = if is_unlike { " (unlike)" } else { "" };
@@ -127,10 +163,9 @@ impl<'a> Case<'a> {
             for (dash, line) in group_by(own, name).into_iter().enumerate() {
                 let (name, target) = (name(&line[0]), &line[0].point.target);
                 let dots = line.into_iter().map(|reading| reading.dot).collect();
-                series.push(Series { dash, ..self.colours.series(&name, target, dots) });
+                series.push(Series::dashed(&name, self.colours.place(target), dash, dots));
             }
         }
-        series.sort_by_key(|series| series.colour);
         series
     }
 
@@ -144,7 +179,7 @@ impl<'a> Case<'a> {
             let (x, level) = self.layout.place(reading.point)?;
             Some(Reading { dot: reading.dot.at(x, load(level)), ..reading })
         });
-        let x = Axis { title: x_title, scale: Scale::Levels };
+        let x = Axis::new(x_title, Scale::Levels);
         Chart::lines(title, x, y, self.series(placed.collect()))
     }
 
@@ -156,14 +191,7 @@ impl<'a> Case<'a> {
         self.chart(title, y, self.readings(dot))
     }
 
-    fn throughput(&self) -> Chart {
-        whisker_note(self.by_point("Throughput", OK_RATE, |point| {
-            let Estimate { mean, low, high } = point.ok_per_sec;
-            Dot { y: mean, low, high, text: rate(point.ok_per_sec), ..Dot::default() }
-        }))
-    }
-
-    fn knee(&self) -> Chart {
+    fn knee(&self) -> Option<Chart> {
         let dot = |point: &Point| {
             let level = self.layout.place(point).map(|(_, level)| level);
             let is_knee = self.study.targets.iter().any(|summary| {
@@ -176,10 +204,11 @@ impl<'a> Case<'a> {
             let place = format!("{} ok/s{at}{knee}", grouped(ok));
             Dot { marked: is_knee, ..latency_dot(point.latency_ms.p99).at(ok, place) }
         };
-        let (y, series) = (Axis::linear("p99 latency (ms)"), self.series(self.readings(dot)));
-        Chart::lines("Latency against throughput", OK_RATE, y, series)
-            .log_if_wide()
-            .noting("A ring marks the knee. At the end of a line, it may lie further on.")
+        let y = Axis::new("p99 latency (ms)", Scale::LogIfWide);
+        (self.layout != Layout::Bars).then(|| {
+            Chart::lines("Latency against throughput", OK_RATE, y, self.series(self.readings(dot)))
+                .noting("A ring marks the knee, which may lie past a line's end.")
+        })
     }
 
     fn ratios(&self) -> Option<Chart> {
@@ -189,9 +218,15 @@ impl<'a> Case<'a> {
         let by_latency = self.points.iter().any(|point| point.ratio_of == Speed::P50);
         let figure = if by_latency { "Speed by p50" } else { "Throughput" };
         let title = format!("{figure} as a ratio to {}", baseline.target);
-        let chart = self.by_point(&title, Axis::linear("Ratio (x)"), |point| {
-            let Ratio { value, low, high, .. } = point.ratio;
-            Dot { low, high, ..Dot::new(value, |_| ratio(point.ratio)) }
+        let chart = self.by_point(&title, Axis::new("Ratio (x)", Scale::Linear), |point| {
+            let Ratio { value, low, high, bound } = point.ratio;
+            let whisker = low.zip(high).map(|(low, high)| match bound {
+                None => (low, high),
+                Some(Bound::AtLeast) => (low, f64::MAX),
+                Some(Bound::AtMost) => (0.0, high),
+                Some(Bound::Unknown) => (0.0, f64::MAX),
+            });
+            Dot { whisker, ..Dot::new(value, |_| ratio(point.ratio)) }
         });
         Some(whisker_note(chart))
     }
@@ -204,7 +239,7 @@ impl<'a> Case<'a> {
                     Reading { point, part, dot: dot(point, usage) }
                 })
             });
-            self.chart(title, y, readings.collect()).log_if_wide()
+            self.chart(title, y, readings.collect())
         };
         let per_connection = |point: &Point, usage: &ServerUsage| {
             let connections = point.level.connections.filter(|_| point.level.rate.is_none());
@@ -226,9 +261,9 @@ impl<'a> Case<'a> {
         });
         let bars = summaries.map(|summary| {
             let dot = Dot::new(summary.cost_per_million, significant);
-            self.colours.series(&summary.target, &summary.target, vec![dot])
+            self.colours.bar(&summary.target, dot)
         });
-        Chart::bars("Cost", Axis::linear("Price of a million requests"), bars.collect())
+        Chart::bars("Cost", Axis::new("Price of a million requests", Scale::Linear), bars.collect())
             .noting("At the peak rate for 30 days, in the currency of the prices.")
     }
 }

@@ -1,0 +1,62 @@
+//! A study's figures as its tables, charts and sentences word them.
+
+use super::units::{MISSING, grouped, millis, or_missing, significant};
+use crate::results::{Bound, Estimate, Outcome, Point, Ratio, Verdict};
+
+/// ab rounds to whole milliseconds.
+pub fn latency(figure: Option<f64>) -> String {
+    or_missing(figure, |value| if value == 0.0 { "<1ms".into() } else { millis(value) })
+}
+
+pub fn rate(Estimate { mean, low, high }: Estimate) -> String {
+    match (mean, high) {
+        (None, _) => "died".into(),
+        // Past 100%, a ± would seem to reach below zero.
+        (Some(mean), Some(high)) if high > 2.0 * mean => {
+            format!("{} ({}-{})", grouped(mean), or_missing(low, grouped), grouped(high))
+        }
+        (Some(mean), Some(high)) if mean > 0.0 => {
+            format!("{} ±{:.0}%", grouped(mean), ((high / mean - 1.0) * 100.0).ceil().max(1.0))
+        }
+        (Some(mean), _) => grouped(mean),
+    }
+}
+
+pub fn ratio(ratio: Ratio) -> String {
+    let times = |value: f64| match value {
+        0.0 => "0".into(),
+        ..0.01 => "<0.01".into(),
+        ..1.0 => format!("{value:.2}"),
+        ..1e6 => significant(value),
+        _ => ">1e6".into(),
+    };
+    let Some(value) = ratio.value.map(times) else { return MISSING.into() };
+    match (ratio.bound, ratio.low.zip(ratio.high)) {
+        (Some(Bound::AtLeast), _) => format!("at least {}x", ratio.low.map_or(value, times)),
+        (Some(Bound::AtMost), _) => format!("at most {}x", ratio.high.map_or(value, times)),
+        (Some(Bound::Unknown), _) => format!("{value}x, both bound"),
+        (None, Some((low, high))) if high > 0.0 => {
+            format!("{value}x ({}-{})", times(low), times(high))
+        }
+        (None, _) => format!("{value}x"),
+    }
+}
+
+pub fn verdict(point: &Point) -> String {
+    match point.verdict {
+        Verdict::Baseline => "baseline",
+        Verdict::Faster => "faster",
+        Verdict::Slower => "slower",
+        Verdict::Inconclusive => "inconclusive",
+        Verdict::Unlike => "unlike",
+    }
+    .into()
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Pass => "pass",
+        Outcome::Undecided => "undecided",
+        Outcome::Fail => "FAIL",
+    }
+}
