@@ -30,6 +30,10 @@ fn generator_bound(runs: &[&RunResult], servers: &[ServerUsage], elapsed_s: f64)
     let (cpu, wait) = ((0..run.generator.workers.len()).map(shares))
         .filter(|(cpu, wait)| cpu + wait >= SATURATED || *wait >= STARVED)
         .max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let own_cores = (0..run.generator.workers.len()).map(|worker| shares(worker).0).sum();
+    if cpu < SATURATED && is_server_bound(runs, servers, own_cores) {
+        return None;
+    }
     let percent = |share: f64| (share * 100.0).min(100.0);
     let (cores, threads) = (run.environment.cpus.unwrap_or(run.plan.threads), run.plan.threads);
     let (seen, fix) = if cpu >= SATURATED {
@@ -52,6 +56,31 @@ fn generator_bound(runs: &[&RunResult], servers: &[ServerUsage], elapsed_s: f64)
     Some(format!(
         "throng was the limit: a worker thread {seen}, so the server may be faster than shown; {fix}"
     ))
+}
+
+/// A CPU-bound server with many workers keeps throng waiting for a core, and is still the limit:
+/// the little that throng uses would make it hardly faster. Unlike other busy processes, it is
+/// quiet until the load begins. Unlike a CPU quota, it leaves its cores no idle time.
+fn is_server_bound(runs: &[&RunResult], servers: &[ServerUsage], own_cores: f64) -> bool {
+    const LITTLE: f64 = 0.15;
+    const FULL: f64 = 0.8;
+    // A few short runs may begin while the server finishes earlier work.
+    let median = |figure: fn(&RunResult) -> Option<u64>| {
+        let mut values = Vec::from_iter(runs.iter().filter_map(|run| figure(run)));
+        values.sort_unstable();
+        values.get(values.len() / 2).copied()
+    };
+    let others = median(|run| run.environment.runnable_before);
+    let Some((cores, others)) = runs[0].environment.cpus.zip(others) else { return false };
+    let machine_is_full = median(|run| run.environment.idle_percent)
+        .is_some_and(|idle| 1.0 - idle as f64 / 100.0 >= FULL);
+    let its_cores_are_full = rival(runs[0], servers).is_some_and(|server| {
+        (server.cpu_share.zip(server.cpus.as_ref()))
+            .is_some_and(|(share, cpus)| share + own_cores >= FULL * cpus.count() as f64)
+    });
+    others <= (cores / 4).max(1)
+        && own_cores <= LITTLE * cores as f64
+        && (machine_is_full || its_cores_are_full)
 }
 
 /// The watched server that took throng's cores, if it took more than all unwatched processes.
@@ -92,4 +121,69 @@ fn noise(servers: &[ServerUsage], elapsed_s: f64) -> Option<String> {
             cores * 100.0
         ))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metrics::WorkerLoad;
+
+    /// A tenth of a second with one worker on two cores. `ran` and `waited` are shares of it.
+    fn run(ran: f64, waited: f64, runnable_before: u64, idle_percent: u64) -> RunResult {
+        let mut run = RunResult { elapsed_s: 0.1, ..RunResult::default() };
+        let (cpu_s, cpu_wait_s) = (ran / 10.0, Some(waited / 10.0));
+        run.generator.workers = vec![WorkerLoad { cpu_s, cpu_wait_s, ..WorkerLoad::default() }];
+        (run.plan.threads, run.environment.cpus) = (1, Some(2));
+        run.environment.runnable_before = Some(runnable_before);
+        run.environment.idle_percent = Some(idle_percent);
+        run
+    }
+
+    fn watching(share: f64, others: f64, run: RunResult) -> RunResult {
+        let usage = ServerUsage {
+            name: "nginx".into(),
+            cpu_s: share * run.elapsed_s,
+            cpus: "0-1".parse().ok(),
+            machine_cpus: Some(2),
+            other_cpu_share: Some(others),
+            ..ServerUsage::default()
+        };
+        RunResult { server: vec![usage], ..run }
+    }
+
+    /// What is said of ten such runs.
+    fn said(run: &RunResult) -> String {
+        warnings(&[run; 10]).into_iter().map(|warning| warning.message).collect()
+    }
+
+    #[test]
+    fn waiting_for_a_core_is_a_limit_unless_a_cpu_bound_server_causes_it() {
+        let (busy_loops, quota) = (run(0.14, 0.85, 6, 0), run(0.1, 0.9, 0, 90));
+        for bound in [busy_loops, watching(0.3, 0.0, quota.clone()), quota, run(0.5, 0.45, 0, 0)] {
+            assert!(said(&bound).contains("throng was the limit"), "{bound:?}");
+        }
+        let on_part_of_a_machine = watching(1.9, 0.0, run(0.04, 0.93, 0, 75));
+        for free in [run(0.02, 0.0, 0, 97), run(0.04, 0.93, 0, 1), on_part_of_a_machine] {
+            assert_eq!(said(&free), "");
+        }
+        let (after_other_work, usual) = (run(0.04, 0.93, 8, 1), run(0.04, 0.93, 0, 1));
+        assert_eq!(warnings(&[&after_other_work, &usual, &usual, &usual]), []);
+    }
+
+    #[test]
+    fn a_server_is_blamed_only_if_it_had_the_cores() {
+        let shared = said(&watching(1.4, 0.0, run(0.5, 0.45, 0, 0)));
+        assert!(shared.contains("because nginx had the cores"), "{shared}");
+        assert!(shared.contains("--pin 0, and server_cpus = \"1\""), "{shared}");
+        let noisy = said(&watching(0.3, 1.2, run(0.5, 0.45, 6, 0)));
+        assert!(noisy.contains("cores of its own") && noisy.contains("120% of a core"), "{noisy}");
+    }
+
+    #[test]
+    fn noise_is_judged_on_the_pooled_time() {
+        let [quiet, noisy] = [0.0, 0.9].map(|others| watching(0.1, others, run(0.1, 0.0, 0, 50)));
+        assert_eq!(warnings(&[&noisy]), []);
+        assert_eq!(warnings(&[&noisy, &quiet, &quiet, &quiet, &quiet]), []);
+        assert_eq!(warnings(&[&noisy, &noisy, &quiet, &quiet, &quiet]).len(), 1);
+    }
 }

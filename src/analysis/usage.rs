@@ -3,14 +3,15 @@
 use super::group_by;
 use crate::results::{Point, RunResult, ServerUsage};
 
-/// Each tree over all the runs that watched it, as if they were one. Totals are divided, so the kernel's 10 ms steps
-/// cancel out over many short runs.
+/// Each tree over all the runs that watched it, as if they were one. Totals are divided, so
+/// the kernel's 10 ms steps cancel out over many short runs.
 pub fn pool(runs: &[&RunResult]) -> Vec<ServerUsage> {
     let usages = runs.iter().flat_map(|run| run.server.iter().map(move |usage| (*run, usage)));
-    group_by(usages, |(_, usage)| &usage.name).iter().map(|parts| pool_tree(parts)).collect()
+    group_by(usages, |(_, usage)| &usage.name).iter().map(|parts| pool_tree(parts, runs)).collect()
 }
 
-fn pool_tree(parts: &[(&RunResult, &ServerUsage)]) -> ServerUsage {
+/// A run that lost the tree's figures is taken to be like the others, so a sum can be pooled again.
+fn pool_tree(parts: &[(&RunResult, &ServerUsage)], runs: &[&RunResult]) -> ServerUsage {
     let sum = |figure: fn(&RunResult, &ServerUsage) -> Option<f64>| {
         parts.iter().filter_map(|(run, usage)| figure(run, usage)).reduce(|a, b| a + b)
     };
@@ -22,8 +23,9 @@ fn pool_tree(parts: &[(&RunResult, &ServerUsage)]) -> ServerUsage {
     let ok = sum(|run, _| Some(run.requests.ok as f64));
     let service_s = sum(|run, _| Some(run.service_ms.mean? / 1000.0 * run.requests.ok as f64));
     let largest = parts.iter().map(|(_, usage)| *usage).max_by_key(|it| it.peak_memory_bytes);
+    let whole = ratio(Some(runs.iter().map(|run| run.elapsed_s).sum()), elapsed_s).unwrap_or(1.0);
     let mut usage = ServerUsage {
-        cpu_s: (cpu_s.unwrap_or(0.0) * 1e6).round() / 1e6,
+        cpu_s: (cpu_s.unwrap_or(0.0) * whole * 1e6).round() / 1e6,
         cpu_share: ratio(cpu_s, elapsed_s),
         cpu_ms_per_request: ratio(cpu_s, ok).map(|seconds| seconds * 1000.0),
         other_cpu_share: ratio(sum(|run, it| Some(it.other_cpu_share? * run.elapsed_s)), elapsed_s),

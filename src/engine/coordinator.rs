@@ -69,6 +69,8 @@ pub struct Coordinator {
     /// The events that the observer has yet to hear, the next one last.
     milestones: Vec<Event<'static>>,
     last_look: Moment,
+    /// The machine before any connection was opened.
+    before: Option<machine::Activity>,
     interrupted: bool,
     server_died: bool,
     error: Option<RunError>,
@@ -117,6 +119,7 @@ impl Coordinator {
             began: None,
             milestones: vec![Event::Measured, Event::Measuring],
             last_look: Moment::now(),
+            before: machine::Activity::now(),
             interrupted: false,
             server_died: false,
             error: None,
@@ -264,7 +267,7 @@ impl Coordinator {
                 .chain(self.workload.end())
                 .collect(),
             generator: Generator::new(io, &total),
-            environment: machine::environment(plan),
+            environment: machine::environment(plan, self.before),
             intervals: self.collector.intervals,
             shard,
             ..RunResult::from_snapshot(plan.into(), &total, &self.workload.steps())

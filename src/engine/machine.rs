@@ -13,7 +13,32 @@ pub fn on_own_cores<T: Send>(plan: &Plan, start: impl FnOnce() -> T + Send) -> R
     on_cores(plan.pin.as_ref(), start).map_err(|why| RunError::Setup(format!("--pin: {why}")))
 }
 
-pub fn environment(plan: &Plan) -> Environment {
+/// How busy the machine is, from Linux's `/proc/stat`.
+#[derive(Debug, Clone, Copy)]
+pub struct Activity {
+    runnable: u64,
+    idle_ticks: u64,
+    ticks: u64,
+}
+
+impl Activity {
+    pub fn now() -> Option<Self> {
+        let stat = std::fs::read_to_string("/proc/stat").ok()?;
+        let numbers = |name: &str| {
+            let line = stat.lines().find_map(|line| line.strip_prefix(name))?;
+            Some(Vec::from_iter(line.split_whitespace().flat_map(str::parse::<u64>)))
+        };
+        // The fourth and fifth columns are idle time. Those past the eighth repeat earlier ones.
+        let ticks = numbers("cpu ")?;
+        Some(Self {
+            runnable: *numbers("procs_running ")?.first()?,
+            idle_ticks: ticks.get(3..5)?.iter().sum(),
+            ticks: ticks.get(..8)?.iter().sum(),
+        })
+    }
+}
+
+pub fn environment(plan: &Plan, before: Option<Activity>) -> Environment {
     let cpu_model = File::open("/proc/cpuinfo").ok().and_then(|file| {
         let line = BufReader::new(file)
             .lines()
@@ -26,6 +51,11 @@ pub fn environment(plan: &Plan) -> Environment {
         kernel: rustix::system::uname().release().to_string_lossy().into_owned(),
         arch: std::env::consts::ARCH.into(),
         cpu_model,
+        runnable_before: before.map(|before| before.runnable.saturating_sub(1)),
+        idle_percent: before.zip(Activity::now()).and_then(|(before, now)| {
+            let idle = now.idle_ticks.saturating_sub(before.idle_ticks);
+            (100 * idle).checked_div(now.ticks.saturating_sub(before.ticks))
+        }),
         cpus: on_own_cores(plan, std::thread::available_parallelism)
             .ok()
             .and_then(Result::ok)

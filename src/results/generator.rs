@@ -48,4 +48,8 @@ pub struct Environment {
     pub cpu_model: Option<String>,
     /// The cores that throng was allowed to use.
     pub cpus: Option<u64>,
+    /// The other threads that were running or ready to run just before throng connected.
+    pub runnable_before: Option<u64>,
+    /// The percentage of all cores' time that was idle from then to the run's end.
+    pub idle_percent: Option<u64>,
 }
