@@ -51,8 +51,8 @@ impl Settings {
             (plan.source.body, plan.source.body_file) = (None, None);
         }
         if self.has_any(&WORKLOAD) {
-            let Source { body, body_file, .. } = std::mem::take(&mut plan.source);
-            plan.source = Source { body, body_file, ..Source::default() };
+            let Source { body, body_file, expect, .. } = std::mem::take(&mut plan.source);
+            plan.source = Source { body, body_file, expect, ..Source::default() };
         }
         let headers = std::mem::take(&mut plan.request.headers);
         let requirements = std::mem::take(&mut plan.requirements);

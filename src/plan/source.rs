@@ -42,6 +42,13 @@ pub struct Source {
     #[arg(long, value_name = "FILE", conflicts_with = "script")]
     #[serde(serialize_with = "as_text::path")]
     pub urls: Option<PathBuf>,
+    /// What makes a reply ok, as on a scenario's step: { status = 200, body_contains = "Hello" }
+    #[arg(long, hide = true, value_parser = parse_expect)]
+    pub expect: Option<Secret<String>>,
+}
+
+fn parse_expect(table: &str) -> Result<Secret<String>, PlanError> {
+    Scenario::expecting(table).map(|_| table.to_owned().into())
 }
 
 /// A [`Source`] with its files read.
@@ -81,9 +88,10 @@ impl Source {
             _ => return Err(PlanError::new("give only one of --body and --body-file")),
         };
         let files = workload.files();
-        let contents = (body.is_some() || !files.is_empty()).then(|| {
+        let contents = (body.is_some() || self.expect.is_some() || !files.is_empty()).then(|| {
             let body = body.as_ref().map_or(&[][..], |body| body.expose());
-            let args = self.script_args.iter().map(|arg| arg.expose().as_bytes());
+            let args =
+                self.script_args.iter().chain(&self.expect).map(|arg| arg.expose().as_bytes());
             let outline = outline([&self.script, &self.scenario, &self.urls]);
             Contents::of(&outline, [body].into_iter().chain(args), &files)
         });

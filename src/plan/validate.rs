@@ -140,6 +140,10 @@ impl Plan {
                 "a scenario's steps have their own methods and bodies: drop -m, --body and --body-file",
             ),
             (
+                self.source.expect.is_some() && (scripted || has_steps),
+                "--expect is for one request or a list of URLs: a scenario has it on its steps, and a script has response()",
+            ),
+            (
                 !scripted && !self.source.script_args.is_empty(),
                 "--script-args are for a script: add -s",
             ),

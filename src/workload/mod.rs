@@ -16,12 +16,16 @@ use crate::plan::{self, Plan};
 
 /// Reads and checks all that the plan's workload needs, before any load is sent.
 pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
-    Ok(match &plan.workload {
+    let requests: Box<dyn Workload> = match &plan.workload {
         plan::Workload::Fixed => Box::new(fixed::Fixed::new(plan)?),
         plan::Workload::Scenario(steps) => {
             Box::new(Arc::new(scenario::Shared::new(plan, steps.clone())?))
         }
         plan::Workload::Urls(list) => Box::new(Arc::new(urls::UrlCycle::new(plan, list.clone()))),
         plan::Workload::Script(script) => Box::new(lua::Scripted::new(plan, script)?),
+    };
+    Ok(match &plan.source.expect {
+        Some(table) => Box::new(scenario::Expecting::new(plan, table.expose(), requests)?),
+        None => requests,
     })
 }

@@ -4,6 +4,7 @@ mod checks;
 mod cookies;
 mod decompress;
 mod dry_run;
+mod expecting;
 mod pointer;
 mod request;
 mod shared;
@@ -13,6 +14,7 @@ mod values;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use expecting::Expecting;
 pub use shared::Shared;
 use user::VirtualUser;
 

@@ -30,7 +30,19 @@ struct Compiler<'a> {
 impl Scenario {
     /// Reads a scenario and the files that it names. An error gives the file and line.
     pub fn load(path: &Path) -> Result<Scenario, PlanError> {
-        let text = read_toml(path, LARGEST_FILE)?;
+        Self::from_text(path, &read_toml(path, LARGEST_FILE)?)
+    }
+
+    /// One step that holds only `expect`, which is given as an inline table.
+    pub(crate) fn expecting(table: &str) -> Result<Scenario, PlanError> {
+        let text = format!("step = [{{ path = '/', expect = {table} }}]");
+        // The line is one of this text, which the user never wrote.
+        Self::from_text(Path::new(""), &text).map_err(|error| {
+            PlanError::new(error.to_string().split_once(": ").map_or("", |(_, problem)| problem))
+        })
+    }
+
+    fn from_text(path: &Path, text: &str) -> Result<Scenario, PlanError> {
         let scenario = Scenario {
             path: path.into(),
             data: Vec::new(),
@@ -40,8 +52,8 @@ impl Scenario {
             environment: BTreeMap::new(),
         };
         let mut compiler =
-            Compiler { text: &text, scenario, is_set: Vec::new(), environment: RefCell::default() };
-        compiler.compile(parse_toml(path, &text)?)?;
+            Compiler { text, scenario, is_set: Vec::new(), environment: RefCell::default() };
+        compiler.compile(parse_toml(path, text)?)?;
         Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
     }
 }
