@@ -132,6 +132,7 @@ fn compares(input: &[u8]) -> bool {
         |name: &str| Saved { name: Some(name.into()), path: name.into(), found: found.clone() };
     let compared = study::compare(
         vec![saved("a"), saved("a"), saved("b")],
+        None,
         &[("a".into(), 1.0)],
         &["5%".parse().unwrap()],
     );

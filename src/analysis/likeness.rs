@@ -11,7 +11,7 @@ use crate::results::{Difference, Record};
 /// A point's level holds these, and the threads follow from it.
 const LEVEL: [&str; 3] = ["connections", "rate", "threads"];
 /// Figures are per second, so runs of other lengths can still be repeats.
-const LENGTH: [&str; 3] = ["duration", "requests", "warmup"];
+pub const LENGTH: [&str; 3] = ["duration", "requests", "warmup"];
 /// How a server is reached is part of a target, and targets are meant to differ.
 const ROUTE: [&str; 12] = [
     "http2",
@@ -65,8 +65,10 @@ pub fn settings(row: &Pooled, base: &Pooled) -> Option<String> {
         return Some("its load level is not the baseline's; run both at the same one".into());
     }
     let [ours, theirs] =
-        [row, base].map(|side| side.records.iter().find(|run| run.ok_per_sec().is_some()));
-    let differences = differences(ours?, theirs?, &ROUTE)?;
+        [row, base].map(|side| side.records().find(|run| run.ok_per_sec().is_some()));
+    let is_chosen = row.runs.iter().chain(&base.runs).any(|run| run.has_chosen_length());
+    let ignored = [&ROUTE[..], if is_chosen { &LENGTH } else { &[] }].concat();
+    let differences = differences(ours?, theirs?, &ignored)?;
     Some(format!("its settings are not the baseline's ({differences}); run both alike"))
 }
 
@@ -92,7 +94,7 @@ impl Replies {
                 *replies.by_status.entry(*status).or_default() += *count as f64;
             }
         };
-        for record in &side.records {
+        for record in side.records() {
             let steps = record.whole().map(|run| &run.steps).filter(|steps| !steps.is_empty());
             for (name, step) in steps.into_iter().flatten() {
                 add(name, &step.status, step.requests.ok, step.requests.errors());
@@ -158,7 +160,7 @@ pub fn sizes(row: &Pooled, base: &Pooled) -> Option<String> {
     /// With more errors, the mean is no longer the size of an ok reply.
     const MOST_ERRORS: f64 = 0.1;
     let size = |side: &Pooled| {
-        let runs = || side.records.iter().copied().filter_map(Record::whole);
+        let runs = || side.records().filter_map(Record::whole);
         let replies: f64 = runs().map(|run| run.requests.completed as f64).sum();
         let bytes: f64 = runs().map(|run| run.bytes.read as f64).sum();
         (replies > 0.0 && side.point.error_share? < MOST_ERRORS).then_some(bytes / replies)

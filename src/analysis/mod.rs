@@ -8,19 +8,26 @@ pub mod ranking;
 mod regression;
 mod requirements;
 mod run;
+mod samples;
+mod sequence;
 mod statistics;
 pub mod step;
+mod stopping;
 mod study;
+mod sum;
 mod targets;
 pub mod usage;
 mod warnings;
 
-pub use likeness::repeats_differ;
+pub use likeness::{LENGTH, repeats_differ};
 pub use point::is_held_back;
 pub use regression::RegressionLimit;
 pub use requirements::check;
 pub use run::judge;
+pub use sequence::as_outage;
+pub use stopping::{LEAST_ROUNDS, look, precision_of};
 pub use study::conclude;
+pub use sum::sum_short_runs;
 
 use crate::results::{Warning, WarningCode};
 

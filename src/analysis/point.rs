@@ -1,22 +1,88 @@
-//! The repeats of one target, case and load level, as one point.
+//! The runs of one target, case and load level, as one point.
 
+use super::samples::{self, BLOCKS, Figure, Pairs, UNPAIRED_BLOCKS};
 use super::statistics::{estimate, mean};
-use super::{contention, group_by, has, usage};
+use super::{contention, group_by, has, sequence, sum, usage};
+use crate::results::WarningCode::{GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled};
 use crate::results::{
-    Distribution, FileError, Point, Record, RequirementCheck, RunResult, ServerUsage, StudyRun,
-    Summary, Tool, Warning, WarningCode,
+    FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage, StudyResult,
+    StudyRun, Summary, Tool, Warning, WarningCode,
 };
+
+/// These are about the machine. They hold for a row only if over a tenth of its runs had them.
+const OCCASIONAL: [WarningCode; 4] = [GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled];
 
 /// A point, with the runs behind it.
 pub struct Pooled<'a> {
     pub point: Point,
-    pub records: Vec<&'a Record>,
+    pub runs: Vec<&'a StudyRun>,
+    /// Each run that gave figures, by round. There are none unless all were made in rounds.
+    pub samples: Vec<Sample>,
+    /// Whether the rows that it is compared with shared its rounds.
+    is_one_sweep: bool,
 }
 
-impl Pooled<'_> {
-    /// One figure of each run that has it.
-    pub fn each<T>(&self, figure: impl Fn(&Record) -> Option<T>) -> Vec<T> {
-        self.records.iter().filter_map(|record| figure(record)).collect()
+impl<'a> Pooled<'a> {
+    fn new(point: Point, runs: Vec<&'a StudyRun>, is_one_sweep: bool) -> Self {
+        let of_run = |run: &&StudyRun| {
+            let (turn, whole) = (run.turn.as_ref()?, run.record.whole());
+            let one = whole.filter(|run| turn.short_runs.is_empty() && run.ok_per_sec.is_some());
+            let one = one.map(|run| Sample::of(run, turn.round));
+            Some(Vec::from_iter(turn.short_runs.iter().cloned().chain(one)))
+        };
+        let samples: Option<Vec<_>> = runs.iter().map(of_run).collect();
+        let mut samples = samples.unwrap_or_default().concat();
+        samples.sort_by_key(|sample| sample.round);
+        Self { point, runs, samples, is_one_sweep }
+    }
+
+    /// A point of the study, with its runs.
+    pub fn of(study: &'a StudyResult, point: &Point) -> Self {
+        let runs = study.runs.iter().filter(|run| {
+            (&run.target, &run.case, run.record.level())
+                == (&point.target, &point.case, point.level)
+        });
+        Self::new(point.clone(), runs.collect(), study.planned_runs.is_some())
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &'a Record> + Clone {
+        self.runs.iter().map(|run| &run.record)
+    }
+
+    pub fn runs_made(&self) -> usize {
+        self.runs.iter().map(|run| run.count()).sum()
+    }
+
+    pub fn has_short_runs(&self) -> bool {
+        self.runs.iter().any(|run| !run.short_runs().is_empty())
+    }
+
+    /// The short runs of two load levels are not made side by side.
+    pub fn is_paired_with(&self, other: &Self) -> bool {
+        self.is_one_sweep
+            && (self.point.level == other.point.level
+                || !self.has_short_runs() && !other.has_short_runs())
+    }
+
+    /// The rounds that it shared with another row, if it shared any.
+    pub fn pairs<'b>(&'b self, other: &'b Pooled<'b>) -> Option<Pairs<'b>> {
+        let pairs = self.is_paired_with(other).then(|| Pairs::new(&self.samples, &other.samples));
+        pairs.filter(|pairs| pairs.count() > 0)
+    }
+
+    /// A figure of each run that has it, for rows that shared no rounds. Short runs follow each
+    /// other too closely to be independent, so long stretches of them stand for runs.
+    pub fn repeats(&self, figure: Figure) -> Vec<f64> {
+        if self.has_short_runs() {
+            return samples::stretches(&Vec::from_iter(&self.samples), UNPAIRED_BLOCKS, figure);
+        }
+        let of_run = |run: &Record| match figure {
+            Figure::Throughput => run.ok_per_sec(),
+            Figure::Errors => (run.errors().filter(|(_, ended)| *ended > 0))
+                .map(|(errors, ended)| errors as f64 / ended as f64),
+            _ => figure.in_summary(run.latency_ms()).filter(|ms| *ms > 0.0).map(|ms| ms * 1e6),
+        };
+        self.records().filter_map(of_run).collect()
     }
 
     pub fn has(&self, code: WarningCode) -> bool {
@@ -25,103 +91,117 @@ impl Pooled<'_> {
 
     /// Whether the load had a fixed rate. wrk2's has one, which its report does not give.
     pub fn is_paced(&self) -> bool {
-        self.point.level.rate.is_some() || self.records.iter().any(|run| run.tool() == Tool::Wrk2)
+        self.point.level.rate.is_some() || self.records().any(|run| run.tool() == Tool::Wrk2)
     }
 
     pub fn kept_alive(&self) -> Option<bool> {
-        self.each(Record::kept_alive).into_iter().min()
+        self.records().filter_map(Record::kept_alive).min()
     }
+}
+
+pub fn has_died(record: &Record) -> bool {
+    record.ok_per_sec().is_none() || has(record.warnings(), WarningCode::TargetDied)
 }
 
 /// `runs` is not empty. `if_dead` are the verdicts on a run that died.
 pub fn pool<'a>(
     runs: &[&'a StudyRun],
     if_dead: &[RequirementCheck],
+    is_one_sweep: bool,
 ) -> Result<Pooled<'a>, FileError> {
-    let records: Vec<&Record> = runs.iter().map(|run| &run.record).collect();
+    let mut row = Pooled::new(Point::default(), runs.into(), is_one_sweep);
+    let records: Vec<&Record> = row.records().collect();
     let whole: Vec<&RunResult> = records.iter().filter_map(|record| record.whole()).collect();
-    let rates: Vec<f64> = records.iter().filter_map(|record| record.ok_per_sec()).collect();
+    let measured = || runs.iter().filter(|run| run.record.ok_per_sec().is_some());
+    let sum = match whole[..] {
+        _ if measured().any(|run| run.record.whole().is_none()) => None,
+        [] => None,
+        [only] => Some(only.clone()),
+        _ => Some(sum::add_up(&whole)?),
+    };
     let errors = (records.iter().filter_map(|record| record.errors()))
         .reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)));
-    let point = Point {
+    let blocks = if row.has_short_runs() { UNPAIRED_BLOCKS } else { BLOCKS };
+    row.point = Point {
         target: runs[0].target.clone(),
         case: runs[0].case.clone(),
         level: records[0].level(),
-        runs: rates.len(),
-        ok_per_sec: estimate(&rates),
-        latency_ms: latency(&records)?,
+        runs: measured().map(|run| run.count()).sum(),
+        ok_per_sec: match row.samples.is_empty() {
+            true => estimate(&row.repeats(Figure::Throughput)),
+            false => samples::throughput(&Vec::from_iter(&row.samples), blocks),
+        },
+        latency_ms: sum.as_ref().map_or_else(|| median_latency(&records), |sum| sum.latency_ms),
         errors: errors.map(|(errors, _)| errors),
         error_share: (errors.filter(|(_, ended)| *ended > 0))
             .map(|(errors, ended)| errors as f64 / ended as f64),
-        cut_off_share: mean(&whole.iter().filter_map(|run| cut_off_share(run)).collect::<Vec<_>>()),
-        server: server(&whole),
-        warnings: warnings(&records),
-        requirements: requirements(&records, if_dead),
+        cut_off_share: mean(&Vec::from_iter(runs.iter().filter_map(|run| cut_off_share(run)))),
+        server: server(&whole, row.runs_made()),
+        warnings: warnings(&row, &whole),
         ..Point::default()
     };
-    Ok(Pooled { point, records })
+    row.point.requirements = match sum.filter(|_| !row.samples.is_empty()) {
+        None => requirements(&records, if_dead),
+        Some(mut sum) => {
+            let outage = sequence::outage(&row.samples, &sum).filter(|it| !row.has(it.code));
+            row.point.warnings.extend(outage.into_iter().chain(sequence::carry_over(&row)));
+            sum.warnings = row.point.warnings.clone();
+            if records.iter().any(|run| has_died(run)) {
+                if_dead.into()
+            } else {
+                sum::check_as(&whole, &sum)
+            }
+        }
+    };
+    Ok(row)
 }
 
 /// About how much of a closed loop's rate is lost with the requests in flight at its end.
 ///
 /// One that only stood in a queue is no loss, since the server was busy with others. A run starts
 /// with nothing in flight, so its quickest reply shows how long a request takes without a queue.
-fn cut_off_share(run: &RunResult) -> Option<f64> {
+fn cut_off_share(saved: &StudyRun) -> Option<f64> {
+    let run = saved.record.whole()?;
     let requests = run.requests;
     let in_flight = requests.unfinished as f64 / requests.started.max(1) as f64;
-    let in_service = run.latency_ms.min? / 1000.0 / run.elapsed_s;
+    let in_service = run.latency_ms.min? / 1000.0 / run.elapsed_s * saved.count() as f64;
     (run.plan.rate.is_none() && requests.completed > 0).then(|| in_flight.min(in_service))
 }
 
-/// Percentiles cannot be averaged. Samples are merged, and without them one run stands for all.
-fn latency(records: &[&Record]) -> Result<Summary, FileError> {
+/// Percentiles cannot be averaged, so without samples to merge one run stands for all.
+fn median_latency(records: &[&Record]) -> Summary {
     let mut measured: Vec<(f64, &Record)> =
         records.iter().filter_map(|record| Some((record.ok_per_sec()?, *record))).collect();
-    let whole: Option<Vec<&RunResult>> =
-        measured.iter().map(|(_, record)| record.whole()).collect();
-    if let Some(runs) = whole.filter(|runs| runs.len() > 1) {
-        let mut merged = Distribution::default();
-        for run in runs {
-            merged.merge(&Distribution::decode(&run.histograms.latency_ns)?);
-        }
-        return Ok(merged.summary());
-    }
     measured.sort_by(|a, b| a.0.total_cmp(&b.0));
     let median = measured.get(measured.len().saturating_sub(1) / 2);
-    Ok(median.map(|(_, record)| record.latency_ms()).unwrap_or_default())
+    median.map(|(_, record)| record.latency_ms()).unwrap_or_default()
 }
 
-/// A row's `cpu_s` is that of one run.
-fn server(runs: &[&RunResult]) -> Vec<ServerUsage> {
+/// A row's `cpu_s` is that of one run, of the `made` that `runs` stand for.
+fn server(runs: &[&RunResult], made: usize) -> Vec<ServerUsage> {
     let mut pooled = usage::pool(runs);
-    for tree in &mut pooled {
-        let watched = runs.iter().flat_map(|run| &run.server).filter(|it| it.name == tree.name);
-        tree.cpu_s /= watched.count() as f64;
-    }
+    pooled.iter_mut().for_each(|tree| tree.cpu_s /= made as f64);
     pooled
 }
 
-fn warnings(records: &[&Record]) -> Vec<Warning> {
-    let all = records.iter().flat_map(|record| record.warnings());
-    let mut warnings: Vec<Warning> = group_by(all, |warning| warning.code as u8)
+fn warnings(row: &Pooled, whole: &[&RunResult]) -> Vec<Warning> {
+    let all = row.records().flat_map(Record::warnings);
+    let mut warnings: Vec<Warning> = group_by(all, |warning| warning.code)
         .iter()
-        .map(|same| among(records, same[0]))
+        .filter_map(|same| among(row, same[0]))
         .collect();
     // Runs that are too short to be judged alone are judged together.
-    let mut pooled =
-        contention::warnings(&Vec::from_iter(records.iter().filter_map(|run| run.whole())));
+    let mut pooled = contention::warnings(whole);
     pooled.retain(|warning| !has(&warnings, warning.code));
     warnings.extend(pooled);
-    if let [first, second, ..] =
-        &group_by(records.iter().filter_map(|run| run.url()), |url| *url)[..]
-    {
+    if let [first, second, ..] = &group_by(row.records().filter_map(Record::url), |url| *url)[..] {
         let message = format!(
             "runs of {} and {} count as repeats of one target; if they are two, name each with NAME=FILE",
             first[0], second[0]
         );
         warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
     }
-    if records.iter().filter_map(|run| run.whole()).any(|run| run.interrupted || run.aborted) {
+    if whole.iter().any(|run| run.interrupted || run.aborted) {
         let message = "a run was cut short, and counts like the others; repeat it";
         warnings.push(Warning::new(WarningCode::UnlikeRuns, message));
     }
@@ -129,20 +209,23 @@ fn warnings(records: &[&Record]) -> Vec<Warning> {
 }
 
 /// A warning's figures are one run's, where the point's are those of all.
-fn among(records: &[&Record], first: &Warning) -> Warning {
-    let warned = records.iter().filter(|record| has(record.warnings(), first.code)).count();
-    let place = match (warned, records.len()) {
-        (_, 1) => String::new(),
+fn among(row: &Pooled, first: &Warning) -> Option<Warning> {
+    let warned = row.runs.iter().filter(|run| has(run.record.warnings(), first.code));
+    let place = match (warned.map(|run| run.count()).sum::<usize>(), row.runs_made()) {
+        _ if row.runs.len() == 1 => String::new(),
+        (warned, all) if OCCASIONAL.contains(&first.code) && 10 * warned <= all => return None,
         (1, all) => format!("in 1 of {all} runs, "),
+        _ if row.has_short_runs() => String::new(),
         (warned, all) => format!("in {warned} of {all} runs; in the first, "),
     };
-    Warning::new(first.code, place + &first.message)
+    Some(Warning::new(first.code, place + &first.message))
 }
 
+/// For runs that were not made in rounds: each requirement, from a run that failed it if one did.
 fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<RequirementCheck> {
-    let checks = records.iter().flat_map(|record| {
-        let died = record.ok_per_sec().is_none() || has(record.warnings(), WarningCode::TargetDied);
-        if died { if_dead } else { record.whole().map_or(&[][..], |run| &run.requirements) }
+    let checks = records.iter().flat_map(|record| match record.whole() {
+        _ if has_died(record) => if_dead,
+        whole => whole.map_or(&[][..], |run| &run.requirements),
     });
     group_by(checks, |check| &check.requirement)
         .iter()
@@ -154,7 +237,6 @@ fn requirements(records: &[&Record], if_dead: &[RequirementCheck]) -> Vec<Requir
 /// keeps throng busy with errors would not.
 pub fn is_held_back(point: &Point) -> bool {
     has(&point.warnings, WarningCode::ClientLimit)
-        || has(&point.warnings, WarningCode::GeneratorPaused)
-        || has(&point.warnings, WarningCode::GeneratorBound)
-            && point.error_share.is_none_or(|share| share < 0.5)
+        || has(&point.warnings, GeneratorPaused)
+        || has(&point.warnings, GeneratorBound) && point.error_share.is_none_or(|share| share < 0.5)
 }

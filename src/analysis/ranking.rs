@@ -88,7 +88,8 @@ pub fn rank<'a>(study: &'a StudyResult, cases: &[&'a str]) -> Ranking<'a> {
         }
     }
     let pooled: Vec<Vec<Pooled>> =
-        (entries.iter().map(|rows| rows.iter().map(|row| pooled(study, row)).collect())).collect();
+        (entries.iter().map(|rows| rows.iter().map(|row| Pooled::of(study, row)).collect()))
+            .collect();
     let count = entries.len();
     let mut ratios = vec![vec![Ratio { value: Some(1.0), ..Ratio::default() }; count]; count];
     for (a, b) in (0..count).flat_map(|a| (0..a).map(move |b| (a, b))) {
@@ -121,14 +122,6 @@ fn standing_row<'a>(study: &'a StudyResult, target: &str, case: &str) -> Result<
     let peak = alive().rev().max_by(|a, b| rate(a).total_cmp(&rate(b))).ok_or(Reason::Died)?;
     let top_rate = alive().rfind(|point| point.level.rate.is_some() && rate(point) > 0.0);
     (rate(peak) > 0.0).then(|| top_rate.unwrap_or(peak)).ok_or(Reason::NoneOk)
-}
-
-fn pooled<'a>(study: &'a StudyResult, point: &Point) -> Pooled<'a> {
-    let records = (study.runs.iter())
-        .filter(|run| run.target == point.target && run.case == point.case)
-        .map(|run| &run.record)
-        .filter(|record| record.level() == point.level);
-    Pooled { point: point.clone(), records: records.collect() }
 }
 
 fn has_one_rate((a, b): (&Pooled, &Pooled)) -> bool {

@@ -1,4 +1,4 @@
-//! Means and ratios over repeats, with 95% intervals.
+//! 95% intervals: by resampling for runs made in rounds, and Student's or Welch's for any others.
 //!
 //! The unit is the run: requests within one are far from independent, so they give no interval.
 
@@ -9,11 +9,57 @@ use crate::results::{Estimate, Ratio};
 
 /// The least relative error of a ratio. Counts are whole and runs end in mid-request, so repeats
 /// that agree exactly still show nothing finer.
-const RESOLUTION: f64 = 0.002;
+pub const RESOLUTION: f64 = 0.002;
 
 /// How many standard errors the interval reaches to each side.
 fn reach(freedom: f64) -> Option<f64> {
     Some(StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975))
+}
+
+/// How far the interval of a figure reaches to each side. `figure` gives it for any list of the
+/// `units`, which are drawn with replacement. The draws are seeded, so a file always reads the same.
+///
+/// The resamples' spread is widened as Student's interval is, since their own percentiles would
+/// cover far too seldom with few units.
+pub fn resampled_margin(units: usize, figure: impl Fn(&[usize]) -> f64) -> Option<f64> {
+    const RESAMPLES: usize = 400;
+    let count = units as f64;
+    let reach = reach(count - 1.0)? * (count / (count - 1.0)).sqrt();
+    let (mut random, mut picks) = (fastrand::Rng::with_seed(1), vec![0; units]);
+    let resample = |_| {
+        picks.fill_with(|| random.usize(..units));
+        // One that holds only empty rounds has no logarithm.
+        Some(figure(&picks)).filter(|value| value.is_finite())
+    };
+    let values: Vec<f64> = (0..RESAMPLES).filter_map(resample).collect();
+    Some(if values.len() > 1 { reach * values.std_dev() } else { 0.0 })
+}
+
+/// By how much to widen an interval before acting on it while rounds are still being added.
+///
+/// Whoever looks again and again, and stops at the first narrow interval, stops on a lucky one.
+pub fn caution(rounds: usize) -> f64 {
+    1.0 + 4.0 / rounds as f64
+}
+
+/// The same before a verdict, since every look is another chance of a false one. It makes a 95%
+/// interval one of about 99.9%.
+pub fn verdict_caution(rounds: usize) -> f64 {
+    1.7 * caution(rounds)
+}
+
+/// The factor by which a line through the values' logarithms rises from the first to the last, if
+/// the values follow that line far too closely for chance.
+pub fn trend(values: &[f64]) -> Option<f64> {
+    const STANDARD_ERRORS: f64 = 6.0;
+    let logs: Vec<f64> = values.iter().map(|value| value.ln()).collect();
+    let places: Vec<f64> = (0..logs.len()).map(|place| place as f64).collect();
+    let slope = (&places).covariance(&logs) / (&places).variance();
+    let explained = slope * slope * (&places).variance();
+    let count = logs.len() as f64;
+    let is_clear =
+        explained * (count - 2.0) > STANDARD_ERRORS.powi(2) * ((&logs).variance() - explained);
+    is_clear.then(|| (slope * (count - 1.0)).exp())
 }
 
 /// Summed first, so that the mean of one value is that value.

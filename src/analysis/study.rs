@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::point::{Pooled, pool};
 use super::regression::{self, RegressionLimit};
-use super::{comparison, group_by, has, likeness, targets, usage};
+use super::samples::Figure;
+use super::{comparison, group_by, has, likeness, sequence, sum, targets, usage};
 use crate::results::{
     FileError, Level, Point, RequirementCheck, StudyResult, StudyRun, Verdict, Warning, WarningCode,
 };
@@ -13,7 +14,8 @@ use crate::results::{
 /// Works out the points, summaries, costs and warnings of a study from its runs and prices, and
 /// holds it to `limits`.
 pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(), FileError> {
-    let limits = regression::with_implied(limits);
+    sum::sum_short_runs(&mut study.runs)?;
+    let (limits, is_one_sweep) = (regression::with_implied(limits), study.planned_runs.is_some());
     let by_target = group_by(&study.runs, |run| &run.target);
     let names: Vec<&str> = by_target.iter().map(|runs| runs[0].target.as_str()).collect();
     let mut points = Vec::new();
@@ -22,7 +24,7 @@ pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(
     let if_dead = unmet(&study.runs);
     for runs in group_by(&study.runs, |run| &run.case) {
         let mut series = (group_by(runs, |run| &run.target).iter())
-            .map(|runs| series(runs, &if_dead))
+            .map(|runs| series(runs, &if_dead, is_one_sweep))
             .collect::<Result<Vec<_>, _>>()?;
         series.sort_by_key(|series| order[series[0].point.target.as_str()]);
         mark_unequal_keepalive(&mut series);
@@ -38,6 +40,9 @@ pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(
         points.extend(case);
     }
     study.costs = targets::costs(&names, &summaries, &study.prices);
+    // A study that is concluded again, against another baseline, has them already.
+    let concluded = [WarningCode::MixedTools, WarningCode::UnequalKeepalive];
+    study.warnings.retain(|warning| !concluded.contains(&warning.code));
     study.warnings.extend(mixed_tools(&study.runs).into_iter().chain(keepalive_warning(&points)));
     study.regression = regression::summarise(&points, &limits);
     (study.points, study.targets) = (points, summaries);
@@ -58,18 +63,17 @@ fn rising(a: &Level, b: &Level) -> Ordering {
         .unwrap_or(Ordering::Equal)
 }
 
-fn key(level: Level) -> [Option<u64>; 3] {
-    [level.connections, level.rate.map(f64::to_bits), level.rate_end.map(f64::to_bits)]
-}
-
 /// One target's points in one case, by rising load.
 fn series<'a>(
     runs: &[&'a StudyRun],
     if_dead: &[RequirementCheck],
+    is_one_sweep: bool,
 ) -> Result<Vec<Pooled<'a>>, FileError> {
-    let levels = group_by(runs.iter().copied(), |run| key(run.record.level()));
-    let mut series =
-        levels.iter().map(|runs| pool(runs, if_dead)).collect::<Result<Vec<_>, _>>()?;
+    let levels = group_by(runs.iter().copied(), |run| run.record.level().key());
+    let mut series = levels
+        .iter()
+        .map(|runs| pool(runs, if_dead, is_one_sweep))
+        .collect::<Result<Vec<_>, _>>()?;
     series.sort_by(|a, b| rising(&a.point.level, &b.point.level));
     Ok(series)
 }
@@ -85,6 +89,7 @@ fn compare_to_baseline(
     let has_baseline = series[0][0].point.target == names[0];
     let (baseline, others) = series.split_at_mut(usize::from(has_baseline));
     let baseline = baseline.first_mut().map_or(&mut [][..], Vec::as_mut_slice);
+    baseline.iter_mut().for_each(|row| row.point.warnings.extend(sequence::trend(row, None)));
     let mut met = HashSet::new();
     for own in others {
         let has_one_level = own.len() == 1;
@@ -92,6 +97,7 @@ fn compare_to_baseline(
             let place = counterpart(baseline, row, has_one_level);
             met.insert((place, row.point.target.clone()));
             let base = place.map(|place| &baseline[place]);
+            row.point.warnings.extend(sequence::trend(row, base));
             if let Some(base) = base {
                 compare(row, base, study.planned_runs.is_some());
             }
@@ -124,8 +130,8 @@ fn compare(row: &mut Pooled, base: &Pooled, is_one_sweep: bool) {
         row.point.verdict = Verdict::Unlike;
     } else {
         (row.point.ratio_of, row.point.ratio, row.point.verdict) = comparison::speed(row, base);
-        row.point.p50_ratio = comparison::latency(row, base, |latency| latency.p50);
-        row.point.p99_ratio = comparison::latency(row, base, |latency| latency.p99);
+        row.point.p50_ratio = comparison::latency(row, base, Figure::P50);
+        row.point.p99_ratio = comparison::latency(row, base, Figure::P99);
     }
     let replies = statuses.or_else(|| likeness::sizes(row, base));
     for (code, message) in
@@ -136,7 +142,7 @@ fn compare(row: &mut Pooled, base: &Pooled, is_one_sweep: bool) {
 }
 
 fn mark_unequal_keepalive(series: &mut [Vec<Pooled>]) {
-    for level in group_by(series.iter_mut().flatten(), |pooled| key(pooled.point.level)) {
+    for level in group_by(series.iter_mut().flatten(), |pooled| pooled.point.level.key()) {
         let Some(keeper) = level.iter().find(|pooled| pooled.kept_alive() == Some(true)) else {
             continue;
         };

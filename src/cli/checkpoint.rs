@@ -20,6 +20,8 @@ pub struct Checkpoint {
     kept: Option<PathBuf>,
     /// The runs in `file`, once this command has saved some.
     saved: Option<usize>,
+    /// The entries of its `runs`, of which one may be the sum of many runs.
+    entries: usize,
 }
 
 /// Named after the sweep's plan, so that the same command finds it again.
@@ -39,7 +41,8 @@ fn holds_result(file: &OutputFile) -> bool {
 
 impl Checkpoint {
     /// For a sweep that cannot be resumed.
-    pub const NONE: Self = Self { file: None, is_scratch: false, kept: None, saved: None };
+    pub const NONE: Self =
+        Self { file: None, is_scratch: false, kept: None, saved: None, entries: 0 };
 
     pub fn new(outputs: &Outputs, outline: &Outline) -> Self {
         let (file, is_scratch, kept) = match outputs.json_file() {
@@ -50,7 +53,7 @@ impl Checkpoint {
             }
             Some(named) => (Some(named.clone()), false, None),
         };
-        Self { file, is_scratch, kept, saved: None }
+        Self { file, is_scratch, kept, saved: None, entries: 0 }
     }
 
     fn existing_file(&self) -> Option<&Path> {
@@ -83,7 +86,7 @@ impl Checkpoint {
                 }
                 say(&format!(
                     "note: this sweep stopped earlier after run {}, and starts afresh; to carry on instead, press Ctrl-C now and add --resume\n",
-                    study.runs.len()
+                    study.runs_made()
                 ));
                 Ok(Vec::new())
             }
@@ -91,11 +94,14 @@ impl Checkpoint {
         }
     }
 
-    /// The first call writes the file, and each later one adds the last run. A failure is told
-    /// once, and the sweep goes on: its result can still be printed.
+    /// Adds the last run to the file. It is written anew at first, and when short runs have been
+    /// summed. A failure is told once, and the sweep goes on: its result can still be printed.
     pub fn save(&mut self, so_far: &StudyResult) {
         let Some(file) = &self.file else { return };
-        let written = match self.saved.replace(so_far.runs.len()).and(so_far.runs.last()) {
+        let has_one_more = self.entries + 1 == so_far.runs.len();
+        self.entries = so_far.runs.len();
+        let was_saved = self.saved.replace(so_far.runs_made()).is_some();
+        let written = match so_far.runs.last().filter(|_| was_saved && has_one_more) {
             Some(run) => {
                 file.replace_end(END_OF_RUNS.len(), &format!(",{}{END_OF_RUNS}", json_line(run)))
             }

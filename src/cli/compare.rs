@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::outputs::OutputFlags;
-use super::report::LARGEST_RESULT;
+use super::report::{BaselineFlag, LARGEST_RESULT};
 use super::{Exit, values};
 use crate::import;
 use crate::plan::text_file::read_lossy;
@@ -18,6 +18,8 @@ pub struct Args {
     /// Saved results; the first is the baseline. A name given twice adds runs to that target
     #[arg(value_name = "[NAME=]FILE", required = true)]
     files: Vec<String>,
+    #[command(flatten)]
+    baseline: BaselineFlag,
     #[command(flatten)]
     gate: GateFlags,
     /// A target's price a month, for the cost of a request; repeatable
@@ -39,7 +41,8 @@ pub fn main(args: Args) -> Result<Exit> {
     let files = args.files.iter().map(|argument| read(argument)).collect::<Result<Vec<_>>>()?;
     let paths: Vec<&Path> = files.iter().map(|file| file.path.as_path()).collect();
     let mut outputs = args.output.open(&paths)?;
-    let result = study::compare(files, &args.price, &args.gate.max_regression)?;
+    let result =
+        study::compare(files, args.baseline.name(), &args.price, &args.gate.max_regression)?;
     let exit = result.regression.as_ref().map_or(Exit::Done, |check| check.outcome().into());
     outputs.write(&Document::Study(result.into()))?;
     Ok(exit)

@@ -68,7 +68,7 @@ pub fn main(args: Args) -> Result<Exit> {
         "Two built-in servers wait {}ms for a pretend database on each request. \"pool\" has {WORKERS} workers\n\
          that block while they wait; \"async\" has no such limit. Comparing them: {}.\n\n",
         SIMULATED_IO.as_millis(),
-        dry_run::length(&study.outline(study.schedule().len())?)
+        dry_run::length(&study.outline(study.schedule().len(), study.goal()?)?)
     ));
     let exit = args.flags.run(&study, Vec::new(), Checkpoint::NONE, &mut outputs)?;
     if io::stderr().is_terminal() {

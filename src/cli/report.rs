@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::Exit;
 use super::outputs::OutputFlags;
@@ -21,14 +21,29 @@ pub struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     #[command(flatten)]
+    baseline: BaselineFlag,
+    #[command(flatten)]
     output: OutputFlags,
+}
+
+#[derive(clap::Args)]
+pub struct BaselineFlag {
+    /// The target that the others are compared with [default: the first]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
+}
+
+impl BaselineFlag {
+    pub fn name(&self) -> Option<&str> {
+        self.baseline.as_deref()
+    }
 }
 
 pub fn main(args: Args) -> Result<Exit> {
     let paths: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
     let document = match paths[..] {
-        [only] => concluded(only)?,
-        _ => side_by_side(&paths)?,
+        [only] => concluded(only, args.baseline.name())?,
+        _ => side_by_side(&paths, args.baseline.name())?,
     };
     let mut outputs = match document {
         Document::Run(_) => args.output.open_for_run(&paths)?,
@@ -40,24 +55,31 @@ pub fn main(args: Args) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// A sweep that was killed has saved its runs and no conclusions.
-fn concluded(path: &Path) -> Result<Document> {
+/// A sweep that was killed has saved its runs and no conclusions. Another baseline needs new ones.
+fn concluded(path: &Path, baseline: Option<&str>) -> Result<Document> {
     let mut document = read(path)?;
-    if let Document::Study(study) = &mut document
-        && study.points.is_empty()
-    {
-        study.interrupted = study.planned_runs > Some(study.runs.len());
-        analysis::conclude(study, &[]).with_context(|| path.display().to_string())?;
+    match (&mut document, baseline) {
+        (Document::Study(study), _) if study.points.is_empty() || baseline.is_some() => {
+            study.interrupted = study.lacks_runs();
+            if let Some(name) = baseline {
+                study.put_first(name).map_err(anyhow::Error::msg)?;
+            }
+            let limits = study.regression.iter().flat_map(|gate| &gate.limits);
+            let limits = Vec::from_iter(limits.filter_map(|limit| limit.parse().ok()));
+            analysis::conclude(study, &limits).with_context(|| path.display().to_string())?;
+        }
+        (_, Some(_)) => bail!("--baseline: {} has only one target; drop the flag", path.display()),
+        _ => {}
     }
     Ok(document)
 }
 
-fn side_by_side(paths: &[&Path]) -> Result<Document> {
+fn side_by_side(paths: &[&Path], baseline: Option<&str>) -> Result<Document> {
     let saved = |path: &&Path| {
         Ok(Saved { name: None, path: path.into(), found: vec![Found::Own(read(path)?)] })
     };
     let files = paths.iter().map(saved).collect::<Result<_>>()?;
-    Ok(Document::Study(study::compare(files, &[], &[])?.into()))
+    Ok(Document::Study(study::compare(files, baseline, &[], &[])?.into()))
 }
 
 pub fn read(path: &Path) -> Result<Document> {

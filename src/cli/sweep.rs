@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Arg, ArgAction};
@@ -14,15 +15,16 @@ use super::engine_flags::{EngineFlags, refuse_sharding};
 use super::load_flags::LoadFlags;
 use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
+use super::report::BaselineFlag;
 use super::signals::Signals;
 use super::{Exit, values};
-use crate::plan::units::parse_size;
+use crate::plan::units::{parse_duration, parse_size};
 use crate::plan::{self, REDACTED};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
-use crate::results::StudyRun;
+use crate::results::{StudyRun, baseline_among};
 use crate::study::file::StudyFile;
-use crate::study::{self, Local, Runner, Study, SweepEvent, Target};
+use crate::study::{self, Local, Runner, Study, SweepEvent, Target, parse_precision};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -70,9 +72,17 @@ pub struct SweepFlags {
     /// Print the plan and its length, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Runs for each target, case and level [default: 3]
+    /// Runs for each target, case and level [default: 3 with -d or -n, or else as many as needed]
     #[arg(long, value_name = "N", value_parser = parse_size, help_heading = "Load")]
     repeats: Option<usize>,
+    /// Add rounds to each row until its interval is within this, such as 2% [default: 3%, without -d, -n and --repeats]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_precision, help_heading = "Load")]
+    precision: Option<f64>,
+    /// The most that the whole sweep may take [default: 36s a row; 3m a row with --precision or --max-regression]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, help_heading = "Load")]
+    budget: Option<Duration>,
+    #[command(flatten)]
+    baseline: BaselineFlag,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
@@ -106,7 +116,8 @@ pub fn main(args: Args) -> Result<Exit> {
     let inputs = args.engine.input_files().map(PathBuf::from).collect();
     let mut outputs = args.flags.apply(&mut study, file, &args.arguments, inputs)?;
     let mut runner = args.engine.runner(&study.base, &study.connections)?;
-    let checkpoint = Checkpoint::new(&outputs, &study.outline(study.schedule().len())?);
+    let checkpoint =
+        Checkpoint::new(&outputs, &study.outline(study.schedule().len(), study.goal()?)?);
     let is_read = args.resume || !args.flags.dry_run;
     let earlier = if is_read { checkpoint.earlier_runs(args.resume)? } else { Vec::new() };
     args.flags.run_on(&mut *runner, &study, earlier, checkpoint, &mut outputs)
@@ -152,12 +163,25 @@ impl SweepFlags {
         mut inputs: Vec<PathBuf>,
     ) -> Result<Outputs> {
         let flags = self.load.settings(script_args, study.base.source.script.is_some())?;
-        let typed = flags.keys().cloned().chain(self.repeats.map(|_| "repeats".into()));
+        let own = [
+            self.repeats.and(Some("repeats")),
+            self.precision.and(Some("precision")),
+            self.budget.and(Some("budget")),
+        ];
+        let typed = flags.keys().cloned().chain(own.into_iter().flatten().map(Into::into));
         study.base.typed_flags = file.is_some().then(|| typed.collect());
         study.set_flags(&flags)?;
         study.repeats = self.repeats.unwrap_or(study.repeats);
+        study.chooses_repeats = self.repeats.is_none() && (file.is_none() || study.chooses_repeats);
+        study.precision = self.precision.or(study.precision);
+        study.budget = self.budget.or(study.budget);
         refuse_sharding(&study.base)?;
         file.as_ref().map_or_else(|| study.validate(), |file| file.validate(study))?;
+        if let Some(name) = self.baseline.name() {
+            let names = study.targets.iter().map(|target| target.name.as_str());
+            let place = baseline_among(names, name).map_err(anyhow::Error::msg)?;
+            study.targets[..=place].rotate_right(1);
+        }
         inputs.extend(file.into_iter().flat_map(|file| file.inputs).chain(study.input_files()));
         self.output.open(&values::as_paths(&inputs))
     }
@@ -184,14 +208,15 @@ impl SweepFlags {
         mut checkpoint: Checkpoint,
         outputs: &mut Outputs,
     ) -> Result<Exit> {
-        let to_make = study.remaining(&earlier)?.len();
+        let (to_make, goal) = (study.remaining(&earlier)?.len(), study.goal()?);
         if self.dry_run {
-            return outputs.print_outline(&study.outline(to_make)?).map(|()| Exit::Done);
+            return outputs.print_outline(&study.outline(to_make, goal)?).map(|()| Exit::Done);
         }
         outputs.keep_stdout_whole()?;
         let signals = Signals::install()?;
         signals.set_graceful(true);
-        let progress = StudyProgress::of_sweep(earlier.len() + to_make, outputs.allows_live_view());
+        let runs = goal.is_none().then_some(earlier.len() + to_make);
+        let progress = StudyProgress::of_sweep(runs, outputs.allows_live_view());
         let shared = RefCell::new(&mut *outputs);
         let on_interval = &mut |interval: &_| {
             progress.show_interval(interval);

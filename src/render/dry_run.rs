@@ -7,8 +7,13 @@ use super::table::Table;
 use super::units::{clock, counted, grouped};
 use crate::results::{Level, Outline, OutlineEntry};
 
-/// Such as `24 runs, about 4m 48s`.
+const CHOSEN: &str = "Each run: as short as the servers allow, after a warm-up";
+
+/// Such as `24 runs, about 4m 48s`, or with a goal `at most 4m 48s`.
 pub fn length(outline: &Outline) -> String {
+    if let Some(goal) = outline.goal {
+        return format!("at most {}", clock(Duration::from_secs_f64(goal.budget_s)));
+    }
     let time = outline
         .length_s
         .map(|seconds| format!(", about {}", clock(Duration::from_secs_f64(seconds))));
@@ -47,11 +52,16 @@ pub fn text(outline: &Outline) -> String {
         let limits: Vec<String> = limits.into_iter().flatten().collect();
         format!("Each run: {} after a warm-up of {}s", limits.join(" or "), plan.warmup_s)
     });
+    let repeats = match outline.goal.map(|goal| goal.precision) {
+        None => outline.repeats.to_string(),
+        Some(None) => "until --max-regression is decided".into(),
+        Some(Some(share)) => format!("until each interval is within {:.1}%", 100.0 * share),
+    };
     let lines = [
         list("Connections", |level| level.connections.map(|count| count as f64)),
         list("Requests a second", |level| level.rate),
-        Some(format!("Repeats: {}, with the targets taking turns", outline.repeats)),
-        each,
+        Some(format!("Repeats: {repeats}, with the targets taking turns")),
+        if outline.chooses_length { Some(CHOSEN.into()) } else { each },
         Some(format!("In all: {}", length(outline))),
     ];
     let lines = Block::Sentences(lines.into_iter().flatten().collect());

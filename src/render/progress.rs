@@ -120,19 +120,20 @@ fn sparkline(history: &VecDeque<Option<f64>>, width: usize) -> String {
 /// The view of a sweep or a search. Its sparklines and counts carry on from run to run.
 pub struct StudyProgress {
     view: RefCell<View>,
-    runs: usize,
+    /// Unknown in a sweep that adds rounds as it needs them.
+    runs: Option<usize>,
 }
 
 impl StudyProgress {
-    pub fn of_sweep(runs: usize, is_wanted: bool) -> Self {
+    pub fn of_sweep(runs: Option<usize>, is_wanted: bool) -> Self {
         Self {
-            view: View::new(is_wanted, Some(0.0), "waiting for the servers").drawn().into(),
+            view: View::new(is_wanted, runs.map(|_| 0.0), "waiting for the servers").drawn().into(),
             runs,
         }
     }
 
     pub fn of_search(is_wanted: bool) -> Self {
-        Self { view: View::new(is_wanted, None, "starting").drawn().into(), runs: 0 }
+        Self { view: View::new(is_wanted, None, "starting").drawn().into(), runs: None }
     }
 
     pub fn show_run(
@@ -143,10 +144,12 @@ impl StudyProgress {
         case: &str,
         level: Level,
     ) {
-        let left = left.map(|left| format!(", {} left", clock(left))).unwrap_or_default();
+        let (of, at_most) =
+            self.runs.map_or((String::new(), "at most "), |all| (format!(" of {all}"), ""));
+        let left = left.map(|left| format!(", {at_most}{} left", clock(left))).unwrap_or_default();
         let place = printable(&place(target, case, level));
-        let stage = format!("run {} of {}{left}: {place}", done + 1, self.runs);
-        self.view.borrow_mut().show(Some(done as f64 / self.runs as f64), stage);
+        let stage = format!("run {}{of}{left}: {place}", done + 1);
+        self.view.borrow_mut().show(self.runs.map(|all| done as f64 / all as f64), stage);
     }
 
     pub fn show_interval(&self, interval: &Interval) {

@@ -21,6 +21,8 @@ pub struct StudyResult {
     pub planned_runs: Option<usize>,
     /// Whether a sweep has not made them all.
     pub interrupted: bool,
+    /// What a sweep aimed at, if it added rounds as they were needed.
+    pub goal: Option<Goal>,
     /// Monthly prices by target.
     pub prices: BTreeMap<String, f64>,
     /// One for each case, load level and target, in that order.
@@ -37,10 +39,38 @@ pub struct StudyResult {
     pub runs: Vec<StudyRun>,
 }
 
+/// When a sweep stops adding rounds.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Goal {
+    /// How far an interval may reach to each side, as a share. Null if only a gate has to decide.
+    pub precision: Option<f64>,
+    /// The most that the sweep may take.
+    pub budget_s: f64,
+}
+
 impl StudyResult {
+    /// How many runs were made, each short one included.
+    pub fn runs_made(&self) -> usize {
+        self.runs.iter().map(StudyRun::count).sum()
+    }
+
+    /// Whether it lacks runs of its sweep. The file of a killed sweep may hold them all.
+    pub fn lacks_runs(&self) -> bool {
+        self.planned_runs > Some(self.runs_made()) || self.goal.is_some() && self.interrupted
+    }
+
     /// Runs from which nothing has been concluded yet.
     pub fn of(runs: Vec<StudyRun>) -> Self {
         Self { schema_version: SCHEMA_VERSION, kind: Kind::Study, runs, ..Self::default() }
+    }
+
+    /// Makes a target the baseline of what is concluded next. The error lists the targets.
+    pub(crate) fn put_first(&mut self, target: &str) -> Result<(), String> {
+        let names = self.runs.iter().map(|run| run.target.as_str());
+        let first = baseline_among(names, target)?;
+        self.runs[..=first].rotate_right(1);
+        Ok(())
     }
 
     /// It passes if it is whole, some request was ok, every requirement held and nothing regressed.
@@ -59,6 +89,17 @@ impl StudyResult {
     pub fn is_gated(&self) -> bool {
         self.regression.is_some() || self.points.iter().any(|point| !point.requirements.is_empty())
     }
+}
+
+/// The place of the target that `--baseline` names.
+pub(crate) fn baseline_among<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    wanted: &str,
+) -> Result<usize, String> {
+    names.clone().position(|name| name == wanted).ok_or_else(|| {
+        let names = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(names)).join(", ");
+        format!("--baseline {wanted}: no target has that name; give one of {names}")
+    })
 }
 
 /// The runs of one target, case and load level.
@@ -101,7 +142,7 @@ pub struct Point {
     pub server: Vec<ServerUsage>,
     /// The first warning of each kind that its runs raised.
     pub warnings: Vec<Warning>,
-    /// Each requirement, from a run that failed it if one did.
+    /// Each requirement, held against all its runs together.
     pub requirements: Vec<RequirementCheck>,
     /// What `--max-regression` found here. A baseline's point has the rows that others lack.
     #[serde(default)]
@@ -126,7 +167,7 @@ pub enum Speed {
     P50,
 }
 
-/// A mean over repeats, and its 95% interval. One run gives no interval.
+/// A figure over all runs, and its 95% interval. One run gives no interval.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     /// The mean.
@@ -137,7 +178,7 @@ pub struct Estimate {
     pub high: Option<f64>,
 }
 
-/// One mean over another, and its 95% interval.
+/// One row's figure over another's, and its 95% interval.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ratio {
     /// The ratio.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{PartialRun, PlanSummary, RunResult, Summary, Tool, Warning};
+use super::{EncodedHistogram, PartialRun, PlanSummary, RunResult, Summary, Tool, Warning};
 use crate::plan::Target;
 
 /// The name of the only case of a study that names none.
@@ -26,6 +26,13 @@ pub struct Level {
     pub rate_end: Option<f64>,
 }
 
+impl Level {
+    /// Equal levels have equal keys.
+    pub(crate) fn key(self) -> [Option<u64>; 3] {
+        [self.connections, self.rate.map(f64::to_bits), self.rate_end.map(f64::to_bits)]
+    }
+}
+
 impl From<&PlanSummary> for Level {
     fn from(plan: &PlanSummary) -> Self {
         Self { connections: Some(plan.connections), rate: plan.rate, rate_end: plan.rate_end }
@@ -39,9 +46,81 @@ pub struct StudyRun {
     pub target: String,
     /// The case's name.
     pub case: String,
+    /// How a sweep came to make it. Null for a run that was not made in rounds.
+    pub turn: Option<Turn>,
     /// The run itself.
     #[serde(flatten)]
     pub record: Record,
+}
+
+/// A run's place in the rounds of a sweep.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Turn {
+    /// From 0. Runs of one case, level and round are compared as a pair.
+    pub round: usize,
+    /// The time since the sweep's run before it, which counts against the budget.
+    pub took_s: f64,
+    /// Whether throng chose its length.
+    pub chosen_length: bool,
+    /// The short runs of which it is the sum, if it is one.
+    pub short_runs: Vec<Sample>,
+}
+
+/// What the intervals need of one run.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Sample {
+    /// From 0.
+    pub round: usize,
+    /// When measuring began, in RFC 3339.
+    pub started_at: String,
+    /// The measured time.
+    pub elapsed_s: f64,
+    /// The longest time in which no request was ok.
+    pub longest_outage_s: f64,
+    /// Ok requests.
+    pub ok: u64,
+    /// Requests that failed or were not ok.
+    pub errors: u64,
+    /// Every latency.
+    pub latency_ns: Option<EncodedHistogram>,
+}
+
+impl Sample {
+    pub(crate) fn of(run: &RunResult, round: usize) -> Self {
+        Self {
+            round,
+            started_at: run.started_at.clone(),
+            elapsed_s: run.elapsed_s,
+            longest_outage_s: run.stalls.longest_outage_ms.unwrap_or(0.0) / 1000.0,
+            ok: run.requests.ok,
+            errors: run.requests.errors(),
+            latency_ns: run.histograms.latency_ns.clone(),
+        }
+    }
+}
+
+impl StudyRun {
+    /// A run that was not made in rounds.
+    pub fn new(target: impl Into<String>, case: impl Into<String>, record: Record) -> Self {
+        Self { target: target.into(), case: case.into(), turn: None, record }
+    }
+
+    /// The short runs of which it is the sum, if it is one.
+    pub fn short_runs(&self) -> &[Sample] {
+        self.turn.as_ref().map_or(&[], |turn| &turn.short_runs)
+    }
+
+    /// How many runs it stands for.
+    pub fn count(&self) -> usize {
+        self.short_runs().len().max(1)
+    }
+
+    /// Whether throng chose its length.
+    pub fn has_chosen_length(&self) -> bool {
+        self.turn.as_ref().is_some_and(|turn| turn.chosen_length)
+    }
 }
 
 /// What is known of a run.
@@ -61,15 +140,16 @@ impl<'de> Deserialize<'de> for StudyRun {
         struct Place {
             target: String,
             case: String,
+            turn: Option<Turn>,
             tool: Option<Tool>,
         }
         let value = serde_json::Value::deserialize(deserializer)?;
-        let read = Place::deserialize(&value).and_then(|Place { target, case, tool }| {
+        let read = Place::deserialize(&value).and_then(|Place { target, case, turn, tool }| {
             let record = match tool {
                 None => Record::Whole(Deserialize::deserialize(&value)?),
                 Some(_) => Record::Partial(Deserialize::deserialize(&value)?),
             };
-            Ok(Self { target, case, record })
+            Ok(Self { target, case, turn, record })
         });
         read.map_err(D::Error::custom)
     }

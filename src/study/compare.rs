@@ -20,11 +20,12 @@ pub struct Saved {
     pub found: Vec<Found>,
 }
 
-/// Sets saved results side by side. The first is the baseline, and those of one name are repeats.
+/// Sets saved results side by side. Those of one name are repeats.
 ///
-/// `prices` are per month, by target.
+/// The `baseline` is the first target unless it names another. `prices` are per month, by target.
 pub fn compare(
     files: Vec<Saved>,
+    baseline: Option<&str>,
     prices: &[(String, f64)],
     max_regression: &[RegressionLimit],
 ) -> Result<StudyResult, StudyError> {
@@ -36,7 +37,7 @@ pub fn compare(
     if let [Saved { found, .. }] = &files[..]
         && let [Found::Own(Document::Study(study))] = &found[..]
     {
-        result.planned_runs = study.planned_runs;
+        (result.planned_runs, result.goal) = (study.planned_runs, study.goal);
     }
     // The places of the runs that came from no study, and so have no case yet.
     let mut single = Vec::new();
@@ -78,6 +79,9 @@ pub fn compare(
     if !max_regression.is_empty() && targets(&result).len() < 2 {
         return invalid(NOTHING_TO_GATE);
     }
+    if let Some(name) = baseline {
+        result.put_first(name).or_else(invalid)?;
+    }
     analysis::conclude(&mut result, max_regression)?;
     Ok(result)
 }
@@ -113,13 +117,12 @@ fn targets(study: &StudyResult) -> HashSet<&str> {
 
 /// Its missing rows are compared with nothing, so a gate would pass them in silence.
 fn unfinished((path, study): (&Path, &StudyResult)) -> Option<Warning> {
-    let planned = study.planned_runs.filter(|planned| study.runs.len() < *planned)?;
     let message = format!(
-        "{} holds {} of its sweep's {planned} runs, so rows may be missing; finish it with --resume",
+        "{} is of a sweep that stopped after run {}, so rows may be missing; finish it with --resume",
         path.display(),
-        study.runs.len()
+        study.runs_made()
     );
-    Some(Warning::new(WarningCode::PartialResult, message))
+    study.lacks_runs().then(|| Warning::new(WarningCode::PartialResult, message))
 }
 
 /// Whether two studies have a target in common, as one sweep does before and after a change.
@@ -134,13 +137,13 @@ fn as_one_target(
     name: &str,
     targets_are_cases: bool,
 ) -> impl Iterator<Item = StudyRun> {
-    runs.into_iter().map(move |StudyRun { target, case, record }| {
+    runs.into_iter().map(move |StudyRun { target, case, turn, record }| {
         let case = match case.as_str() {
             _ if !targets_are_cases => case,
             DEFAULT_CASE => target,
             _ => format!("{target}: {case}"),
         };
-        StudyRun { target: name.into(), case, record }
+        StudyRun { target: name.into(), case, turn, record }
     })
 }
 
@@ -156,7 +159,7 @@ fn name_targets(records: Vec<Record>, name: Option<&str>, file_name: &str) -> Ve
         let server = record.server().filter(|_| has_several);
         let server = server.map(|server| format!(" ({server})")).unwrap_or_default();
         let target = format!("{}{server}", name.or(label).unwrap_or(file_name));
-        StudyRun { target, case: DEFAULT_CASE.into(), record }
+        StudyRun::new(target, DEFAULT_CASE, record)
     };
     records.into_iter().map(place).collect()
 }

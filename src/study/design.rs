@@ -8,10 +8,10 @@ use super::{StudyError, invalid};
 use crate::analysis::RegressionLimit;
 use crate::plan::units::{parse_duration, parse_size};
 use crate::plan::{self, Cores, Plan, PlanError, Rate, Settings};
-use crate::results::{DEFAULT_CASE, Level, Outline, OutlineEntry};
+use crate::results::{DEFAULT_CASE, Goal, Level, Outline, OutlineEntry, StudyRun};
 use crate::watch::Tree;
 
-const MAX_RUNS: usize = 100_000;
+pub(super) const MAX_RUNS: usize = 100_000;
 pub(super) const NOTHING_TO_GATE: &str =
     "--max-regression has nothing to check: give two targets, the baseline first";
 
@@ -31,6 +31,13 @@ pub struct Study {
     pub rates: Vec<Rate>,
     /// Runs per point.
     pub repeats: usize,
+    /// Whether `repeats` is only a default. If no length is given either, or there is a gate, the
+    /// sweep then makes as many rounds as it needs.
+    pub chooses_repeats: bool,
+    /// Adds rounds to each row until its interval reaches no further than this share to each side.
+    pub precision: Option<f64>,
+    /// The most that the whole sweep may take.
+    pub budget: Option<Duration>,
     /// Before each run. The default is a fifth of the run, and at most two seconds.
     pub warmup: Option<Duration>,
     /// How much worse than the baseline each other target may be.
@@ -128,6 +135,12 @@ pub struct Slot<'a> {
 }
 
 impl Slot<'_> {
+    /// Whether a saved run is of its target, case and level.
+    pub(super) fn is_of(&self, run: &StudyRun) -> bool {
+        (&self.target.name, &self.case.name, self.level())
+            == (&run.target, &run.case, run.record.level())
+    }
+
     /// The load, as results hold it.
     pub fn level(&self) -> Level {
         let rate = self.rate.map(Rate::start);
@@ -155,7 +168,7 @@ fn own_levels(
 }
 
 impl Study {
-    /// A study of these targets with the command line's defaults.
+    /// A study of these targets with three repeats, and otherwise the command line's defaults.
     pub fn new(targets: Vec<Target>) -> Result<Self, StudyError> {
         let Some(first) = targets.first() else {
             return invalid("no target given: add NAME=URL, or --study FILE");
@@ -167,6 +180,9 @@ impl Study {
             connections: Vec::new(),
             rates: Vec::new(),
             repeats: 3,
+            chooses_repeats: false,
+            precision: None,
+            budget: None,
             warmup: None,
             max_regression: Vec::new(),
             folder: ".".into(),
@@ -320,7 +336,7 @@ impl Study {
     }
 
     /// The plan in brief, when `runs` are still to make.
-    pub(crate) fn outline(&self, runs: usize) -> Result<Outline, PlanError> {
+    pub(crate) fn outline(&self, runs: usize, goal: Option<Goal>) -> Result<Outline, PlanError> {
         let mut levels: Vec<Level> = self.round(0).iter().map(Slot::level).collect();
         levels.sort_by(|a, b| a.partial_cmp(b).expect("rates are numbers"));
         levels.dedup();
@@ -336,7 +352,13 @@ impl Study {
         };
         Ok(Outline {
             runs,
-            length_s: self.run_length().map(|each| (each * runs as u32).as_secs_f64()),
+            length_s: (goal.map(|goal| goal.budget_s))
+                .or_else(|| Some((self.run_length()? * runs as u32).as_secs_f64())),
+            goal,
+            chooses_length: goal.is_some()
+                && self.chooses_repeats
+                && self.base.duration.is_none()
+                && self.base.requests.is_none(),
             repeats: self.repeats,
             targets: self.first_runs().iter().map(entry).collect::<Result<_, _>>()?,
             levels,

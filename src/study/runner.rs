@@ -1,6 +1,6 @@
 //! The one way in which a study sends load.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::engine::{Event, RunError, Stop, make_room_for};
 use crate::{Plan, RunResult};
@@ -18,6 +18,11 @@ pub trait Runner {
     /// Runs a plan of one request, which asks whether a server is up and at rest.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         self.run(plan, stop, &mut |_| {})
+    }
+
+    /// The time by which a sweep keeps its budget.
+    fn now(&self) -> Instant {
+        Instant::now()
     }
 
     /// Lets a short time pass without load.

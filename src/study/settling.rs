@@ -1,12 +1,12 @@
 //! One run among many: watched, and followed by a wait until its server is at rest again.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::Method;
 
 use super::Runner;
-use crate::engine::{RunError, Stop};
+use crate::engine::{Event, RunError, Stop};
 use crate::plan::{Arrivals, IoDriver, Plan, Workload};
 use crate::results::{RunResult, Warning, WarningCode};
 use crate::watch::{Tree, Watch};
@@ -51,6 +51,15 @@ pub fn is_like_probe(plan: &Plan) -> bool {
     plan.request.method() == Method::GET && matches!(plan.workload, Workload::Fixed)
 }
 
+/// How long the server kept throng waiting around a run.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Waits {
+    /// For the last replies of the warm-up.
+    pub before: Duration,
+    /// For the first probe that it answered as usual.
+    pub after: Duration,
+}
+
 /// A runner that lets no run begin while the server still works on the one before.
 pub struct SettlingRunner<'a> {
     runner: &'a mut dyn Runner,
@@ -61,11 +70,24 @@ pub struct SettlingRunner<'a> {
     p90_ms: HashMap<Place, f64>,
     /// For the next run, which is the one that suffers.
     leftover: Option<Warning>,
+    /// Those of the last run.
+    pub waits: Waits,
 }
 
 impl<'a> SettlingRunner<'a> {
     pub fn new(runner: &'a mut dyn Runner, stop: &'a Stop) -> Self {
-        Self { runner, stop, at_rest: HashMap::new(), p90_ms: HashMap::new(), leftover: None }
+        Self {
+            runner,
+            stop,
+            at_rest: HashMap::new(),
+            p90_ms: HashMap::new(),
+            leftover: None,
+            waits: Waits::default(),
+        }
+    }
+
+    pub fn now(&self) -> Instant {
+        self.runner.now()
     }
 
     pub fn check(&self, plan: &Plan) -> Result<(), RunError> {
@@ -119,7 +141,16 @@ impl<'a> SettlingRunner<'a> {
     pub fn measure(&mut self, plan: &Plan, trees: &[Tree]) -> Result<RunResult, RunError> {
         let at_rest = self.at_rest(plan)?;
         let mut watch = Watch::new(trees);
-        let mut run = self.runner.run(plan, self.stop, &mut |event| watch.observe(event))?;
+        let (mut warm, mut before) = (Instant::now(), Duration::ZERO);
+        let mut run = self.runner.run(plan, self.stop, &mut |event| {
+            match event {
+                Event::Starting => warm = Instant::now() + plan.warmup,
+                Event::Measuring => before = warm.elapsed(),
+                _ => {}
+            }
+            watch.observe(event);
+        })?;
+        self.waits = Waits { before, after: Duration::ZERO };
         watch.finish(&mut run);
         if run.interrupted {
             return Err(RunError::Interrupted);
@@ -140,7 +171,7 @@ impl<'a> SettlingRunner<'a> {
         let p90_ms = self.p90_ms.entry(place(plan)).or_insert(latest_ms);
         *p90_ms = latest_ms.min(*p90_ms);
         let (p90_ms, backlog) = (*p90_ms, backlog(plan, run));
-        let (mut waited, mut slow_replies) = (Duration::ZERO, 0);
+        let (mut waited, mut slow_replies, mut has_answered) = (Duration::ZERO, 0, false);
         while !is_like_probe(plan) && waited < backlog && !self.stop.is_requested() {
             self.runner.wait(BETWEEN_PROBES);
             waited += BETWEEN_PROBES;
@@ -149,6 +180,13 @@ impl<'a> SettlingRunner<'a> {
             let asked_late = waited >= backlog + SETTLE_TIMEOUT;
             let (answer, took) = self.timed_probe(plan, plan.timeout)?;
             waited += took + BETWEEN_PROBES;
+            if !has_answered {
+                has_answered = answer.is_some_and(|now| {
+                    now.status < 500 && !now.is_unavailable() || now.status == rest.status
+                });
+                self.waits.after +=
+                    took + if has_answered { Duration::ZERO } else { BETWEEN_PROBES };
+            }
             slow_replies += usize::from(answer.is_some());
             match answer {
                 Some(now) if now.is_as_good_as(rest, p90_ms) => {

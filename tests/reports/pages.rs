@@ -56,7 +56,7 @@ fn a_finding_says_when_connections_went_unserved() {
     run.warnings =
         vec![Warning { code: WarningCode::UnservedConnections, message: "1 of 4".into() }];
     let record = Record::Whole(run.into());
-    let study = StudyResult::of(vec![StudyRun { target: "a".into(), case: "b".into(), record }]);
+    let study = StudyResult::of(vec![StudyRun::new("a", "b", record)]);
     let folder = Folder::new();
     let page = report("--format html", &folder.write("study.json", study.to_json()));
     assert!(finding(&page).ends_with("At 4 connections, some got no response."));

@@ -66,7 +66,7 @@ pub fn study(folder: &Folder, names: &[&str], levels: &[u64], repeats: u32) -> S
         {
             let run = saturating(connections, 8 * number, 1.0 + f64::from(repeat) / 100.0);
             let record = Record::Whole(run.into());
-            runs.push(StudyRun { target: name.to_string(), case: DEFAULT_CASE.into(), record });
+            runs.push(StudyRun::new(name.to_string(), DEFAULT_CASE, record));
         }
     }
     let mut study = StudyResult::of(runs);
@@ -88,7 +88,7 @@ pub fn cases(
                 let mut run = saturating(4, 8, luck * rate / 400.0);
                 change(&mut run, (target, case));
                 let (case, record) = (format!("case{case}"), Record::Whole(run.into()));
-                runs.push(StudyRun { target: target.to_string(), case, record });
+                runs.push(StudyRun::new(target.to_string(), case, record));
             }
         }
     }

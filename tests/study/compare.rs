@@ -59,5 +59,5 @@ fn a_sweep_that_stopped_early_meets_its_like_and_is_pointed_out() {
     stopped.interrupted = true;
     let compared = compare(&[&whole.to_json(), &stopped.to_json()]);
     compared.is("points.1.case", "x").is("points.1.ratio.value", 1.0);
-    compared.warns("partial_result").says("b.txt holds 1 of its sweep's 6 runs");
+    compared.warns("partial_result").says("b.txt is of a sweep that stopped after run 1");
 }

@@ -119,7 +119,7 @@ fn a_crash_fails_the_branch_and_a_crash_of_the_baseline_passes_nothing() {
         gate("5%", &crashed, &main).exits(4).says("a baseline that died");
     }
     let broken = simulate(&closed(), |plan| answered(plan, 502, 100.0, 1.0));
-    gate("5%", &main, &broken).exits(3).says("no ok request");
+    gate("5%", &main, &broken).exits(3).says("outage that lasted for several runs");
     gate("5%", &broken, &main).exits(4);
 }
 

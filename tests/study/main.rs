@@ -14,6 +14,8 @@ mod peers;
 #[cfg(target_os = "linux")]
 mod pinning;
 mod queueing;
+mod resolution;
+mod rounds;
 mod saving;
 mod search;
 mod search_accuracy;

@@ -168,10 +168,10 @@ fn requirements_hold_for_every_run_and_rates_are_levels() {
 #[test]
 fn a_dry_run_and_bad_input_send_nothing() {
     let server = Server::always(Response::ok());
-    sweep("-c 10,100,1k --dry-run", &[&server, &server])
-        .run()
-        .exits(0)
-        .prints("18 runs, about 3m 36s");
+    for (flags, length) in [("", "at most 3m 36s"), ("-d 10s", "18 runs, about 3m 36s")] {
+        let flags = format!("-c 10,100,1k --dry-run {flags}");
+        sweep(&flags, &[&server, &server]).run().exits(0).prints(length);
+    }
     for (flags, message) in [
         ("-c 1,2 -R 1,2", "-c and -R"),
         ("-R 1..9", "not a ramp"),

@@ -66,6 +66,10 @@ impl UrlList {
         }
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Entry `number` of the endless cycle: its path, whether it was a whole URL, and its request.
     pub(crate) fn entry(&self, number: u64) -> (&[u8], bool, &ListedRequest) {
         let index = (number % self.entries.len() as u64) as usize;

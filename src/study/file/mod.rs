@@ -97,7 +97,11 @@ impl StudyFile {
             study.cases = cases;
         }
         study.folder = self.folder().into();
-        study.repeats = top.one("repeats", parse_size)?.unwrap_or(study.repeats);
+        let repeats = top.one("repeats", parse_size)?;
+        (study.repeats, study.chooses_repeats) =
+            (repeats.unwrap_or(study.repeats), repeats.is_none());
+        study.precision = top.one("precision", super::parse_precision)?;
+        study.budget = top.one("budget", parse_duration)?;
         study.max_regression = top.list("max_regression", str::parse)?;
         let settings = self.settings(top, &base)?;
         study.base = base;

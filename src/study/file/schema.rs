@@ -61,6 +61,8 @@ fn the_published_schema_is_current() {
     let case = [("name", "Its name in tables"), ("path", "Added to the target's URL")];
     let top = [
         ("repeats", "Runs per point"),
+        ("precision", "Adds rounds to a row until its interval is within this, such as \"2%\""),
+        ("budget", "The most that the whole sweep may take, such as \"10m\""),
         ("max_regression", "How much worse than the baseline a target may be, such as \"5%\""),
     ];
     let target = table("A server. The first is the baseline", &["name", "url"], &target);

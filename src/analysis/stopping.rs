@@ -1,0 +1,75 @@
+//! Whether a row needs more rounds.
+
+use super::point::{Pooled, has_died, pool};
+use super::regression::{self, RegressionLimit};
+use super::statistics::{caution, verdict_caution};
+use super::{comparison, likeness};
+use crate::results::{FileError, Point, Ratio, StudyRun, WarningCode};
+
+/// Fewer give an interval that says next to nothing.
+pub const LEAST_ROUNDS: usize = 3;
+/// Short runs add up to this much before they are trusted, or a pause every few seconds is missed.
+const LEAST_MEASURED_S: f64 = 10.0;
+
+/// How far an interval reaches to its wider side, as a share.
+fn reach(value: Option<f64>, high: Option<f64>) -> Option<f64> {
+    Some(high? / value.filter(|value| *value > 0.0)? - 1.0)
+}
+
+/// That of the point's ratio, or if it is the study's only target that of its throughput.
+pub fn precision_of(point: &Point, is_alone: bool) -> Option<f64> {
+    let Ratio { value, high, .. } = point.ratio;
+    if is_alone { reach(point.ok_per_sec.mean, point.ok_per_sec.high) } else { reach(value, high) }
+}
+
+/// What the runs so far say about the rows of one case and level.
+pub struct Look {
+    /// For each row, whether to run it again.
+    pub open: Vec<bool>,
+    /// Whether one target's work reaches into another's short runs.
+    pub has_carry_over: bool,
+}
+
+/// `rows` are the runs of each row, with the baseline first. None is empty.
+pub fn look(
+    rows: &[Vec<&StudyRun>],
+    precision: Option<f64>,
+    limits: &[RegressionLimit],
+) -> Result<Look, FileError> {
+    let rows = rows.iter().map(|runs| pool(runs, &[], true)).collect::<Result<Vec<_>, _>>()?;
+    let has_carry_over = rows.iter().any(|row| row.has(WarningCode::CarryOver));
+    Ok(Look { open: open_rows(&rows, precision, limits), has_carry_over })
+}
+
+fn open_rows(rows: &[Pooled], precision: Option<f64>, limits: &[RegressionLimit]) -> Vec<bool> {
+    let limits = regression::with_implied(limits);
+    let is_lost = |row: &Pooled| row.records().filter(|run| has_died(run)).count() >= LEAST_ROUNDS;
+    let is_young = |row: &Pooled| {
+        let measured_s: f64 = row.samples.iter().map(|sample| sample.elapsed_s).sum();
+        row.runs_made() < LEAST_ROUNDS || row.has_short_runs() && measured_s < LEAST_MEASURED_S
+    };
+    let is_vague = |reach: Option<f64>, rounds| {
+        reach.zip(precision).is_some_and(|(reach, wanted)| reach * caution(rounds) > wanted)
+    };
+    let base = Some(&rows[0])
+        .filter(|base| rows.len() > 1 && !is_lost(base) && base.point.ok_per_sec.mean > Some(0.0));
+    let needs_rounds = |row: &Pooled| match base {
+        None => {
+            let rate = row.point.ok_per_sec;
+            is_vague(reach(rate.mean, rate.high), row.point.runs)
+        }
+        Some(base) if std::ptr::eq(row, base) || likeness::statuses(row, base).is_some() => false,
+        Some(base) => {
+            let rounds = row.pairs(base).map_or(row.point.runs, |pairs| pairs.count());
+            let (_, Ratio { value, high, .. }, _) = comparison::speed(row, base);
+            rounds < LEAST_ROUNDS
+                || is_vague(reach(value, high), rounds)
+                || regression::awaits_rounds(row, base, &limits, verdict_caution(rounds))
+        }
+    };
+    let mut open: Vec<bool> =
+        rows.iter().map(|row| !is_lost(row) && (is_young(row) || needs_rounds(row))).collect();
+    // A ratio needs the baseline's run of the same round.
+    open[0] = !is_lost(&rows[0]) && open.contains(&true);
+    open
+}
