@@ -142,15 +142,17 @@ pub enum Rejection {
     Status,
     /// The body lacks the text that the step expects.
     BodyText,
+    /// The body holds the text that the step forbids.
+    ForbiddenText,
     /// The body lacks a JSON value that the step expects.
     JsonValue,
     /// The reply lacks a value that the step extracts.
     NothingToExtract,
-    /// A redirect leads to another server, nowhere, or round in circles.
+    /// A redirect leads to a server outside the scenario, nowhere, or round in circles.
     Redirect,
     /// A gRPC reply's `grpc-status` is missing or is not 0.
     GrpcStatus,
-    /// The step reads the body, which is compressed with neither gzip nor deflate.
+    /// The step reads the body, which is compressed in a way that throng does not know.
     Compressed,
     /// The step reads the body, which is damaged or too large to decompress.
     Undecodable,
@@ -162,10 +164,11 @@ impl Rejection {
         match self {
             Self::Status => "wrong status",
             Self::BodyText => "expected text not in the body",
+            Self::ForbiddenText => "forbidden text in the body",
             Self::JsonValue => "expected JSON value not in the body",
             Self::NothingToExtract => "value to extract not in the reply",
             Self::Redirect => "redirect to another server or an invalid URL, or over 20",
-            Self::Compressed => "body to check is compressed with br or zstd; accept only gzip",
+            Self::Compressed => "body to check has an unknown compression; accept only gzip",
             Self::Undecodable => "compressed body is damaged, or expands past 64 MiB",
             Self::GrpcStatus => "grpc-status is not 0",
         }

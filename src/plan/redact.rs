@@ -54,7 +54,7 @@ pub fn redact_header<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
     }
 }
 
-pub(super) fn is_harmless_header(name: &str) -> bool {
+pub fn is_harmless_header(name: &str) -> bool {
     HARMLESS_HEADERS.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
@@ -135,7 +135,7 @@ fn holds_secret(value: &str) -> bool {
     authority.is_some_and(|it| it.contains('@')) || (is_base64 && looks_random(&value))
 }
 
-pub(super) fn suggests_credential(name: &str) -> bool {
+pub fn suggests_credential(name: &str) -> bool {
     let name = percent_decode_str(name).decode_utf8_lossy().to_ascii_lowercase();
     name == "pw" || CREDENTIAL_HINTS.iter().any(|hint| name.contains(hint))
 }

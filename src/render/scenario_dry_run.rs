@@ -18,16 +18,21 @@ fn exchange(played: &PlayedRequest) -> String {
     let mut lines = vec![format!("step {}", played.step)];
     lines.extend(message('>', &played.request));
     lines.extend(played.reply.iter().flat_map(|reply| message('<', reply)));
-    lines.extend(played.extracted.iter().map(|(name, value)| format!("  {name} = {value}")));
+    let extracted = played.extracted.iter();
+    lines.extend(extracted.map(|(name, value)| shortened(&format!("  {name} = {value}"))));
     lines.push(format!("  {verdict}"));
-    lines.iter().map(|line| shortened(&printable(line)) + "\n").collect()
+    lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
 fn message(arrow: char, message: &PlayedMessage) -> Vec<String> {
-    let shape = message.json_shape.as_ref().map(|shape| format!(": {shape}")).unwrap_or_default();
+    let shape = message.json_shape.as_ref().filter(|_| message.body.is_none());
+    let shape = shape.map(|shape| format!(": {shape}")).unwrap_or_default();
     let body =
         (message.body_bytes > 0).then(|| format!("body of {} bytes{shape}", message.body_bytes));
     let lines = std::iter::once(&message.line).chain(&message.headers).chain(&body);
+    let text = message.body.iter().flat_map(|text| text.lines());
+    let text = text.filter(|line| !line.trim().is_empty()).map(|line| line.replace('\t', "  "));
+    let lines = lines.map(|line| shortened(line)).chain(text);
     lines.map(|line| format!("  {arrow} {line}")).collect()
 }
 

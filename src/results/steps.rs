@@ -79,4 +79,6 @@ pub struct PlayedMessage {
     pub body_bytes: usize,
     /// If the body is JSON, its keys with the type of each value.
     pub json_shape: Option<String>,
+    /// The start of a reply's body, if it was asked for and is text.
+    pub body: Option<String>,
 }

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
 use crate::*;
 
@@ -111,6 +112,13 @@ fn checks_read_a_compressed_body_or_say_why_they_cannot() {
         encoder.write_all(text).unwrap();
         encoder
     }
+    const BROTLI: &[u8] = b"\x0b\x04\x80{\"id\": 7}\x03";
+    const SKIPPED_FRAME: &[u8] = b"\x50\x2a\x4d\x18\x01\0\0\0x";
+    let zstd = |text: &[u8]| compress_to_vec(text, CompressionLevel::Fastest);
+    // Each block is 128 KiB of one byte, and an empty last block ends the frame.
+    let zstd_of_zeros = |blocks| {
+        [&b"\x28\xb5\x2f\xfd\0\x50"[..], &b"\x02\0\x10\0".repeat(blocks), b"\x01\0\0"].concat()
+    };
     let (json, level) = (br#"{"id": 7}"#, Compression::fast());
     let gzip = |text: &[u8]| packed(GzEncoder::new(Vec::new(), level), text).finish().unwrap();
     let zlib = packed(ZlibEncoder::new(Vec::new(), level), json).finish().unwrap();
@@ -124,7 +132,13 @@ fn checks_read_a_compressed_body_or_say_why_they_cannot() {
         ("gzip", gzip(b"other"), Some("body_text")),
         ("gzip", gzip(json)[..15].into(), Some("undecodable")),
         ("gzip", gzip(&[0; 1 << 20]).repeat(65), Some("undecodable")),
-        ("br", b"id".into(), Some("compressed")),
+        ("br", BROTLI.into(), None),
+        ("br", BROTLI[..8].into(), Some("undecodable")),
+        ("zstd", [zstd(&json[..4]), SKIPPED_FRAME.into(), zstd(&json[4..])].concat(), None),
+        ("zstd", zstd(json)[..12].into(), Some("undecodable")),
+        ("zstd", zstd_of_zeros(513), Some("undecodable")),
+        ("zstd", zstd_of_zeros(8), Some("body_text")),
+        ("compress", b"id".into(), Some("compressed")),
     ] {
         let server =
             Server::always(Response::new(200, &[&format!("Content-Encoding: {coding}")], body));

@@ -52,6 +52,24 @@ fn a_dry_run_stops_at_the_first_failure() {
 }
 
 #[test]
+fn a_dry_run_shows_why_a_reply_failed_and_no_secret_that_it_echoes() {
+    let script = Script::new(
+        "[[step]]\npath='/{{ env.KEY }}'\nheaders.X-Own='hunter2-own'\n\
+         form={ pwd='hunter2 &form', note='hunter2-note' }",
+    );
+    let server = Server::start(|request| {
+        let echo = format!("{}{}", request.head, String::from_utf8_lossy(&request.body));
+        let body =
+            serde_json::json!({ "why": "no \u{1b}stock", "echo": echo, "jwt": "hunter2-new" });
+        Response::new(422, &["Retry-After: 7", "X-Saw: ann hunter2-url"], body.to_string() + "\x1b")
+    });
+    let url = format!("http://ann:hunter2-url@{}", server.address());
+    let run = script.played_by(throng("--dry-run").arg(url)).env("KEY", "hunter2/env").run();
+    run.exits(3).prints(r#""why":"no \u001bstock""#).prints("Retry-After: 7");
+    assert!(!["hunter2", "YW5u", "\x1b"].iter().any(|text| run.stdout.contains(text)), "{run}");
+}
+
+#[test]
 fn details_have_a_row_for_each_step() {
     let server = Api::default().over_http1(ServerOptions::default());
     let run = throng("-c 1 -n 5 --details --scenario").args([EXAMPLE, &server.url()]).run();

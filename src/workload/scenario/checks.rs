@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::values::Values;
-use super::{Shared, decompress, pointer};
-use crate::message::Reply;
+use super::{Shared, pointer};
+use crate::message::{Reply, decompress};
 use crate::metrics::Rejection;
 use crate::plan::{Extractor, Step};
 

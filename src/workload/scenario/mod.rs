@@ -2,7 +2,6 @@
 
 mod checks;
 mod cookies;
-mod decompress;
 mod dry_run;
 mod expecting;
 mod pointer;

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use url::Url;
 
-use crate::plan::{Escape, Placeholder, Plan, Scenario, Shard, Template};
+use crate::message::Mask;
+use crate::plan::{Placeholder, Plan, Scenario, Shard, Template};
 use crate::results::PlayedRequest;
 use crate::workload::defaults::RequestDefaults;
 use crate::workload::user::WorkloadError;
@@ -59,20 +60,6 @@ impl Shared {
         Some(self.transcript.as_ref()?.lock().expect("there is one user"))
     }
 
-    /// Has a dry run mask this value wherever it recurs.
-    pub fn note_secret(&self, value: &[u8]) {
-        /// Shorter values, such as small ids, recur by chance.
-        const SHORTEST: usize = 6;
-        let Some(mut transcript) = self.transcript().filter(|_| value.len() >= SHORTEST) else {
-            return;
-        };
-        for escape in [Escape::None, Escape::Component, Escape::Path, Escape::JsonText] {
-            let mut spelled = Vec::new();
-            escape.write(value, &mut spelled);
-            transcript.secrets.push(String::from_utf8_lossy(&spelled).into());
-        }
-    }
-
     pub fn is_secret(&self, placeholder: &Placeholder) -> bool {
         self.scenario.is_secret(placeholder, &self.headers)
     }
@@ -81,6 +68,5 @@ impl Shared {
 #[derive(Default)]
 pub struct Transcript {
     pub played: Vec<PlayedRequest>,
-    /// Each in every spelling that a server may send back.
-    pub secrets: Vec<String>,
+    pub mask: Mask,
 }

@@ -122,8 +122,11 @@ impl Values {
                 &self.scratch
             }
         };
-        if shared.transcript.is_some() && shared.is_secret(placeholder) {
-            shared.note_secret(value);
+        if let Some(mut transcript) = shared.transcript()
+            && shared.is_secret(placeholder)
+        {
+            // A variable is a secret as soon as a body holds it, even if it is a small id.
+            transcript.mask.add(value, !matches!(placeholder, Placeholder::Variable(_)));
         }
         escape.write(value, out);
         if self.scratch.capacity() > IDLE_BUFFER_BYTES {
