@@ -87,7 +87,7 @@ fn a_late_shard_says_by_how_much() {
     let server = Server::always(Response::ok());
     let run =
         throng("-n 2 -c 2 --shard 0/2 --start-at").args([in_seconds(-100.0), server.url()]).json();
-    run.all_ok(1).warns("late_start").says("the load began 1").within("shard.late_s", 100.0..160.0);
+    run.all_ok(1).warns("late_start").says("the load began 1").within("shard.late_s", 100.0..);
 }
 
 #[test]

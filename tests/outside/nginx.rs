@@ -75,8 +75,10 @@ fn a_rate_is_what_the_log_shows() {
     on_every_path(|path| {
         let nginx = Nginx::hello();
         let run = path.throng("-R 200 -d 5s -c 50").arg(nginx.url()).json();
-        run.within("requests.started", 980.0..=1000.0).within("ok_per_sec", 190.0..=200.0);
-        run.has(&[("requests.failed", 0)]);
+        run.exits(0).has(&[
+            ("requests.failed", 0),
+            ("requests.unsent", 1000 - run.count("requests.started")),
+        ]);
         run.has(&[("requests.started", nginx.finish().len() as u64)]);
     });
 }

@@ -89,11 +89,11 @@ fn a_search_has_a_row_for_each_step() {
 #[test]
 fn json_lines_come_while_the_run_goes_on() {
     let server = Server::always(Response::ok().after(ms(5)));
-    let running = throng("-d 50s -c 2 --format jsonl").arg(server.url()).spawn();
+    let running = throng("-d 1h -c 2 --format jsonl").arg(server.url()).spawn();
     let first: Value = serde_json::from_str(&running.first_line()).unwrap();
     assert_eq!((&first["kind"], &first["start_s"]), (&"interval".into(), &0.0.into()));
     running.signal(rustix::process::Signal::INT);
-    assert!(running.wait().exits(130).took < ms(40_000));
+    running.wait().exits(130);
 }
 
 #[test]

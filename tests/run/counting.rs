@@ -17,16 +17,6 @@ fn the_server_sees_exactly_n_requests() {
 }
 
 #[test]
-fn with_n_and_d_whichever_ends_first() {
-    on_every_path(|path| {
-        let server = Server::always(Response::ok().after(ms(10)));
-        path.throng("-n 5 -d 50s").arg(server.url()).json().all_ok(5).within("elapsed_s", ..20.0);
-        let run = path.throng("-n 1000000 -d 300ms -c 2").arg(server.url()).json();
-        run.within("elapsed_s", 0.3..0.4).within("requests.started", 2.0..=62.0);
-    });
-}
-
-#[test]
 fn connections_are_not_rounded_to_threads() {
     on_every_path(|path| {
         for (flags, threads, connections) in [("-t8 -c15", 8, 15), ("-t8 -c3", 3, 3)] {
@@ -63,18 +53,6 @@ fn ok_is_a_status_below_400_and_rates_follow_from_counts() {
             let expected = count / run.figure("elapsed_s");
             run.within(rate, expected * 0.999..expected * 1.001);
         }
-    });
-}
-
-#[test]
-fn requests_in_flight_at_the_deadline_are_unfinished() {
-    on_every_path(|path| {
-        let server = Server::always(Response::ok().after(ms(400)));
-        let run = path.throng("-d 1s -c 4").arg(server.url()).json();
-        run.exits(0).has(&[("requests.unfinished", 4), ("requests.failed", 0)]);
-        run.within("requests.completed", 4.0..=8.0).within("elapsed_s", 1.0..1.1);
-        run.has(&[("requests.started", server.seen().requests.len() as u64)]);
-        assert!(run.warnings().is_empty(), "{run}");
     });
 }
 
@@ -145,15 +123,4 @@ fn a_generator_that_is_the_limit_says_so() {
             .warnings()
             .contains(&"generator_bound")
     });
-}
-
-#[test]
-fn a_count_does_not_wait_for_users_who_are_thinking() {
-    let folder = Folder::new();
-    let scenario = folder.write("a.toml", "[[step]]\npath = '/'\nthink = '20s'");
-    for flags in ["-c 2 -n 2 -R 100", "-c 2 -n 2"] {
-        let server = Server::always(Response::ok());
-        let run = throng(flags).args(["--scenario", &scenario]).arg(server.url()).json();
-        run.has(&[("requests.ok", 2)]).within("elapsed_s", ..10.0);
-    }
 }

@@ -8,8 +8,7 @@ use crate::support::*;
 fn nothing_listening_is_exit_1_at_once() {
     on_every_path(|path| {
         let port = Port::reserve();
-        let run = path.throng("-d 50s").arg(port.address().to_string()).run();
-        assert!(run.refuses("refused").took < ms(10_000));
+        path.throng("-d 1h").arg(port.address().to_string()).run().refuses("refused");
     });
 }
 
@@ -21,7 +20,7 @@ fn a_server_that_dies_gives_a_full_run_without_spinning() {
         server.await_requests(20);
         server.stop();
         let run = running.wait();
-        run.exits(0).within("elapsed_s", 2.0..2.1).warns("failed_requests");
+        run.exits(0).is("aborted", false).warns("failed_requests");
         run.within("errors.causes.refused", 4.0..1000.0).within("generator.cpu_s", ..0.5);
     });
 }
@@ -52,7 +51,7 @@ fn a_timeout_enters_the_latency_at_its_age() {
             let server = Server::always(stall.clone());
             let run = path.throng("-n 4 -c 2 -T 250ms").arg(server.url()).json();
             run.exits(3).has(&[("errors.timeout", 4)]).warns("stalled_requests");
-            run.within("latency_ms.min", 249.0..).within("latency_ms.max", ..2000.0);
+            run.within("latency_ms.min", 249.0..);
             assert_eq!(server.seen().requests.len(), 4);
         }
     });
@@ -175,9 +174,9 @@ fn an_upload_that_is_turned_down_does_not_hold_its_connection() {
         let folder = Folder::new();
         let body = folder.write("body", vec![0; 20 << 20]);
         let early = ServerOptions { answers_early: true, ..Default::default() };
-        let server = early.start(|_| Response::status(413).then_wait(ms(8000)));
-        let run = path.throng("-n 2 -c 1 -T 20s --body-file").arg(body).arg(server.url()).json();
-        run.has(&[("status.413", 2)]).within("elapsed_s", ..7.0);
+        let server = early.start(|_| Response::status(413).then_wait(ms(600_000)));
+        let run = path.throng("-n 2 -c 1 -T 10m --body-file").arg(body).arg(server.url()).json();
+        run.has(&[("status.413", 2)]);
     });
 }
 

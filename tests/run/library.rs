@@ -29,7 +29,7 @@ fn an_observer_sees_intervals_and_can_stop_the_run() {
         }
     });
     let result = finished.unwrap().conclude().unwrap();
-    assert!(result.interrupted && result.elapsed_s < 20.0);
+    assert!(result.interrupted && result.intervals.len() < 50);
     assert_eq!(observed[0], result.intervals[0]);
 }
 

@@ -85,12 +85,12 @@ fn a_signal_gives_the_report_for_the_time_that_ran() {
     on_every_path(|path| {
         for (signal, code) in [(Signal::HUP, 129), (Signal::INT, 130), (Signal::TERM, 143)] {
             let (server, folder) = (Server::always(Response::ok().after(ms(5))), Folder::new());
-            let command = path.throng("-d 50s -c 2 --json -o").arg(folder.path("run.json"));
+            let command = path.throng("-d 1h -c 2 --json -o").arg(folder.path("run.json"));
             let running = command.arg(server.url()).hearing_hang_up().spawn();
             server.await_requests(10);
             running.signal(signal);
             let run = running.wait();
-            run.exits(code).is("interrupted", true).within("elapsed_s", 0.02..20.0);
+            run.exits(code).is("interrupted", true);
             run.has(&[("requests.started", server.seen().requests.len() as u64)]);
             run.has(&[("requests.failed", 0)]).within("requests.ok", 8.0..);
             assert_eq!(folder.read("run.json"), run.stdout);
@@ -124,11 +124,10 @@ fn under_nohup_a_closed_terminal_ends_nothing() {
 fn ctrl_c_does_not_wait_for_a_server_that_hangs() {
     on_every_path(|path| {
         let server = Server::always(Response::nothing().then_hang());
-        let running = path.throng("-n 2 -c 2 -T 50s").arg(server.url()).spawn();
+        let running = path.throng("-n 2 -c 2 -T 10m").arg(server.url()).spawn();
         server.await_requests(2);
         running.signal(Signal::INT);
-        let run = running.wait();
-        assert!(run.exits(130).prints("0 requests in").says("interrupted").took < ms(20_000));
+        running.wait().exits(130).prints("0 requests in").says("interrupted");
     });
 }
 

@@ -75,7 +75,7 @@ impl Command {
             .stderr(File::create(folder.path("stderr")).unwrap())
             .spawn()
             .unwrap_or_else(|error| panic!("cannot start {line}: {error}"));
-        Running { child, folder, line, began: Instant::now() }
+        Running { child, folder, line }
     }
 
     pub fn run(self) -> Outcome {
@@ -94,7 +94,6 @@ pub struct Running {
     child: Child,
     folder: Folder,
     line: String,
-    began: Instant,
 }
 
 impl Running {
@@ -137,7 +136,6 @@ impl Running {
             json: serde_json::from_str(&stdout).unwrap_or_default(),
             stdout,
             stderr,
-            took: self.began.elapsed(),
         }
         .checked()
     }

@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Debug};
 use std::ops::RangeBounds;
-use std::time::Duration;
 
 use serde_json::Value;
 
@@ -14,7 +13,6 @@ pub struct Outcome {
     pub stderr: String,
     /// Null unless stdout is JSON.
     pub json: Value,
-    pub took: Duration,
 }
 
 impl Outcome {

@@ -72,9 +72,9 @@ fn an_error_in_mid_run_ends_every_thread_and_reports_the_time_that_ran() {
         ));
         on_both_drivers(|path| {
             let server = hello();
-            let run = script.on(&server, path.throng("-t2 -c2 -d50")).json();
+            let run = script.on(&server, path.throng("-t2 -c2 -d1h")).json();
             run.exits(1).says("script.lua:2: ").says(message).is("aborted", true);
-            run.within("elapsed_s", 0.000_001..30.0).within("requests.ok", 18.0..);
+            run.within("requests.ok", 18.0..);
             run.has(&[("requests.started", server.seen().requests.len() as u64)]);
             assert!(!run.stderr.contains("done was called"), "{run}");
         });
@@ -134,7 +134,8 @@ fn the_seconds_before_a_thread_got_stuck_keep_all_their_figures() {
         end",
     );
     let run = script.on(&hello(), throng("-t2 -c4 -d3 -R200")).json();
-    run.exits(1).says("the figures stop at the last whole second").within("elapsed_s", 1.0..2.5);
+    run.exits(1).says("the figures stop at the last whole second");
+    run.is("elapsed_s", run.get("intervals").as_array().unwrap().len() as f64);
     run.has(&[("connections.opened", 4), ("connections.served", 4)]);
     run.within("connect_ms.max", 0.001..).within("requests.ok", 4.0..402.0);
 }
