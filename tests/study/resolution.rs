@@ -158,9 +158,8 @@ fn five_percent_is_called_in_40_seconds_beside_a_noisy_neighbour() {
     }
     let study = running.join().unwrap();
     println!(
-        "{} in {:?}, {} bytes, {} rounds",
+        "{}, {} bytes, {} rounds",
         study.get("points.1.ratio"),
-        study.took,
         study.stdout.len(),
         study.get("points.1.runs")
     );
