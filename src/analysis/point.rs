@@ -5,8 +5,8 @@ use super::statistics::{estimate, mean};
 use super::{contention, group_by, has, sequence, sum, usage};
 use crate::results::WarningCode::{GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled};
 use crate::results::{
-    FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage, StudyResult,
-    StudyRun, Summary, Tool, Warning, WarningCode,
+    FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage, StepFigures,
+    StepResult, StudyResult, StudyRun, Summary, Tool, Warning, WarningCode,
 };
 
 /// These are about the machine. They hold for a row only if over a tenth of its runs had them.
@@ -138,6 +138,11 @@ pub fn pool<'a>(
         cut_off_share: mean(&Vec::from_iter(runs.iter().filter_map(|run| cut_off_share(run)))),
         server: server(&whole, row.runs_made()),
         warnings: warnings(&row, &whole),
+        steps: sum
+            .iter()
+            .flat_map(|sum| &sum.steps)
+            .map(|(name, it)| (name.clone(), step(it)))
+            .collect(),
         ..Point::default()
     };
     row.point.requirements = match sum.filter(|_| !row.samples.is_empty()) {
@@ -154,6 +159,15 @@ pub fn pool<'a>(
         }
     };
     Ok(row)
+}
+
+fn step(StepResult { ok_per_sec, latency_ms, requests, .. }: &StepResult) -> StepFigures {
+    StepFigures {
+        ok_per_sec: *ok_per_sec,
+        latency_ms: *latency_ms,
+        errors: requests.errors(),
+        error_share: requests.error_share(),
+    }
 }
 
 /// About how much of a closed loop's rate is lost with the requests in flight at its end.

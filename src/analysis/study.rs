@@ -30,12 +30,20 @@ pub fn conclude(study: &mut StudyResult, limits: &[RegressionLimit]) -> Result<(
         mark_unequal_keepalive(&mut series);
         compare_to_baseline(&mut series, &names, &limits, study);
 
-        let mut series: Vec<Vec<Point>> = (series.into_iter())
-            .map(|series| series.into_iter().map(|pooled| pooled.point).collect())
-            .collect();
-        series.iter_mut().for_each(|points| usage::take_below_knee(points));
-        summaries.extend(series.iter().map(|points| targets::summarise(points, &study.prices)));
-        let mut case: Vec<Point> = series.into_iter().flatten().collect();
+        let mut case = Vec::new();
+        for own in series {
+            let mut own = Vec::from_iter(own.into_iter().map(|pooled| pooled.point));
+            if let Some(variant) = study.matrix.get(&own[0].target) {
+                own.iter_mut().for_each(|point| point.parameters = variant.parameters.clone());
+            }
+            let is_grid = targets::is_grid(&own, is_one_sweep);
+            let count = |point: &Point| point.level.connections.filter(|_| is_grid);
+            for mut line in group_by(own, count) {
+                usage::take_below_knee(&mut line);
+                summaries.push(targets::summarise(&line, count(&line[0]), &study.prices));
+                case.extend(line);
+            }
+        }
         case.sort_by(|a, b| rising(&a.level, &b.level));
         points.extend(case);
     }

@@ -12,8 +12,21 @@ const KEEPING_UP: f64 = 0.8;
 const SECONDS_A_DAY: f64 = 86_400.0;
 const DAYS_A_MONTH: f64 = 30.0;
 
-/// `points` are one target's in one case, by rising load, and at least one.
-pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSummary {
+/// Whether one target's points in one case are several rates at each of several connection counts.
+/// The steps of a search are not, though both vary. A sweep that was cut short lacks some points.
+pub fn is_grid(points: &[Point], is_one_sweep: bool) -> bool {
+    let counts = group_by(points, |point| point.level.connections).len();
+    let rates = group_by(points, |point| point.level.rate.map(f64::to_bits)).len();
+    counts > 1 && rates > 1 && (is_one_sweep || counts * rates == points.len())
+}
+
+/// `points` are one target's in one case, by rising load, and at least one. In a grid, they are
+/// those at `connections`.
+pub fn summarise(
+    points: &[Point],
+    connections: Option<u64>,
+    prices: &BTreeMap<String, f64>,
+) -> TargetSummary {
     let first = &points[0];
     let only_connections_vary = points.len() > 1
         && points.iter().all(|point| {
@@ -49,6 +62,7 @@ pub fn summarise(points: &[Point], prices: &BTreeMap<String, f64>) -> TargetSumm
     TargetSummary {
         target: first.target.clone(),
         case: first.case.clone(),
+        connections,
         peak_ok_per_sec: peak.map(|(peak, _)| peak),
         peak_ok_per_day: per_day,
         peak_at: working.and_then(|(_, point)| load(point)),
@@ -72,8 +86,9 @@ pub fn costs(
     let cases = group_by(summaries, |summary| &summary.case).len();
     let cost = |target: &&str| {
         let price = *prices.get(*target)?;
-        let peaks: Vec<f64> = (summaries.iter().filter(|summary| summary.target == *target))
-            .filter_map(|summary| summary.peak_ok_per_sec)
+        let own = summaries.iter().filter(|summary| summary.target == *target);
+        let peaks: Vec<f64> = (group_by(own, |summary| &summary.case).iter())
+            .filter_map(|case| case.iter().filter_map(|it| it.peak_ok_per_sec).reduce(f64::max))
             .collect();
         let sum = (peaks.len() == cases).then(|| peaks.iter().sum::<f64>());
         Some(Cost {

@@ -17,6 +17,7 @@ mod search;
 mod signals;
 mod stdout;
 mod sweep;
+mod targets;
 mod values;
 
 use std::io::Write;

@@ -13,7 +13,7 @@ use url::Url;
 use super::stdout::Stdout;
 use crate::render::jsonl::{self, Origin};
 use crate::render::{self, TextOptions};
-use crate::results::{Document, Interval, Level, Outline, pretty_json};
+use crate::results::{Document, Interval, Level, Outline, TargetSearch, pretty_json};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -170,8 +170,8 @@ impl Outputs {
     }
 
     /// The next intervals belong to this step of a search.
-    pub fn begin_step(&mut self, run: usize, rate: f64) {
-        self.origin = Origin::Search { run, rate };
+    pub fn begin_step(&mut self, of: Option<&TargetSearch>, run: usize, rate: f64) {
+        self.origin = Origin::of_step(of, run, rate);
     }
 
     /// Takes each second of a run as it ends. A failure is told after the files have been saved.

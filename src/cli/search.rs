@@ -9,13 +9,13 @@ use super::engine_flags::{EngineFlags, refuse_sharding};
 use super::load_flags::LoadFlags;
 use super::observed::Observed;
 use super::outputs::OutputFlags;
-use super::run::SubjectFlags;
+use super::report::BaselineFlag;
 use super::signals::Signals;
-use super::values::as_paths;
-use crate::Plan;
+use super::targets::{TargetFlags, put_first};
+use super::values::{as_paths, named};
 use crate::render::progress::StudyProgress;
-use crate::results::Document;
-use crate::study::{self, Search};
+use crate::results::{Document, Step, TargetSearch};
+use crate::study::{self, Study};
 
 #[derive(clap::Args)]
 #[command(
@@ -30,31 +30,43 @@ use crate::study::{self, Search};
     mut_arg("requirements", |arg| arg.help("What a rate must meet, repeatable: 'p99<50ms', 'errors<1%'"))
 )]
 pub struct Args {
-    /// The server to load; localhost:8080 means http://
-    url: String,
+    /// The servers to load; localhost:8080 means http://. The first is the baseline
+    #[arg(value_name = "[NAME=]URL", conflicts_with = "study")]
+    targets: Vec<String>,
     /// Passed to the script's init()
-    #[arg(value_name = "SCRIPT_ARGS")]
+    #[arg(last = true, value_name = "SCRIPT_ARGS")]
     arguments: Vec<String>,
+    #[command(flatten)]
+    study: TargetFlags,
+    #[command(flatten)]
+    baseline: BaselineFlag,
     #[command(flatten)]
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
-    subject: SubjectFlags,
-    #[command(flatten)]
     engine: EngineFlags,
 }
 
-pub fn main(args: Args) -> Result<Exit> {
-    let given = args.load.plan(Some(&args.url), &args.arguments)?;
-    let mut search = Search::new(Plan { label: args.subject.label, rate: None, ..given.clone() });
-    search.connections = args.load.has("connections").then_some(given.connections);
-    search.warmup = args.load.has("warmup").then_some(given.warmup);
-    search.watch = args.subject.trees;
-    given.rate.into_iter().for_each(|rate| search.set_rates(rate));
-    refuse_sharding(&search.base)?;
-    let mut runner = args.engine.runner(&search.base, search.connections.as_slice())?;
-    let mut inputs = search.base.input_files();
+pub fn main(mut args: Args) -> Result<Exit> {
+    // As in a single run, what follows a script's URL is for the script.
+    let is_plain_url = |target: &String| named(target).0.is_none();
+    if args.load.has("script")
+        && args.targets.first().is_some_and(is_plain_url)
+        && args.arguments.is_empty()
+    {
+        args.arguments = args.targets.split_off(1);
+    }
+    let (mut study, file) = args.study.load(&args.targets)?;
+    let flags = args.load.settings(&args.arguments, study.base.source.script.is_some())?;
+    study.base.typed_flags = file.is_some().then(|| flags.keys().cloned().collect());
+    study.set_flags(&flags)?;
+    refuse_sharding(&study.base)?;
+    file.iter().try_for_each(|file| file.check_each(&study, Study::check_search))?;
+    put_first(&mut study, args.baseline.name())?;
+    let mut runner = args.engine.runner(&study.base, &study.connections)?;
+    let mut inputs = study.input_files();
+    inputs.extend(file.into_iter().flat_map(|file| file.inputs));
     inputs.extend(args.engine.input_files().map(Into::into));
     let mut outputs = args.output.open(&as_paths(&inputs))?;
     outputs.keep_stdout_whole()?;
@@ -69,19 +81,33 @@ pub fn main(args: Args) -> Result<Exit> {
         shared.borrow_mut().interval(interval);
     };
     let runner = &mut Observed { runner: &mut *runner, on_interval };
-    let result = study::search(&search, runner, &signals.stop, &mut |steps, rate| {
-        if steps.is_empty() {
-            signals.set_graceful(true);
-        }
-        shared.borrow_mut().begin_step(steps.len(), rate);
-        progress.show_step(steps, rate);
-    });
+    let show_step = |of: Option<&TargetSearch>, steps: &[Step], rate| {
+        signals.set_graceful(true);
+        shared.borrow_mut().begin_step(of, steps.len(), rate);
+        progress.show_step(of, steps, rate);
+    };
+    let (document, passed, is_measured) = if let [target] = &args.targets[..] {
+        let mut search = study.search(&study.targets[0], &study.cases[0])?;
+        search.base.label = named(target).0.or(args.study.label()).map(Into::into);
+        let observer = &mut |steps: &[Step], rate| show_step(None, steps, rate);
+        let result = study::search(&search, runner, &signals.stop, observer)?;
+        let is_measured = !result.steps.is_empty();
+        let passed = result.confirmed;
+        (Document::Search(result.into()), passed, is_measured)
+    } else {
+        // The servers that it starts must be stopped.
+        signals.set_graceful(true);
+        let observer =
+            &mut |of: &TargetSearch, steps: &[Step], rate| show_step(Some(of), steps, rate);
+        let result = study::search_each(&study, runner, &signals.stop, observer)?;
+        let is_measured = result.searches.iter().any(|row| !row.search.steps.is_empty());
+        let passed = result.searches.iter().all(|row| row.search.confirmed);
+        (Document::Searches(result.into()), passed, is_measured)
+    };
     drop(progress);
-    let result = result?;
-    let passed = result.confirmed;
-    if result.steps.is_empty() {
+    if !is_measured {
         outputs.spare_files();
     }
-    outputs.write(&Document::Search(result.into()))?;
+    outputs.write(&document)?;
     Ok(signals.exit().unwrap_or(Exit::judging(passed)))
 }

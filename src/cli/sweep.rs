@@ -1,11 +1,10 @@
 //! `throng sweep`: targets x cases x load levels x repeats.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Result;
 use clap::{Arg, ArgAction};
 use indexmap::IndexMap;
 
@@ -17,14 +16,14 @@ use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
 use super::report::BaselineFlag;
 use super::signals::Signals;
+use super::targets::{TargetFlags, put_first, target_named};
 use super::{Exit, values};
 use crate::plan::units::{parse_duration, parse_size};
-use crate::plan::{self, REDACTED};
 use crate::render::printable;
 use crate::render::progress::StudyProgress;
-use crate::results::{StudyRun, baseline_among};
+use crate::results::StudyRun;
 use crate::study::file::StudyFile;
-use crate::study::{self, Local, Runner, Study, SweepEvent, Target, parse_precision};
+use crate::study::{self, Local, Runner, Study, SweepEvent, parse_precision};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -36,23 +35,16 @@ pub struct Args {
     #[arg(last = true)]
     #[arg(value_name = "SCRIPT_ARGS")]
     arguments: Vec<String>,
-    /// Take targets, cases and settings from this TOML file. Flags override its settings
-    #[arg(long, value_name = "FILE")]
-    study: Vec<PathBuf>,
+    #[command(flatten)]
+    study: TargetFlags,
     /// Carry on from the runs that the same command saved
     #[arg(long)]
     resume: bool,
-    /// Report the CPU and memory of this process tree or of ssh://HOST/NAME, for one target or for all; repeatable
-    #[arg(long, value_name = "[TARGET=]PID|NAME")]
-    watch: Vec<String>,
     /// A target's price a month, for the cost of a request; repeatable
     #[arg(long, value_name = "NAME=PRICE", value_parser = values::price)]
     price: Vec<(String, f64)>,
     #[command(flatten)]
     gate: GateFlags,
-    /// The name of a single target, as NAME= gives it
-    #[arg(long, value_name = "NAME", conflicts_with = "study", hide = true)]
-    label: Option<String>,
     #[command(flatten)]
     flags: SweepFlags,
     #[command(flatten)]
@@ -94,24 +86,10 @@ fn levels(arg: Arg) -> Arg {
 }
 
 pub fn main(args: Args) -> Result<Exit> {
-    let (mut study, file) = match &args.study[..] {
-        [] => (Study::new(args.targets()?)?, None),
-        [path] => StudyFile::load(path).map(|(study, file)| (study, Some(file)))?,
-        _ => bail!("--study is given twice, and takes one file: drop one"),
-    };
+    let (mut study, file) = args.study.load(&args.targets)?;
     study.max_regression.extend(&args.gate.max_regression);
     for (name, price) in &args.price {
         target_named(&mut study, "--price", name)?.price = Some(*price);
-    }
-    for argument in &args.watch {
-        let (name, tree) = values::named(argument);
-        let tree = tree.parse().context("--watch")?;
-        match name {
-            Some(name) => target_named(&mut study, "--watch", name)?.watch.push(tree),
-            None => {
-                study.targets.iter_mut().for_each(|target| target.watch.push(Clone::clone(&tree)))
-            }
-        }
     }
     let inputs = args.engine.input_files().map(PathBuf::from).collect();
     let mut outputs = args.flags.apply(&mut study, file, &args.arguments, inputs)?;
@@ -121,36 +99,6 @@ pub fn main(args: Args) -> Result<Exit> {
     let is_read = args.resume || !args.flags.dry_run;
     let earlier = if is_read { checkpoint.earlier_runs(args.resume)? } else { Vec::new() };
     args.flags.run_on(&mut *runner, &study, earlier, checkpoint, &mut outputs)
-}
-
-fn target_named<'a>(study: &'a mut Study, flag: &str, name: &str) -> Result<&'a mut Target> {
-    (study.targets.iter_mut().find(|target| target.name == name))
-        .ok_or_else(|| anyhow!("{flag} {name}: no target has that name; name one with NAME=URL"))
-}
-
-impl Args {
-    fn targets(&self) -> Result<Vec<Target>> {
-        if self.label.is_some() && self.targets.len() > 1 {
-            bail!("--label names one target: name several with NAME=URL");
-        }
-        let mut masked = HashSet::new();
-        let target = |(argument, number): (&String, usize)| {
-            let (name, url) = values::named(argument);
-            if !url.contains(':') && (url.ends_with(".toml") || url.ends_with(".json")) {
-                bail!(
-                    "target {number} is a file, not a URL: use --study FILE.toml, or -o FILE.json --resume"
-                );
-            }
-            let url: plan::Target = url.parse().with_context(|| format!("target {number}"))?;
-            let shown = url.to_string();
-            let unnamed = shown.trim_start_matches("http://").trim_end_matches('/');
-            // URLs that differ only in a masked part would have one name.
-            let is_taken = unnamed.contains(REDACTED) && !masked.insert(unnamed.to_owned());
-            let unnamed = if is_taken { format!("{unnamed} ({number})") } else { unnamed.into() };
-            Ok(Target::new(name.or(self.label.as_deref()).unwrap_or(&unnamed), url))
-        };
-        self.targets.iter().zip(1..).map(target).collect()
-    }
 }
 
 impl SweepFlags {
@@ -177,11 +125,7 @@ impl SweepFlags {
         study.budget = self.budget.or(study.budget);
         refuse_sharding(&study.base)?;
         file.as_ref().map_or_else(|| study.validate(), |file| file.validate(study))?;
-        if let Some(name) = self.baseline.name() {
-            let names = study.targets.iter().map(|target| target.name.as_str());
-            let place = baseline_among(names, name).map_err(anyhow::Error::msg)?;
-            study.targets[..=place].rotate_right(1);
-        }
+        put_first(study, self.baseline.name())?;
         inputs.extend(file.into_iter().flat_map(|file| file.inputs).chain(study.input_files()));
         self.output.open(&values::as_paths(&inputs))
     }

@@ -43,7 +43,11 @@ pub fn ratio(ratio: Ratio) -> String {
 }
 
 pub fn verdict(point: &Point) -> String {
-    match point.verdict {
+    verdict_word(point.verdict)
+}
+
+pub fn verdict_word(verdict: Verdict) -> String {
+    match verdict {
         Verdict::Baseline => "baseline",
         Verdict::Faster => "faster",
         Verdict::Slower => "slower",

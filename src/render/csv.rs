@@ -1,10 +1,10 @@
 //! One row for each point, with unrounded figures. One that does not exist is an empty cell.
 
-use super::cells::{outcome, verdict};
+use super::cells::{outcome, verdict, verdict_word};
 use super::printable;
 use crate::results::{
     Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Speed, Step,
-    StudyResult, Verdict,
+    StudyResult, TargetSearch, Verdict,
 };
 
 /// Each cell with its column's name.
@@ -18,6 +18,7 @@ pub fn csv(document: &Document) -> String {
             let watched = study.points.iter().map(|point| point.server.len()).max().unwrap_or(0);
             study.points.iter().map(|point| row(point, comparison(point, study), watched)).collect()
         }
+        Document::Searches(all) => all.searches.iter().map(of_search).collect(),
         Document::Search(search) => search
             .steps
             .iter()
@@ -134,6 +135,26 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         figure("p99_ratio_high", point.p99_ratio.high),
         figure("rate_end_per_sec", point.level.rate_end),
         figure("regression", point.regression_outcome().map(outcome)),
+    ]
+}
+
+fn of_search(row: &TargetSearch) -> Row {
+    let (search, latency) = (&row.search, row.search.answer().map(|run| run.latency_ms));
+    let parameters = serde_json::to_string(&row.parameters).expect("every key is a string");
+    vec![
+        words("target", &row.target),
+        words("case", &row.case),
+        words("parameters", if row.parameters.is_empty() { "" } else { &parameters }),
+        figure("max_rate", search.max_rate),
+        figure("failing_rate", search.failing_rate),
+        figure("confirmed", Some(search.confirmed)),
+        figure("limited_by", search.limited_by.map(super::searches::limit)),
+        figure("p50_ms", latency.and_then(|latency| latency.p50)),
+        figure("p99_ms", latency.and_then(|latency| latency.p99)),
+        figure("ratio", row.ratio.value),
+        figure("ratio_low", row.ratio.low),
+        figure("ratio_high", row.ratio.high),
+        words("verdict", &verdict_word(row.verdict)),
     ]
 }
 

@@ -16,6 +16,7 @@ pub fn document(document: &Document, options: TextOptions) -> Result<String, Fil
             let ranking = overview.iter().flat_map(Overview::blocks).collect();
             block::to_text(&[study::blocks(result, options), ranking].concat())
         }
+        Document::Searches(result) => block::to_text(&super::searches::blocks(result, options)?),
         Document::Search(result) => block::to_text(&search::blocks(result, options)?),
     })
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::results::{Document, Interval, Level, RunResult, json_line};
+use crate::results::{Document, Interval, Level, RunResult, SearchResult, TargetSearch, json_line};
 
 /// Which of a result's runs an interval belongs to.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -21,7 +21,19 @@ pub enum Origin {
     Search {
         run: usize,
         rate: f64,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        target: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        case: Option<String>,
     },
+}
+
+impl Origin {
+    /// `of` is given where there are several searches.
+    pub fn of_step(of: Option<&TargetSearch>, run: usize, rate: f64) -> Self {
+        let (target, case) = of.map(|row| (row.target.clone(), row.case.clone())).unzip();
+        Self::Search { run, rate, target, case }
+    }
 }
 
 #[derive(Serialize)]
@@ -50,6 +62,11 @@ pub fn json_lines(document: &Document) -> String {
     let lines = |origin: Origin, run: &RunResult| -> String {
         run.intervals.iter().map(|interval| line(&origin, interval)).collect()
     };
+    let steps = |of: Option<&TargetSearch>, search: &SearchResult| -> String {
+        (search.steps.iter().zip(&search.runs).enumerate())
+            .map(|(run, (step, result))| lines(Origin::of_step(of, run, step.rate), result))
+            .collect()
+    };
     match document {
         Document::Run(run) => lines(Origin::OnlyRun, run),
         Document::Study(study) => (study.runs.iter().enumerate())
@@ -59,8 +76,9 @@ pub fn json_lines(document: &Document) -> String {
                 Some(lines(origin, saved.record.whole()?))
             })
             .collect(),
-        Document::Search(search) => (search.steps.iter().zip(&search.runs).enumerate())
-            .map(|(run, (step, result))| lines(Origin::Search { run, rate: step.rate }, result))
-            .collect(),
+        Document::Search(search) => steps(None, search),
+        Document::Searches(all) => {
+            all.searches.iter().map(|row| steps(Some(row), &row.search)).collect()
+        }
     }
 }

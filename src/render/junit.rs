@@ -23,6 +23,9 @@ pub fn text(document: &Document, notes: &str) -> String {
         Document::Run(run) => of_run(run),
         Document::Study(study) => of_study(study),
         Document::Search(search) => vec![of_search(search)],
+        Document::Searches(all) => (all.searches.iter())
+            .map(|row| Test { subject: super::searches::name(row), ..of_search(&row.search) })
+            .collect(),
     };
     let count = |outcome| tests.iter().filter(|test| test.outcome == outcome).count();
     let (failures, errors) = (count(Outcome::Fail), count(Outcome::Undecided));

@@ -16,6 +16,13 @@ pub fn blocks(document: &Document) -> Vec<Block> {
             command::of_study(study),
             study.runs.iter().filter_map(|run| run.record.whole()).collect(),
         ),
+        Document::Searches(all) => {
+            let each = || all.searches.iter().map(|row| &row.search);
+            (
+                each().filter_map(command::of_search).collect(),
+                each().flat_map(|it| &it.runs).collect(),
+            )
+        }
         Document::Search(search) => {
             (command::of_search(search).into_iter().collect(), search.runs.iter().collect())
         }

@@ -25,6 +25,7 @@ mod report;
 pub(crate) mod scenario_dry_run;
 mod screen;
 mod search;
+mod searches;
 mod sentences;
 mod server;
 mod study;

@@ -11,7 +11,7 @@ use super::printable;
 use super::screen::Screen;
 use super::sentences::place;
 use super::units::{clock, grouped, millis, or_missing, per_second};
-use crate::results::{Interval, Level, PlanSummary, Step};
+use crate::results::{Interval, Level, PlanSummary, Step, TargetSearch};
 
 /// The seconds that a sparkline shows.
 const HISTORY: usize = 40;
@@ -158,12 +158,13 @@ impl StudyProgress {
         view.draw();
     }
 
-    pub fn show_step(&self, steps: &[Step], rate: f64) {
+    pub fn show_step(&self, of: Option<&TargetSearch>, steps: &[Step], rate: f64) {
         let last = steps.last().map(|step| {
             format!(" ({} {})", grouped(step.rate), if step.passed { "passed" } else { "failed" })
         });
         let (step, rate, last) = (steps.len() + 1, grouped(rate), last.unwrap_or_default());
-        self.view.borrow_mut().show(None, format!("step {step}: trying {rate} a second{last}"));
+        let of = of.map(|row| printable(&super::searches::name(row)) + ", ").unwrap_or_default();
+        self.view.borrow_mut().show(None, format!("{of}step {step}: trying {rate} a second{last}"));
     }
 }
 

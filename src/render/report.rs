@@ -7,7 +7,9 @@ use super::notes::Note;
 use super::overview::Overview;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
-use super::{TextOptions, chart, details, headline, method, search, server, study, study_notes};
+use super::{
+    TextOptions, chart, details, headline, method, search, searches, server, study, study_notes,
+};
 use crate::analysis::group_by;
 use crate::results::{Document, FileError, RunResult, StudyResult};
 
@@ -40,6 +42,16 @@ impl Report {
                     .map(|(case, ranking)| chart::study::ranking(case, ranking, &colours));
                 let body = [vec![Block::charts(charts)], study::blocks(result, options)].concat();
                 (study_title(result), headline::of_study(result, ranked.as_ref()), body)
+            }
+            Document::Searches(result) => {
+                overview = searches::overview(result);
+                let title = result.title.clone().unwrap_or("Highest rates".into());
+                let charts = Block::charts(chart::search::side_by_side(result));
+                (
+                    title,
+                    searches::findings(result).join(" "),
+                    [vec![charts], searches::each(result, options)?].concat(),
+                )
             }
             Document::Search(result) => (
                 format!("Highest rate of {}", result.url),
@@ -89,6 +101,7 @@ pub fn notes(document: &Document) -> Vec<Note> {
         Document::Run(run) => super::notes::of_run(run),
         Document::Study(result) => study_notes::notes(result),
         Document::Search(result) => search::notes(result),
+        Document::Searches(result) => searches::notes(result),
     }
 }
 

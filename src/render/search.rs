@@ -5,7 +5,7 @@ use super::notes::Note;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
 use super::{TextOptions, details, server};
-use crate::results::{FileError, Limit, RunResult, SearchResult};
+use crate::results::{FileError, Limit, SearchResult, Warning};
 
 pub fn blocks(search: &SearchResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
     let lead = vec![Block::Table(steps(search)), Block::Sentences(findings(search))];
@@ -33,16 +33,12 @@ pub fn steps(search: &SearchResult) -> Table {
 
 /// The tables of the run at the highest rate that passed.
 pub fn of_answer(search: &SearchResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
-    let Some(run) = last_run_at(search, search.max_rate) else { return Ok(Vec::new()) };
+    let Some(run) = search.answer() else { return Ok(Vec::new()) };
     let mut tables = Vec::from_iter((!run.server.is_empty()).then(|| server::of_run(run)));
     if options.details {
         tables.extend(details::tables(run)?);
     }
     Ok(tables.into_iter().map(Block::Table).collect())
-}
-
-fn last_run_at(search: &SearchResult, rate: Option<f64>) -> Option<&RunResult> {
-    search.runs.get(search.steps.iter().rposition(|step| Some(step.rate) == rate)?)
 }
 
 pub fn findings(search: &SearchResult) -> Vec<String> {
@@ -73,7 +69,7 @@ pub fn findings(search: &SearchResult) -> Vec<String> {
     });
     let was_limited = search.confirmed && search.limited_by == Some(Limit::Server);
     let margin = search.noise.map(|noise| 2.0 * noise).filter(|it| was_limited && *it > 0.05);
-    let doubt = margin.zip(last_run_at(search, search.max_rate)).map(|(margin, run)| {
+    let doubt = margin.zip(search.answer()).map(|(margin, run)| {
         format!(
             "Its response times vary so much that chance may have moved this rate by {:.0}%: for 5%, use -d {:.0}s.",
             margin * 100.0,
@@ -84,10 +80,12 @@ pub fn findings(search: &SearchResult) -> Vec<String> {
 }
 
 /// Failed steps are how a search works, so only the warnings of the answer's own run are given.
+pub fn warnings(search: &SearchResult) -> &[Warning] {
+    search.last_run_at(search.max_rate.or(search.failing_rate)).map_or(&[], |run| &run.warnings)
+}
+
 pub fn notes(search: &SearchResult) -> Vec<Note> {
-    let run = last_run_at(search, search.max_rate.or(search.failing_rate));
-    let warnings =
-        run.into_iter().flat_map(|run| &run.warnings).map(|warning| Note::of_warning("", warning));
+    let warnings = warnings(search).iter().map(|warning| Note::of_warning("", warning));
     let interrupted = Note::Doubt("interrupted: the search is not finished".into());
     search.interrupted.then_some(interrupted).into_iter().chain(warnings).collect()
 }

@@ -6,7 +6,7 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
-use super::{Kind, RunResult, SCHEMA_VERSION, SearchResult, StudyResult};
+use super::{Kind, RunResult, SCHEMA_VERSION, SearchResult, SearchesResult, StudyResult};
 use crate::metrics::BadHistogram;
 
 /// Any result that throng prints or saves.
@@ -18,6 +18,8 @@ pub enum Document {
     Study(Box<StudyResult>),
     /// A search for the highest rate.
     Search(Box<SearchResult>),
+    /// A search of each of several targets.
+    Searches(Box<SearchesResult>),
 }
 
 /// A file that cannot be read as a result.
@@ -70,6 +72,7 @@ impl Document {
         Ok(match kind {
             Kind::Run => Self::Run(serde_json::from_str(text)?),
             Kind::Study => Self::Study(serde_json::from_str(text)?),
+            Kind::Searches => Self::Searches(serde_json::from_str(text)?),
             Kind::Search => Self::Search(serde_json::from_str(text)?),
         })
     }
@@ -80,6 +83,7 @@ impl Document {
             Self::Run(run) => run.to_json(),
             Self::Study(study) => study.to_json(),
             Self::Search(search) => pretty_json(search),
+            Self::Searches(searches) => pretty_json(searches),
         }
     }
 }

@@ -17,4 +17,6 @@ pub enum Kind {
     Study,
     /// A search for the highest rate.
     Search,
+    /// A search of each of several targets.
+    Searches,
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, RunResult};
+use super::{Kind, Parameters, Ratio, RunResult, Verdict, Warning};
 
 /// The highest rate that met the requirements, and the runs that found it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +34,59 @@ pub struct SearchResult {
     pub steps: Vec<Step>,
     /// Every run, in the order that they were made.
     pub runs: Vec<RunResult>,
+}
+
+impl SearchResult {
+    /// The last run at `max_rate`.
+    pub fn answer(&self) -> Option<&RunResult> {
+        self.last_run_at(self.max_rate)
+    }
+
+    pub(crate) fn last_run_at(&self, rate: Option<f64>) -> Option<&RunResult> {
+        self.runs.get(self.steps.iter().rposition(|step| Some(step.rate) == rate)?)
+    }
+}
+
+/// The highest rates of several targets, side by side.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SearchesResult {
+    /// The version of this format.
+    pub schema_version: u32,
+    /// Always `searches`.
+    pub kind: Kind,
+    /// The study file's title.
+    pub title: Option<String>,
+    /// The study file's notes.
+    pub notes: Option<String>,
+    /// Whether the searches ended early. Those that had not begun have no steps.
+    pub interrupted: bool,
+    /// One for each case and target, in that order. The first target is the baseline.
+    pub searches: Vec<TargetSearch>,
+}
+
+/// The search of one target in one case.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct TargetSearch {
+    /// The target's name.
+    pub target: String,
+    /// The case's name.
+    pub case: String,
+    /// The target's place in its `matrix`.
+    pub parameters: Parameters,
+    /// The first line that the target's `version` command printed.
+    pub version: Option<String>,
+    /// The cores that its server was pinned to.
+    pub server_cpus: Option<String>,
+    /// Its `max_rate` over the baseline's. The ends follow from both failing rates and the noise.
+    pub ratio: Ratio,
+    /// What the ratio shows.
+    pub verdict: Verdict,
+    /// Reasons to doubt the ratio.
+    pub warnings: Vec<Warning>,
+    /// The search itself, as one of a single URL saves it.
+    pub search: SearchResult,
 }
 
 /// One rate that was tried.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,11 +24,24 @@ pub struct StudyResult {
     pub interrupted: bool,
     /// What a sweep aimed at, if it added rounds as they were needed.
     pub goal: Option<Goal>,
+    /// The study file's title.
+    pub title: Option<String>,
+    /// The study file's notes.
+    pub notes: Option<String>,
+    /// By target, the first line that its `version` command printed.
+    #[serde(default)]
+    pub versions: BTreeMap<String, String>,
+    /// By target, the cores that its server was pinned to.
+    #[serde(default)]
+    pub server_cpus: BTreeMap<String, String>,
+    /// The targets that came from a `matrix`.
+    #[serde(default)]
+    pub matrix: BTreeMap<String, Variant>,
     /// Monthly prices by target.
     pub prices: BTreeMap<String, f64>,
     /// One for each case, load level and target, in that order.
     pub points: Vec<Point>,
-    /// One for each case and target.
+    /// One for each case and target, and for each count of connections if the rate varies too.
     pub targets: Vec<TargetSummary>,
     /// One for each target that has a price.
     pub costs: Vec<Cost>,
@@ -37,6 +51,18 @@ pub struct StudyResult {
     pub regression: Option<RegressionCheck>,
     /// Every run, in the order that they were made. The first one's target is the baseline.
     pub runs: Vec<StudyRun>,
+}
+
+/// One value of each parameter of a `matrix`, in the file's order.
+pub type Parameters = IndexMap<String, serde_json::Value>;
+
+/// One combination of a `matrix`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Variant {
+    /// The name of the target that has the matrix.
+    pub of: String,
+    /// Numbers, text or booleans.
+    pub parameters: Parameters,
 }
 
 /// When a sweep stops adding rounds.
@@ -110,6 +136,9 @@ pub struct Point {
     pub target: String,
     /// The case's name.
     pub case: String,
+    /// The target's place in its `matrix`.
+    #[serde(default)]
+    pub parameters: Parameters,
     /// The load.
     #[serde(flatten)]
     pub level: Level,
@@ -147,6 +176,22 @@ pub struct Point {
     /// What `--max-regression` found here. A baseline's point has the rows that others lack.
     #[serde(default)]
     pub regression: Vec<LimitCheck>,
+    /// A scenario's steps, each over all the runs.
+    #[serde(default)]
+    pub steps: IndexMap<String, StepFigures>,
+}
+
+/// One step of a scenario in a point.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepFigures {
+    /// Its ok requests a second.
+    pub ok_per_sec: Option<f64>,
+    /// Of all its samples together.
+    pub latency_ms: Summary,
+    /// Its requests that failed or were not ok.
+    pub errors: u64,
+    /// Those as a share, from 0 to 1, of its requests that ended.
+    pub error_share: Option<f64>,
 }
 
 impl Point {
@@ -238,6 +283,8 @@ pub struct TargetSummary {
     pub target: String,
     /// The case's name.
     pub case: String,
+    /// If connections and rates both vary, each count has a summary of its rates. Otherwise null.
+    pub connections: Option<u64>,
     /// The highest mean of its points.
     pub peak_ok_per_sec: Option<f64>,
     /// That rate for 24 hours.

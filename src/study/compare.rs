@@ -7,7 +7,9 @@ use super::design::NOTHING_TO_GATE;
 use super::{StudyError, invalid};
 use crate::analysis::{self, RegressionLimit, group_by, repeats_differ};
 use crate::import::Found;
-use crate::results::{DEFAULT_CASE, Document, Record, StudyResult, StudyRun, Warning, WarningCode};
+use crate::results::{
+    DEFAULT_CASE, Document, Record, RunResult, StudyResult, StudyRun, Warning, WarningCode,
+};
 
 /// The results in one file.
 #[derive(Debug, Clone)]
@@ -38,6 +40,7 @@ pub fn compare(
         && let [Found::Own(Document::Study(study))] = &found[..]
     {
         (result.planned_runs, result.goal) = (study.planned_runs, study.goal);
+        (result.title, result.notes) = (study.title.clone(), study.notes.clone());
     }
     // The places of the runs that came from no study, and so have no case yet.
     let mut single = Vec::new();
@@ -50,6 +53,18 @@ pub fn compare(
                 Found::Own(Document::Search(search)) => {
                     records.extend(search.runs.into_iter().map(Box::new).map(Record::Whole));
                 }
+                Found::Own(Document::Searches(all)) => {
+                    let runs = all.searches.into_iter().flat_map(|row| {
+                        let place = move |run: RunResult| {
+                            StudyRun::new(&row.target, &row.case, Record::Whole(run.into()))
+                        };
+                        row.search.runs.into_iter().map(place)
+                    });
+                    match &name {
+                        Some(name) => result.runs.extend(as_one_target(runs.collect(), name, true)),
+                        None => result.runs.extend(runs),
+                    }
+                }
                 Found::Own(Document::Study(study)) => {
                     match name.as_ref().or(studies_overlap.then_some(&file_name)) {
                         Some(name) => {
@@ -58,6 +73,9 @@ pub fn compare(
                         None => {
                             result.runs.extend(study.runs);
                             result.prices.extend(study.prices);
+                            result.versions.extend(study.versions);
+                            result.server_cpus.extend(study.server_cpus);
+                            result.matrix.extend(study.matrix);
                         }
                     }
                 }

@@ -8,7 +8,9 @@ use super::{StudyError, invalid};
 use crate::analysis::RegressionLimit;
 use crate::plan::units::{parse_duration, parse_size};
 use crate::plan::{self, Cores, Plan, PlanError, Rate, Settings};
-use crate::results::{DEFAULT_CASE, Goal, Level, Outline, OutlineEntry, StudyRun};
+use crate::results::{
+    DEFAULT_CASE, Goal, Level, Outline, OutlineEntry, StudyResult, StudyRun, Variant,
+};
 use crate::watch::Tree;
 
 pub(super) const MAX_RUNS: usize = 100_000;
@@ -19,6 +21,10 @@ pub(super) const NOTHING_TO_GATE: &str =
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Study {
+    /// The heading of its report.
+    pub title: Option<String>,
+    /// What a reader of its report should know, such as the machines.
+    pub notes: Option<String>,
     /// What every run starts from. Its URL, label and warm-up are replaced.
     pub base: Plan,
     /// The first is the baseline.
@@ -27,7 +33,7 @@ pub struct Study {
     pub cases: Vec<Case>,
     /// Load levels. If there are none, the base's.
     pub connections: Vec<usize>,
-    /// Load levels. Only one of the two lists may have several.
+    /// Load levels. Each is run at each count of connections.
     pub rates: Vec<Rate>,
     /// Runs per point.
     pub repeats: usize,
@@ -64,6 +70,10 @@ pub struct Target {
     pub reset: Option<String>,
     /// The cores of what `start` and `reset` run.
     pub server_cpus: Option<Cores>,
+    /// A shell command, whose first line of output is kept.
+    pub version: Option<String>,
+    /// Its place in a matrix, if it came from one.
+    pub variant: Option<Variant>,
     /// Per month.
     pub price: Option<f64>,
     /// Watched during its runs.
@@ -81,9 +91,20 @@ impl Target {
             start_timeout: Duration::from_secs(60),
             reset: None,
             server_cpus: None,
+            version: None,
+            variant: None,
             price: None,
             watch: Vec::new(),
         }
+    }
+
+    pub(super) fn check(&self) -> Result<(), StudyError> {
+        if self.server_cpus.is_some() && self.start.is_none() {
+            return invalid(
+                "`server_cpus` pins a server that throng starts: add `start`, or start it under taskset",
+            );
+        }
+        Ok(())
     }
 }
 
@@ -150,8 +171,34 @@ impl Slot<'_> {
 
 /// The warm-up of a run in a sweep or a search that was given none.
 pub(super) fn default_warmup(plan: &Plan) -> Duration {
+    if has_only_once_steps(plan) || required_once_step(plan).is_some() {
+        return Duration::ZERO;
+    }
     let fifth = plan.time_limit().map_or(Duration::from_secs(1), |limit| limit / 5);
     Duration::from_millis(fifth.as_millis().min(2000) as u64)
+}
+
+/// A warm-up would use up these steps, and leave nothing to measure.
+fn has_only_once_steps(plan: &Plan) -> bool {
+    plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once))
+}
+
+/// A requirement on a step that users would take during the warm-up, and never again.
+fn required_once_step(plan: &Plan) -> Option<&str> {
+    let once = plan.scenario()?.steps.iter().filter(|step| step.once);
+    let is_required =
+        |name: &&str| plan.requirements.iter().any(|it| it.step.as_deref() == Some(name));
+    once.map(|step| step.name.as_str()).find(is_required)
+}
+
+/// Checks the plan of a run in a sweep or a search.
+pub(super) fn check_plan(plan: &Plan) -> Result<(), StudyError> {
+    match required_once_step(plan).filter(|_| !plan.warmup.is_zero()) {
+        Some(step) => invalid(plan.reword(&format!(
+            "--warmup would use up the once step {step}, and leave its requirement without a figure: drop one of them"
+        ))),
+        None => Ok(plan.validate()?),
+    }
 }
 
 /// The connections and rates in `settings`, or else those that are given.
@@ -174,6 +221,8 @@ impl Study {
             return invalid("no target given: add NAME=URL, or --study FILE");
         };
         Ok(Self {
+            title: None,
+            notes: None,
             base: Plan::new(&first.url.unmasked())?.load()?,
             targets,
             cases: vec![Case::new(DEFAULT_CASE)],
@@ -231,8 +280,9 @@ impl Study {
             .chain(self.cases.iter().map(|it| &it.settings));
         let own = own.map(|settings| own_levels(settings, &[], &[]));
         let lists = own.chain([(self.connections.clone(), self.rates.clone())]);
-        let levels = lists.fold(1, |most, (counts, rates)| counts.len().max(rates.len()).max(most));
-        let runs = [self.targets.len(), self.cases.len(), levels, self.repeats];
+        let (counts, rates) =
+            lists.fold((1, 1), |most, own| (own.0.len().max(most.0), own.1.len().max(most.1)));
+        let runs = [self.targets.len(), self.cases.len(), counts, rates, self.repeats];
         if !(1..=MAX_RUNS).contains(&runs.into_iter().fold(1, usize::saturating_mul)) {
             return invalid(&format!(
                 "a study has 1 to {MAX_RUNS} runs: change --repeats, or the lists of levels, cases and targets"
@@ -242,33 +292,32 @@ impl Study {
     }
 
     pub(super) fn check_run(&self, slot: &Slot<'_>) -> Result<(), StudyError> {
-        let (connections, rates) = self.lists(slot.target, slot.case);
-        let problem = if connections.len() > 1 && rates.len() > 1 {
-            "-c and -R both list several levels: give one of them a single value"
-        } else if slot.rate.is_some_and(Rate::is_ramp) {
-            "a sweep takes steady rates, not a ramp: list them, as in -R 100,500,1k"
-        } else if slot.target.server_cpus.is_some() && slot.target.start.is_none() {
-            "`server_cpus` pins a server that throng starts: add `start`, or start it under taskset"
-        } else {
-            return Ok(self.plan(slot)?.validate()?);
-        };
-        invalid(self.base.reword(problem))
+        if slot.rate.is_some_and(Rate::is_ramp) {
+            let problem = "a sweep takes steady rates, not a ramp: list them, as in -R 100,500,1k";
+            return invalid(self.base.reword(problem));
+        }
+        slot.target.check()?;
+        check_plan(&self.plan(slot)?)
     }
 
-    fn lists(&self, target: &Target, case: &Case) -> (Vec<usize>, Vec<Rate>) {
+    /// The warm-up that was given for one target in one case.
+    pub(super) fn given_warmup(&self, target: &Target, case: &Case) -> Option<Duration> {
+        let own = |settings: &Settings| settings.values("warmup", parse_duration).pop();
+        own(&case.settings).or(own(&target.settings)).or(self.warmup)
+    }
+
+    pub(super) fn lists(&self, target: &Target, case: &Case) -> (Vec<usize>, Vec<Rate>) {
         let (connections, rates) = own_levels(&target.settings, &self.connections, &self.rates);
         own_levels(&case.settings, &connections, &rates)
     }
 
-    /// The load levels of one target in one case. The shorter list stays at its last value.
+    /// The load levels of one target in one case: each rate at each count of connections.
     fn levels(&self, target: &Target, case: &Case) -> Vec<(usize, Option<Rate>)> {
-        let (connections, rates) = self.lists(target, case);
-        let level = |place| {
-            let count = connections.get(place).or(connections.last());
-            let rate = rates.get(place).or(rates.last());
-            (*count.unwrap_or(&self.base.connections), rate.copied().or(self.base.rate))
-        };
-        (0..connections.len().max(rates.len()).max(1)).map(level).collect()
+        let (mut connections, rates) = self.lists(target, case);
+        let mut rates = Vec::from_iter(rates.into_iter().map(Some));
+        connections.extend(connections.is_empty().then_some(self.base.connections));
+        rates.extend(rates.is_empty().then_some(self.base.rate));
+        connections.iter().flat_map(|count| rates.iter().map(|rate| (*count, *rate))).collect()
     }
 
     /// Every run, in order. Each repeat is a whole round, so a disturbance reaches one repeat of
@@ -297,20 +346,15 @@ impl Study {
     /// The plan of one run, with its files read.
     pub fn plan(&self, slot: &Slot<'_>) -> Result<Plan, PlanError> {
         let Slot { target, case, .. } = slot;
-        let (mut plan, mut warmup) = (self.base.clone(), self.warmup);
-        for settings in [&target.settings, &case.settings] {
-            settings.apply(&mut plan)?;
-            warmup = settings.has_any(&["warmup"]).then_some(plan.warmup).or(warmup);
-        }
+        let mut plan = self.base.clone();
+        target.settings.apply(&mut plan)?;
+        case.settings.apply(&mut plan)?;
         plan.target = case.url(&target.url)?;
         plan.label = Some(target.name.clone());
         (plan.connections, plan.rate) = (slot.connections, slot.rate);
-        plan.warmup = warmup.unwrap_or_else(|| default_warmup(&plan));
         let mut plan = plan.load()?;
-        // A warm-up would use up steps that are taken once, and leave nothing to measure.
-        if plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once)) {
-            plan.warmup = Duration::ZERO;
-        }
+        let given = self.given_warmup(target, case).filter(|_| !has_only_once_steps(&plan));
+        plan.warmup = given.unwrap_or_else(|| default_warmup(&plan));
         Ok(plan)
     }
 
@@ -365,10 +409,15 @@ impl Study {
         })
     }
 
-    pub(super) fn prices(&self) -> BTreeMap<String, f64> {
-        self.targets
-            .iter()
-            .filter_map(|target| Some((target.name.clone(), target.price?)))
-            .collect()
+    /// Puts what the study says of itself and its targets into its result.
+    pub(super) fn describe(&self, result: &mut StudyResult) {
+        (result.title, result.notes) = (self.title.clone(), self.notes.clone());
+        result.prices = self.by_target(|target| target.price);
+        result.server_cpus = self.by_target(|it| Some(it.server_cpus.as_ref()?.to_string()));
+        result.matrix = self.by_target(|target| target.variant.clone());
+    }
+
+    fn by_target<T>(&self, value: impl Fn(&Target) -> Option<T>) -> BTreeMap<String, T> {
+        self.targets.iter().filter_map(|it| Some((it.name.clone(), value(it)?))).collect()
     }
 }

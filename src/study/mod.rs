@@ -20,6 +20,7 @@
 mod bracket;
 mod compare;
 mod design;
+mod error;
 pub(crate) mod file;
 mod goal;
 mod lengths;
@@ -28,6 +29,7 @@ mod rounds;
 mod runner;
 mod runs;
 mod search;
+mod searches;
 mod servers;
 mod settling;
 mod sweep;
@@ -35,48 +37,11 @@ mod sweep;
 pub use crate::analysis::RegressionLimit;
 pub use compare::{Saved, compare};
 pub use design::{Case, Slot, Study, Target};
+pub use error::StudyError;
+use error::invalid;
 pub(crate) use goal::parse_precision;
 pub use runner::{Local, Runner};
 pub use runs::SweepEvent;
 pub use search::{Search, search};
+pub use searches::search_each;
 pub use sweep::sweep;
-
-use crate::engine::RunError;
-use crate::plan::PlanError;
-use crate::results::FileError;
-use crate::watch::WatchError;
-
-/// Why a study could not go on. Each message is one line that names the cause and the fix.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StudyError {
-    /// The study is not valid.
-    #[error("{0}")]
-    Invalid(String),
-    /// One of its plans is not valid.
-    #[error(transparent)]
-    Plan(#[from] PlanError),
-    /// A run could not be made.
-    #[error(transparent)]
-    Run(#[from] RunError),
-    /// A process cannot be watched.
-    #[error(transparent)]
-    Watch(#[from] WatchError),
-    /// A saved run is damaged.
-    #[error(transparent)]
-    File(#[from] FileError),
-    /// A target cannot be started, reset or reached.
-    #[error("target {target}: {reason}")]
-    Target {
-        /// Its name.
-        target: String,
-        /// What went wrong.
-        reason: String,
-        /// The last lines that its command printed.
-        output: Vec<String>,
-    },
-}
-
-fn invalid<T>(message: impl Into<String>) -> Result<T, StudyError> {
-    Err(StudyError::Invalid(message.into()))
-}

@@ -1,7 +1,8 @@
 //! A shell command and every process that comes of it. Dropping it ends them all.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -16,6 +17,7 @@ use crate::watch::system::{self, Process};
 
 /// Between asking processes to end and killing them.
 const GRACE: Duration = Duration::from_secs(5);
+const READ_BYTES: usize = 8192;
 pub const POLL: Duration = Duration::from_millis(5);
 
 /// Reads process groups until its input closes, which happens when throng ends in any way, and
@@ -135,23 +137,34 @@ impl Job {
         self.groups.iter().map(|group| Selector::Group(group.as_raw_pid()))
     }
 
+    /// How many bytes it has printed.
+    pub fn printed(&self) -> u64 {
+        self.log.metadata().map_or(0, |file| file.len())
+    }
+
+    /// The lines that are not blank in one stretch of its output.
+    fn lines_from(&self, start: u64) -> Vec<String> {
+        let mut bytes = [0; READ_BYTES];
+        let length = self.log.read_at(&mut bytes, start).unwrap_or(0);
+        let text = String::from_utf8_lossy(&bytes[..length]);
+        text.lines().filter(|line| !line.trim().is_empty()).map(String::from).collect()
+    }
+
+    pub fn first_line(&self) -> Option<String> {
+        self.lines_from(0).first().map(|line| line.trim().into())
+    }
+
     /// The last lines that it printed.
     pub fn output(&mut self) -> Vec<String> {
         const LINES: usize = 20;
-        const BYTES: u64 = 8192;
-        let start = self.log.metadata().map_or(0, |file| file.len().saturating_sub(BYTES));
-        let mut tail = Vec::new();
-        let _ = (self.log.seek(SeekFrom::Start(start)))
-            .and_then(|_| (&self.log).take(BYTES).read_to_end(&mut tail));
-        let tail = String::from_utf8_lossy(&tail);
-        let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
-        lines[lines.len().saturating_sub(LINES)..].iter().map(ToString::to_string).collect()
+        let mut lines = self.lines_from(self.printed().saturating_sub(READ_BYTES as u64));
+        lines.split_off(lines.len().saturating_sub(LINES))
     }
 
     /// So that a server which logs each request cannot fill the disk over a long study.
     pub fn forget_output(&self) {
         const MOST: u64 = 1 << 20;
-        if self.log.metadata().is_ok_and(|file| file.len() > MOST) {
+        if self.printed() > MOST {
             let _ = self.log.set_len(0);
         }
     }

@@ -132,10 +132,7 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
 
     fn group(&mut self, slots: &[&Slot<'a>]) -> Result<Group<'a>, StudyError> {
         let row = |slot: &&Slot<'a>| {
-            let has_given_warmup = self.study.warmup.is_some()
-                || [&slot.target.settings, &slot.case.settings]
-                    .iter()
-                    .any(|it| it.has_any(&["warmup"]));
+            let has_given_warmup = self.study.given_warmup(slot.target, slot.case).is_some();
             let plan = self.study.plan(slot)?;
             // A plan that has no warm-up must not get one.
             let has_given_warmup = has_given_warmup || plan.warmup.is_zero();

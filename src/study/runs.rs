@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use super::servers::{Servers, failure};
+use super::servers::Servers;
 use super::settling::SettlingRunner;
-use super::{Slot, Study, StudyError, invalid};
+use super::{Slot, Study, StudyError};
 use crate::analysis;
 use crate::engine::RunError;
 use crate::plan::Plan;
@@ -83,19 +83,23 @@ impl<'a, 'b> Runs<'a, 'b> {
         if !self.checked.insert(&slot.target.name) {
             return Ok(());
         }
-        self.servers.start(slot.target, plan, &mut self.runner)?;
-        match self.runner.at_rest(plan) {
-            Err(RunError::Unreachable(why)) => return Err(failure(slot.target, why, None)),
-            other => other?,
-        };
-        let watched = slot.target.watch.iter().try_for_each(|tree| tree.check());
-        watched.or_else(|error| invalid(plan.reword(&error.to_string())))
+        let version = self.servers.check(slot.target, plan, &mut self.runner)?;
+        self.result.versions.extend(version.map(|it| (slot.target.name.clone(), it)));
+        Ok(())
+    }
+
+    /// A resumed sweep has not checked the targets whose runs it already had. Their servers are
+    /// not up, so a command that needs one gives no version.
+    pub fn add_missing_versions(&mut self, study: &Study) {
+        for target in study.targets.iter().filter(|it| !self.checked.contains(it.name.as_str())) {
+            let version = self.servers.version(target, self.runner.stop).ok().flatten();
+            self.result.versions.extend(version.map(|it| (target.name.clone(), it)));
+        }
     }
 
     fn run(&mut self, slot: &Slot<'a>, plan: &Plan) -> Result<RunResult, StudyError> {
-        self.servers.start(slot.target, plan, &mut self.runner)?;
-        self.servers.reset(slot.target, plan, &mut self.runner)?;
-        Ok(self.runner.measure(plan, &self.servers.trees(slot.target))?)
+        let trees = self.servers.prepare(slot.target, plan, &mut self.runner)?;
+        Ok(self.runner.measure(plan, &trees)?)
     }
 
     /// Makes a run without adding it. `left` is the time until the sweep's end.

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::bracket::{Bracket, STRIDE, Trial};
-use super::design::default_warmup;
+use super::design::{check_plan, default_warmup};
 use super::settling::{SettlingRunner, is_like_probe};
 use super::{Runner, StudyError, invalid};
 use crate::analysis::has;
@@ -58,7 +58,18 @@ impl Search {
         self.range = floor..=if rate.is_ramp() { high } else { *self.range.end() };
     }
 
-    fn validate(&self) -> Result<(), StudyError> {
+    /// Its result before the first step.
+    pub(super) fn blank_result(&self) -> SearchResult {
+        SearchResult {
+            schema_version: SCHEMA_VERSION,
+            kind: Kind::Search,
+            url: self.base.target.to_string(),
+            requirements: self.base.requirements.iter().map(ToString::to_string).collect(),
+            ..SearchResult::default()
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), StudyError> {
         let invalid = |message| invalid(self.base.reword(message));
         let requirements = &self.base.requirements;
         if requirements.is_empty() {
@@ -76,22 +87,24 @@ impl Search {
         }
         let (rate, connections) = (Some(Rate::steady(1.0)?), self.connections.unwrap_or(1));
         let warmup = self.warmup.unwrap_or_default();
-        Plan { rate, connections, warmup, ..self.base.clone() }.validate()?;
-        Ok(self.watch.iter().try_for_each(Tree::check)?)
+        check_plan(&Plan { rate, connections, warmup, ..self.base.clone() })
     }
 }
 
+/// Gets the server ready for a step, and gives what to watch in it.
+type Prepare<'a> = &'a mut dyn FnMut(&Plan, &mut SettlingRunner) -> Result<Vec<Tree>, StudyError>;
+
 /// A search under way.
-struct Progress<'a> {
+struct Progress<'a, 'b> {
     search: &'a Search,
-    runner: SettlingRunner<'a>,
+    runner: &'a mut SettlingRunner<'b>,
     /// The response time to assume until a step has passed.
     guess_s: f64,
     trials: Vec<Trial>,
     result: SearchResult,
 }
 
-impl Progress<'_> {
+impl Progress<'_, '_> {
     /// One worker would keep up with this rate, so the first step leaves no backlog. Other requests
     /// than the probe's start higher, where every user gets through a scenario in one step.
     fn first_rate(&self) -> f64 {
@@ -210,14 +223,15 @@ impl Progress<'_> {
         self.bracket().next_rate(self.first_rate(), &self.search.range, self.result.steps.len())
     }
 
-    fn try_rate(&mut self, rate: f64) -> Result<(), StudyError> {
+    fn try_rate(&mut self, rate: f64, prepare: Prepare) -> Result<(), StudyError> {
         let (search, is_short) = (self.search, self.bracket().is_far_from_limit(rate));
         let connections = self.connections(rate);
         let duration = search.base.duration.or(Some(self.length(rate, connections, is_short)));
         let mut plan =
             Plan { rate: Some(Rate::steady(rate)?), connections, duration, ..search.base.clone() };
         plan.warmup = search.warmup.unwrap_or_else(|| default_warmup(&plan));
-        let run = self.runner.measure(&plan, &search.watch)?;
+        let trees = prepare(&plan, self.runner)?;
+        let run = self.runner.measure(&plan, &trees)?;
 
         let unloaded = self.unloaded();
         let tolerance = tolerance(unloaded.noise(&run), is_short);
@@ -267,27 +281,38 @@ pub fn search(
 ) -> Result<SearchResult, StudyError> {
     let search = &Search { base: search.base.clone().load()?, ..search.clone() };
     search.validate()?;
-    let Plan { target, requirements, .. } = &search.base;
-    let mut runner = SettlingRunner::new(runner, stop);
-    let result = SearchResult {
-        schema_version: SCHEMA_VERSION,
-        kind: Kind::Search,
-        url: target.to_string(),
-        requirements: requirements.iter().map(ToString::to_string).collect(),
-        ..SearchResult::default()
-    };
+    search.watch.iter().try_for_each(Tree::check)?;
+    let runner = &mut SettlingRunner::new(runner, stop);
+    match take_steps(search, runner, &mut |_, _| Ok(search.watch.clone()), observer)? {
+        (_, Some(error)) => Err(error),
+        (result, None) => Ok(result),
+    }
+}
+
+/// The steps of a valid search. With them comes the error that ended them, if one did.
+pub(super) fn take_steps(
+    search: &Search,
+    runner: &mut SettlingRunner,
+    prepare: Prepare,
+    observer: &mut dyn FnMut(&[Step], f64),
+) -> Result<(SearchResult, Option<StudyError>), StudyError> {
+    let result = search.blank_result();
     let probe_s = runner.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms / 1000.0);
     let guess_s = if is_like_probe(&search.base) { probe_s } else { probe_s.max(UNPROBED_S) };
     let mut progress = Progress { search, runner, guess_s, trials: Vec::new(), result };
-    let mut died = false;
-    while !died && !progress.result.interrupted && progress.result.steps.len() < MAX_STEPS {
+    let (mut died, mut error) = (false, None);
+    while !died
+        && error.is_none()
+        && !progress.result.interrupted
+        && progress.result.steps.len() < MAX_STEPS
+    {
         let Some(rate) = progress.next_rate() else { break };
         observer(&progress.result.steps, rate);
-        match progress.try_rate(rate) {
+        match progress.try_rate(rate, prepare) {
             Err(StudyError::Run(RunError::Interrupted)) => progress.result.interrupted = true,
             Err(StudyError::Run(RunError::Unreachable(_))) => died = true,
-            outcome => outcome?,
+            outcome => error = outcome.err(),
         }
     }
-    Ok(progress.conclude(died))
+    Ok((progress.conclude(died), error))
 }

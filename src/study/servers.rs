@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::process::{Job, POLL};
 use super::settling::SettlingRunner;
-use super::{StudyError, Target};
-use crate::engine::{RunError, on_cores};
+use super::{StudyError, Target, invalid};
+use crate::engine::{RunError, Stop, on_cores};
 use crate::plan::Plan;
 use crate::watch::{self, Tree};
 
@@ -23,7 +23,7 @@ pub struct Servers<'a> {
     has_stuck_reset: bool,
 }
 
-pub fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) -> StudyError {
+fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) -> StudyError {
     StudyError::Target {
         target: target.name.clone(),
         reason: reason.to_string(),
@@ -46,6 +46,61 @@ impl<'a> Servers<'a> {
         on_cores(target.server_cpus.as_ref(), || Job::spawn(script, self.folder))
             .map_err(|why| failure(target, format!("server_cpus: {why}"), None))?
             .map_err(|error| failure(target, format!("cannot run its command: {error}"), None))
+    }
+
+    /// Finds a wrong URL, command or process name before any load, and gives the target's version.
+    pub fn check(
+        &mut self,
+        target: &'a Target,
+        plan: &Plan,
+        runner: &mut SettlingRunner,
+    ) -> Result<Option<String>, StudyError> {
+        self.start(target, plan, runner)?;
+        match runner.at_rest(plan) {
+            Err(RunError::Unreachable(why)) => return Err(failure(target, why, None)),
+            other => other?,
+        };
+        let watched = target.watch.iter().try_for_each(Tree::check);
+        watched.or_else(|error| invalid(plan.reword(&error.to_string())))?;
+        self.version(target, runner.stop)
+    }
+
+    /// Gets the target ready for a run, and gives what to watch in it.
+    pub fn prepare(
+        &mut self,
+        target: &'a Target,
+        plan: &Plan,
+        runner: &mut SettlingRunner,
+    ) -> Result<Vec<Tree>, StudyError> {
+        self.start(target, plan, runner)?;
+        self.reset(target, plan, runner)?;
+        Ok(self.trees(target))
+    }
+
+    /// The first line that the `version` command prints on either stream, as nginx uses stderr.
+    pub fn version(&self, target: &Target, stop: &Stop) -> Result<Option<String>, StudyError> {
+        const MOST_PRINTED: u64 = 1 << 20;
+        const LONGEST: usize = 200;
+        let Some(script) = &target.version else { return Ok(None) };
+        let (mut job, began) = (self.spawn(target, script)?, Instant::now());
+        let problem = loop {
+            match job.status() {
+                _ if stop.is_requested() => return Err(RunError::Interrupted.into()),
+                _ if job.printed() > MOST_PRINTED => break "printed over 1 MiB".into(),
+                Some(status) if !status.success() => break format!("failed ({status})"),
+                Some(_) => match job.first_line() {
+                    Some(line) => return Ok(Some(line.chars().take(LONGEST).collect())),
+                    None => break "printed nothing".into(),
+                },
+                None if began.elapsed() >= target.start_timeout => {
+                    let limit = humantime::format_duration(target.start_timeout);
+                    break format!("did not end within start_timeout, {limit}");
+                }
+                None => std::thread::sleep(POLL),
+            }
+        };
+        let reason = format!("its version command {problem}; give one such as \"nginx -v\"");
+        Err(failure(target, reason, Some(&mut job)))
     }
 
     /// Starts the target's server, unless it has no `start` or is up. Targets that share an
@@ -86,7 +141,7 @@ impl<'a> Servers<'a> {
         jobs.flat_map(|mut job| job.output()).collect()
     }
 
-    pub fn reset(
+    fn reset(
         &mut self,
         target: &'a Target,
         plan: &Plan,
@@ -118,7 +173,7 @@ impl<'a> Servers<'a> {
     }
 
     /// What to watch in a run of the target: what was started for it, and what it names.
-    pub fn trees(&self, target: &Target) -> Vec<Tree> {
+    fn trees(&self, target: &Target) -> Vec<Tree> {
         let started = self.running.get(target.name.as_str()).filter(|_| watch::is_visible());
         let started = started
             .map(|(_, jobs)| Tree::new(&target.name, jobs.iter().flat_map(Job::roots).collect()));

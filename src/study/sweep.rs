@@ -35,10 +35,12 @@ pub fn sweep(
         }
     }
     result.planned_runs = Some(result.runs_made() + slots.len());
-    (result.goal, result.prices, result.interrupted) = (goal, study.prices(), true);
+    (result.goal, result.interrupted) = (goal, true);
+    study.describe(&mut result);
     let mut runs = Runs::new(study, &mut result, SettlingRunner::new(runner, stop), observer);
     let outcome = make_repeats(study, &slots, &mut runs)
         .and_then(|()| goal.map_or(Ok(()), |goal| Rounds::add(study, &points, goal, &mut runs)));
+    runs.add_missing_versions(study);
     drop(runs);
     match outcome {
         Ok(()) => result.interrupted = false,

@@ -5,10 +5,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cases;
 mod compare;
 mod files;
 mod gate;
 mod import;
+mod matrix;
 #[cfg(target_os = "linux")]
 mod peers;
 #[cfg(target_os = "linux")]
@@ -19,6 +21,7 @@ mod rounds;
 mod saving;
 mod search;
 mod search_accuracy;
+mod searches;
 #[cfg(target_os = "linux")]
 mod servers;
 mod simulated;
@@ -49,6 +52,11 @@ fn saved_json(command: Command) -> Outcome {
         outcome.json = serde_json::from_str(&folder.read("out.json")).unwrap();
     }
     outcome
+}
+
+/// Runs a command on a study file with this text.
+fn with_study(folder: &Folder, flags: &str, text: &str) -> Outcome {
+    saved_json(throng(flags).args(["--study", &folder.write("study.toml", text)]))
 }
 
 /// A server whose `workers` take `each` for a request, first come first served. It keeps a

@@ -1,5 +1,6 @@
 //! Reads a study file. A mistake in it names its line.
 
+mod matrix;
 #[cfg(test)]
 mod schema;
 mod table;
@@ -9,10 +10,11 @@ use std::path::{Path, PathBuf};
 
 use toml::de::DeTable;
 
-use super::{Case, Study, StudyError, Target};
+use super::{Case, Slot, Study, StudyError, Target};
 use crate::plan::text_file::{at_line, check_is_name, line_of, read_bytes, read_toml, toml_error};
 use crate::plan::units::{parse_duration, parse_number, parse_size};
 use crate::plan::{Flag, Plan, PlanError, Settings};
+use matrix::Matrix;
 use table::{Entry, Mistake, Table};
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -57,8 +59,17 @@ impl StudyFile {
         }
     }
 
-    /// Blames an error on the first key that it names and that the file gives to the run.
+    /// Checks the study as a sweep.
     pub fn validate(&self, study: &Study) -> Result<(), StudyError> {
+        self.check_each(study, Study::check_run)
+    }
+
+    /// Blames an error on the first key that it names and that the file gives to the run.
+    pub fn check_each(
+        &self,
+        study: &Study,
+        check: fn(&Study, &Slot) -> Result<(), StudyError>,
+    ) -> Result<(), StudyError> {
         let blame = |error: StudyError, tables: &[&Offsets]| {
             let message = error.to_string();
             let mut keys = message.split('`').skip(1).step_by(2);
@@ -69,7 +80,7 @@ impl StudyFile {
         study.round(0).iter().try_for_each(|slot| {
             let own = [self.cases.get(&slot.case.name), self.targets.get(&slot.target.name)];
             let tables = Vec::from_iter(own.into_iter().flatten().chain([&self.top]));
-            study.check_run(slot).map_err(|error| blame(error, &tables))
+            check(study, slot).map_err(|error| blame(error, &tables))
         })
     }
 
@@ -87,8 +98,11 @@ impl StudyFile {
         // All plans of the study are made from this one, and so share the files that it has read.
         let base =
             Plan::new("localhost").and_then(Plan::load).map_err(|it| at_top(it.to_string()))?;
-        let targets = top.tables("target")?.into_iter().map(|table| self.target(table, &base));
-        let mut study = Study::new(targets.collect::<Result<_, _>>()?).map_err(|_| {
+        let mut targets = Vec::new();
+        for table in top.tables("target")? {
+            self.add_targets(table, &base, &mut targets)?;
+        }
+        let mut study = Study::new(targets).map_err(|_| {
             at_top("there is no target: add [[target]] with a name and a url".into())
         })?;
         let cases = top.tables("case")?.into_iter().map(|table| self.case(table, &base));
@@ -96,6 +110,8 @@ impl StudyFile {
         if !cases.is_empty() {
             study.cases = cases;
         }
+        study.title = top.one("title", str::parse)?;
+        study.notes = top.one("notes", str::parse)?;
         study.folder = self.folder().into();
         let repeats = top.one("repeats", parse_size)?;
         (study.repeats, study.chooses_repeats) =
@@ -109,6 +125,24 @@ impl StudyFile {
         Ok(study)
     }
 
+    /// One target, or one for each combination of its matrix.
+    fn add_targets(
+        &mut self,
+        mut table: Table,
+        base: &Plan,
+        targets: &mut Vec<Target>,
+    ) -> Result<(), Mistake> {
+        let earlier = targets.iter().rev().filter(|target| target.variant.is_some());
+        let Some(entry) = table.entries.shift_remove("matrix") else {
+            return self.target(table, base).map(|target| targets.push(target));
+        };
+        for (filled, variant) in Matrix::new(&entry, earlier.count())?.expand(&table)? {
+            let target = self.target(Table::new(&filled, table.offset)?, base)?;
+            targets.push(Target { variant: Some(variant), ..target });
+        }
+        Ok(())
+    }
+
     fn target(&mut self, mut table: Table, base: &Plan) -> Result<Target, Mistake> {
         let name = name(&mut table, "target", &mut self.targets)?;
         let defaults = Target::new(name, table.required("url", str::parse)?);
@@ -118,6 +152,7 @@ impl StudyFile {
                 .unwrap_or(defaults.start_timeout),
             reset: table.one("reset", |script| self.command(script))?,
             server_cpus: table.one("server_cpus", str::parse)?,
+            version: table.one("version", |script| self.command(script))?,
             price: table.one("price", parse_number)?,
             watch: table.list("watch", str::parse)?,
             settings: self.settings(table, base)?,
@@ -144,8 +179,11 @@ impl StudyFile {
         for entry in table.entries.values() {
             let key = if entry.key == "headers" { "header" } else { &entry.key };
             let flag = Flag::named(key).filter(is_key).ok_or_else(|| unknown(entry))?;
-            let mut values =
-                if entry.key == "headers" { entry.header_lines() } else { entry.texts() }?;
+            let mut values = match entry.key.as_str() {
+                "headers" => entry.header_lines()?,
+                "expect" => vec![entry.inline_table()?],
+                _ => entry.texts()?,
+            };
             if let ([name], true) = (&mut values[..], flag.is_file() || key == "unix_socket") {
                 let path = self.beside(name, flag.is_file()).map_err(|why| entry.mistake(why))?;
                 if key == "script" {
@@ -215,6 +253,9 @@ fn name(
 }
 
 fn unknown(entry: &Entry) -> Mistake {
+    if entry.key == "matrix" {
+        return entry.mistake("it belongs to a target: move it below a [[target]]");
+    }
     let message = format!(
         "unknown key `{}`: check its spelling and its table; a run's settings are named as their long flags",
         entry.key

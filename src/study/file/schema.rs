@@ -21,7 +21,12 @@ fn table(description: &str, required: &[&str], own: &[(&str, &str)]) -> Value {
     for flag in Flag::all().filter(super::is_key) {
         let mut setting = property(&flag.0.get_help().unwrap().to_string(), flag.is_list());
         if flag.is_switch() {
-            setting["type"] = json!("boolean");
+            // A matrix fills a string.
+            setting["type"] = json!(["boolean", "string"]);
+            setting["pattern"] = json!(r"^(true|false|\{\{.+\}\})$");
+        }
+        if flag.long() == "expect" {
+            setting["type"] = json!("object");
         }
         keys.extend([(flag.long().into(), setting.clone()), (flag.key(), setting)]);
     }
@@ -55,17 +60,30 @@ fn the_published_schema_is_current() {
         ("start_timeout", "How long reset may take, and the server to answer after it or start"),
         ("reset", "A shell command to run before each run"),
         ("server_cpus", "The cores of what start and reset run, such as 4-7"),
+        ("version", "A shell command, whose first line of output goes into the report"),
         ("price", "Per month"),
         ("watch", "Names or ids of processes to watch, or ssh://HOST/NAME"),
     ];
     let case = [("name", "Its name in tables"), ("path", "Added to the target's URL")];
     let top = [
+        ("title", "The heading of the report"),
+        ("notes", "What a reader of the report should know"),
         ("repeats", "Runs per point"),
         ("precision", "Adds rounds to a row until its interval is within this, such as \"2%\""),
         ("budget", "The most that the whole sweep may take, such as \"10m\""),
         ("max_regression", "How much worse than the baseline a target may be, such as \"5%\""),
     ];
-    let target = table("A server. The first is the baseline", &["name", "url"], &target);
+    let mut target = table("A server. The first is the baseline", &["name", "url"], &target);
+    target["properties"]["matrix"] = json!({
+        "description": "Makes one target for each combination, with {{ name }} filled in its strings",
+        "type": "object",
+        "minProperties": 1,
+        "additionalProperties": {
+            "type": "array",
+            "minItems": 1,
+            "items": { "type": ["string", "number", "boolean"] },
+        },
+    });
     let case = table("One kind of request", &["name"], &case);
     let mut schema = table("A throng study: targets x cases x load levels x repeats", &[], &top);
     schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 
 use indexmap::IndexMap;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
@@ -20,21 +22,26 @@ pub struct Entry<'a> {
 }
 
 pub struct Table<'a> {
+    pub written: &'a DeTable<'a>,
     pub offset: usize,
     pub entries: IndexMap<String, Entry<'a>>,
+}
+
+pub fn plain_key(key: &str) -> String {
+    key.to_lowercase().replace('-', "_")
 }
 
 impl<'a> Table<'a> {
     pub fn new(table: &'a DeTable<'a>, offset: usize) -> Result<Self, Mistake> {
         let mut entries = IndexMap::new();
         for (key, value) in table {
-            let (key, offset) = (key.get_ref().to_lowercase().replace('-', "_"), key.span().start);
+            let (key, offset) = (plain_key(key.get_ref()), key.span().start);
             let entry = Entry { key: key.clone(), offset, value: value.get_ref() };
             if let Some(twin) = entries.insert(key, entry) {
                 return Err(twin.mistake("it is written in two ways: use one"));
             }
         }
-        Ok(Self { offset, entries })
+        Ok(Self { written: table, offset, entries })
     }
 
     /// Takes a key out, and parses its one value.
@@ -114,7 +121,15 @@ impl Entry<'_> {
         lines.collect()
     }
 
-    fn text(&self, value: &DeValue) -> Result<String, Mistake> {
+    /// Its table as TOML on one line.
+    pub fn inline_table(&self) -> Result<String, Mistake> {
+        let value = Spanned::new(0..0, self.value.clone()).into_deserializer();
+        let table = toml::Value::deserialize(value).ok().filter(toml::Value::is_table);
+        let table = table.ok_or_else(|| self.mistake("give a table such as { status = 200 }"))?;
+        Ok(table.to_string())
+    }
+
+    pub fn text(&self, value: &DeValue) -> Result<String, Mistake> {
         let text = match value {
             DeValue::String(text) => Some(text.to_string()),
             DeValue::Boolean(is_on) => Some(is_on.to_string()),
