@@ -2,7 +2,7 @@
 
 use super::usage;
 use crate::plan::Cores;
-use crate::results::{RunResult, ServerUsage, Warning, WarningCode};
+use crate::results::{Environment, RunResult, ServerUsage, Warning, WarningCode};
 
 /// The codes that [`warnings`] gives.
 pub const CODES: [WarningCode; 2] = [WarningCode::GeneratorBound, WarningCode::NoisyMachine];
@@ -64,16 +64,9 @@ fn generator_bound(runs: &[&RunResult], servers: &[ServerUsage], elapsed_s: f64)
 fn is_server_bound(runs: &[&RunResult], servers: &[ServerUsage], own_cores: f64) -> bool {
     const LITTLE: f64 = 0.15;
     const FULL: f64 = 0.8;
-    // A few short runs may begin while the server finishes earlier work.
-    let median = |figure: fn(&RunResult) -> Option<u64>| {
-        let mut values = Vec::from_iter(runs.iter().filter_map(|run| figure(run)));
-        values.sort_unstable();
-        values.get(values.len() / 2).copied()
-    };
-    let others = median(|run| run.environment.runnable_before);
-    let Some((cores, others)) = runs[0].environment.cpus.zip(others) else { return false };
-    let machine_is_full = median(|run| run.environment.idle_percent)
-        .is_some_and(|idle| 1.0 - idle as f64 / 100.0 >= FULL);
+    let Environment { cpus, runnable_before, idle_percent, .. } = usual_environment(runs);
+    let Some((cores, others)) = cpus.zip(runnable_before) else { return false };
+    let machine_is_full = idle_percent.is_some_and(|idle| 1.0 - idle as f64 / 100.0 >= FULL);
     let its_cores_are_full = rival(runs[0], servers).is_some_and(|server| {
         (server.cpu_share.zip(server.cpus.as_ref()))
             .is_some_and(|(share, cpus)| share + own_cores >= FULL * cpus.count() as f64)
@@ -81,6 +74,21 @@ fn is_server_bound(runs: &[&RunResult], servers: &[ServerUsage], own_cores: f64)
     others <= (cores / 4).max(1)
         && own_cores <= LITTLE * cores as f64
         && (machine_is_full || its_cores_are_full)
+}
+
+/// The machine with its median activity, since a few of many short runs begin while a server
+/// finishes earlier work. `runs` is not empty.
+pub fn usual_environment(runs: &[&RunResult]) -> Environment {
+    let median = |figure: fn(&Environment) -> Option<u64>| {
+        let mut values = Vec::from_iter(runs.iter().filter_map(|run| figure(&run.environment)));
+        values.sort_unstable();
+        values.get(values.len() / 2).copied()
+    };
+    Environment {
+        runnable_before: median(|machine| machine.runnable_before),
+        idle_percent: median(|machine| machine.idle_percent),
+        ..runs[0].environment.clone()
+    }
 }
 
 /// The watched server that took throng's cores, if it took more than all unwatched processes.

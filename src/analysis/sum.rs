@@ -2,7 +2,7 @@
 
 use super::requirements::check;
 use super::warnings::warnings;
-use super::{group_by, has, usage};
+use super::{contention, group_by, has, usage};
 use crate::metrics::{Connections, Snapshot, WorkerLoad};
 use crate::plan::Requirement;
 use crate::results::WarningCode::{
@@ -49,7 +49,7 @@ pub fn add_up(runs: &[&RunResult]) -> Result<RunResult, FileError> {
         interrupted: runs.iter().any(|run| run.interrupted),
         aborted: runs.iter().any(|run| run.aborted),
         generator: Generator::new(first.generator.io, &total),
-        environment: first.environment.clone(),
+        environment: contention::usual_environment(runs),
         server: usage::pool(runs),
         ..RunResult::from_snapshot(first.plan.clone(), &total, &steps)
     })
