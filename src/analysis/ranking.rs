@@ -70,7 +70,8 @@ impl<'a> Ranking<'a> {
 /// The cases that have more than one target.
 pub fn contested_cases(study: &StudyResult) -> Vec<&str> {
     let cases = group_by(&study.targets, |summary| &summary.case);
-    cases.iter().filter(|own| own.len() > 1).map(|own| own[0].case.as_str()).collect()
+    let contested = cases.iter().filter(|own| own.iter().any(|of| of.target != own[0].target));
+    contested.map(|own| own[0].case.as_str()).collect()
 }
 
 /// A target has a place only if it has one in each of `cases`.

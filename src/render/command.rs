@@ -51,7 +51,9 @@ impl Line {
         let (mut usual, mut settings) = (usual.settings(), plan.settings());
         usual.extend(["connections", "duration"].map(|key| (key, Value::Null)));
         usual["method"] = json!(if plan.body_bytes.is_some() { "POST" } else { "GET" });
-        let is_inline = settings.get("body_file").is_none_or(Value::is_null);
+        let is_inline = ["body_file", "form"]
+            .iter()
+            .all(|key| settings.get(key).is_none_or(|value| flag_values(value).is_empty()));
         settings["body"] = json!(plan.body_bytes.filter(|_| is_inline).map(|_| REDACTED));
         // Files of the first format tell this only by its effect.
         settings

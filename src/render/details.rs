@@ -63,9 +63,16 @@ fn outcomes(run: &RunResult) -> Table {
     table
 }
 
-fn steps(run: &RunResult) -> Table {
-    let mut table =
-        Table::new(1, ["Step", "Started", "Ok", "Errors", "Ok/s", "p50", "p95", "p99", "Max"]);
+/// What the rows of a run's `steps` are.
+fn step_heading(run: &RunResult) -> &'static str {
+    if run.plan.urls.is_some() { "URL" } else { "Step" }
+}
+
+pub fn steps(run: &RunResult) -> Table {
+    let mut table = Table::new(
+        1,
+        [step_heading(run), "Started", "Ok", "Errors", "Ok/s", "p50", "p95", "p99", "Max"],
+    );
     for (name, step) in &run.steps {
         let (requests, latency) = (step.requests, step.latency_ms);
         let counts =
@@ -84,7 +91,7 @@ fn steps(run: &RunResult) -> Table {
 }
 
 fn step_outcomes(run: &RunResult) -> Table {
-    let mut table = Table::new(2, ["Step", "Outcome", "Count"]);
+    let mut table = Table::new(2, [step_heading(run), "Outcome", "Count"]);
     for (name, step) in &run.steps {
         let statuses =
             step.status.iter().map(|(status, count)| (format!("status {status}"), count));

@@ -14,7 +14,7 @@ pub fn document(document: &Document, options: TextOptions) -> Result<String, Fil
             // In a terminal, what comes last is what stays on the screen.
             let overview = Overview::of(result).filter(Overview::adds_to_the_table);
             let ranking = overview.iter().flat_map(Overview::blocks).collect();
-            block::to_text(&[study::blocks(result, options), ranking].concat())
+            block::to_text(&[study::blocks(result, options, false), ranking].concat())
         }
         Document::Searches(result) => block::to_text(&super::searches::blocks(result, options)?),
         Document::Search(result) => block::to_text(&search::blocks(result, options)?),
@@ -75,15 +75,8 @@ pub fn text(run: &RunResult, options: TextOptions) -> Result<String, FileError> 
 
 /// The part of a run's text that is known once it has ended.
 pub fn figures(run: &RunResult, options: TextOptions) -> Result<String, FileError> {
-    let mut text = wrk::summary(run, options)?;
-    if !run.server.is_empty() {
-        text += &format!("\n{}", server::of_run(run).to_text());
-    }
-    if options.details {
-        text += &details::tables(run)?
-            .iter()
-            .map(|table| format!("\n{}", table.to_text()))
-            .collect::<String>();
-    }
-    Ok(text)
+    let more = if options.details { details::tables(run)? } else { vec![details::steps(run)] };
+    let tables = [server::of_run(run)].into_iter().chain(more);
+    let tables = tables.filter(|table| !table.rows.is_empty());
+    Ok(tables.fold(wrk::summary(run, options)?, |text, table| text + "\n" + &table.to_text()))
 }

@@ -1,12 +1,14 @@
 //! The finding that a report leads with.
 
 use super::cells::{latency, rate, ratio};
-use super::overview::{Overview, cpu_per_request, peak_memory};
-use super::sentences::{at_level, findings, listed, place, unlike_replies};
+use super::overview::{Overview, cpu_per_request, error_share, peak_memory};
+use super::sentences::{at_level, findings, listed, place, place_among, unlike_replies};
 use super::units::{counted, grouped, mebibytes, millis, percent, time_span};
 use crate::analysis::ranking::{Place, Ranking, Reason};
-use crate::analysis::{group_by, is_held_back};
-use crate::results::{Level, Point, RunResult, Speed, StudyResult, TargetSummary, Verdict};
+use crate::analysis::{group_by, has, is_held_back};
+use crate::results::{
+    Level, Point, RunResult, Speed, StudyResult, TargetSummary, Verdict, WarningCode,
+};
 
 pub fn of_run(run: &RunResult) -> String {
     let (name, requests) = (&run.label, run.requests);
@@ -105,12 +107,12 @@ fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>, overview: Option<&Ov
         _ => match overview {
             None => "No two targets ran the same case.".into(),
             Some(overview) if overview.cases.len() > 1 => over_cases(overview),
-            Some(Overview { overall, cases, .. }) => {
+            Some(overview @ Overview { overall, cases, .. }) => {
                 let places = overall.places.iter().map(|place| place.target);
                 let others = overall.unranked.iter().filter(|of| of.reason == Reason::NoneOk);
                 let names: Vec<&str> = places.chain(others.map(|of| of.target)).collect();
                 let verdict = against_baseline(study, cases[0].0, &names);
-                of_case(overall) + &verdict.unwrap_or_default() + &cost(overall)
+                of_case(overall) + &verdict.unwrap_or_default() + &cost(overview)
             }
         },
     }
@@ -131,7 +133,11 @@ fn over_cases(overview: &Overview) -> String {
             let mut margins = vec![against(won, 1)];
             margins.extend((overview.reference() > 1).then(|| against(won, overview.reference())));
             let margins = margins.join(", and ");
-            format!("{} is the fastest over {count} cases: {margins}.{}", won.target, cost(ranking))
+            format!(
+                "{} is the fastest over {count} cases: {margins}.{}",
+                won.target,
+                cost(overview)
+            )
         }
         None if ranking.places.len() < 2 => {
             format!("No two targets can be ranked in all {count} cases.")
@@ -160,15 +166,22 @@ fn over_cases(overview: &Overview) -> String {
     finding
 }
 
-/// What the winner uses, if there is one and it was watched.
-fn cost(ranking: &Ranking) -> String {
-    let Some(won) = ranking.winner() else { return String::new() };
+/// What the winner uses, and what went wrong for it.
+fn cost(Overview { study, overall, .. }: &Overview) -> String {
+    let Some(won) = overall.winner() else { return String::new() };
     let cpu = cpu_per_request(won).map(|ms| format!("{} of CPU a request", millis(ms)));
     let memory = peak_memory(won).map(|bytes| format!("{} of memory", mebibytes(bytes)));
-    match Vec::from_iter(cpu.into_iter().chain(memory)).join(" and ") {
-        used if used.is_empty() => used,
-        used => format!(" {} takes {used}.", won.target),
-    }
+    let used = Vec::from_iter(cpu.into_iter().chain(memory)).join(" and ");
+    let mut own = study.points.iter().filter(|point| point.target == won.target);
+    let died = own.find(|point| has(&point.warnings, WarningCode::TargetDied));
+    let sentences = [
+        (!used.is_empty()).then(|| format!(" {} takes {used}.", won.target)),
+        // The sentence on a fixed rate has given them.
+        (error_share(won).filter(|_| !overall.is_paced || won.rows.len() > 1))
+            .map(|share| format!(" {} has {} errors.", won.target, percent(share))),
+        died.map(|point| format!(" {} died.", place_among(point, &study.points))),
+    ];
+    sentences.into_iter().flatten().collect()
 }
 
 /// The best two targets of a case. It is empty if no two can be ranked.

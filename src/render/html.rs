@@ -89,8 +89,12 @@ fn table(table: &Table) -> Markup {
                                 td { (printable(cell)) }
                             }
                             @if let Some(bars) = has_bar(column) {
-                                @let width = format!("width:{:.1}%", bars.shares[index] * 100.0);
-                                td.bar { div { i style=(width) {} } }
+                                td.bar { div { i style={
+                                    (format!("width:{:.1}%", bars.shares[index] * 100.0))
+                                    @if let Some([light, dark]) = bars.colours.get(index) {
+                                        ";background:light-dark(" (light) "," (dark) ")"
+                                    }
+                                } {} } }
                             }
                         }
                     }

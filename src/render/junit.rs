@@ -3,7 +3,7 @@
 use maud::{PreEscaped, html};
 
 use super::notes::Note;
-use super::sentences::place;
+use super::sentences::place_among;
 use super::{printable, search};
 use crate::results::{
     Document, Outcome, RegressionCheck, RequirementCheck, RunResult, SearchResult, StudyResult,
@@ -83,7 +83,7 @@ fn of_study(study: &StudyResult) -> Vec<Test> {
     let mut tests =
         vec![completion("study", has_ok, study.interrupted.then_some(Outcome::Undecided))];
     for point in &study.points {
-        let subject = place(&point.target, &point.case, point.level);
+        let subject = place_among(point, &study.points);
         tests.extend(point.requirements.iter().map(|check| requirement(&subject, check)));
         tests.extend(point.regression.iter().map(|check| Test {
             subject: subject.clone(),

@@ -2,6 +2,7 @@
 
 use super::block::Block;
 use super::cells::{latency, rate, ratio};
+use super::chart::look::Colours;
 use super::table::Table;
 use super::units::{MISSING, mebibytes, millis, percent, significant};
 use crate::analysis::ranking::{Place, Ranking, Reason, Unranked, contested_cases, rank};
@@ -12,7 +13,7 @@ const MOST_CASE_COLUMNS: usize = 6;
 
 /// The rankings of a study in which some case has several targets.
 pub struct Overview<'a> {
-    study: &'a StudyResult,
+    pub study: &'a StudyResult,
     pub overall: Ranking<'a>,
     pub cases: Vec<(&'a str, Ranking<'a>)>,
 }
@@ -62,12 +63,11 @@ impl<'a> Overview<'a> {
                 [only] => rate(only.ok_per_sec),
                 _ => String::new(),
             };
-            let errors = mean(place, |row| row.error_share).filter(|share| *share > 0.0);
             let costs = [
                 cpu_per_request(place).map(millis),
                 peak_memory(place).map(mebibytes),
                 self.price_per_million(place).map(significant),
-                errors.map(percent),
+                error_share(place).map(percent),
             ];
             let cells = [range(place), place.target.into(), ratio(place.against[reference]), own];
             let cells = cells.into_iter().chain(costs.map(Option::unwrap_or_default));
@@ -80,7 +80,9 @@ impl<'a> Overview<'a> {
         }
         let speeds = places.iter().map(|place| place.against[reference].value.unwrap_or_default());
         let speeds: Vec<f64> = speeds.chain(unranked.iter().map(|_| 0.0)).collect();
-        table.without_blank_columns().with_bars(&speed, 8, &speeds)
+        let colours = Colours::of(self.study);
+        let colours = places.iter().map(|place| colours.light_and_dark(place.target));
+        table.without_blank_columns().with_bars(&speed, 8, &speeds).coloured(colours)
     }
 
     pub fn blocks(&self) -> Vec<Block> {
@@ -89,6 +91,9 @@ impl<'a> Overview<'a> {
             1 => format!("Speed compares each target's {at}."),
             _ => format!("Speed is the geometric mean over the cases of each target's {at}."),
         };
+        if (2..=MOST_CASE_COLUMNS).contains(&self.cases.len()) {
+            legend += " Under a case's name is the place in that case.";
+        }
         let rankings = self.cases.iter().map(|(_, ranking)| ranking).chain([&self.overall]);
         if rankings.flat_map(|ranking| &ranking.places).any(|place| place.best < place.worst) {
             legend += " A place such as 1-2 is shared: the runs do not tell those targets apart.";
@@ -153,6 +158,11 @@ fn total<T: std::iter::Sum>(row: &Point, figure: fn(&ServerUsage) -> Option<T>) 
 
 pub fn cpu_per_request(place: &Place) -> Option<f64> {
     mean(place, |row| total(row, |usage| usage.cpu_ms_per_request))
+}
+
+/// If there were errors.
+pub fn error_share(place: &Place) -> Option<f64> {
+    mean(place, |row| row.error_share).filter(|share| *share > 0.0)
 }
 
 pub fn peak_memory(place: &Place) -> Option<u64> {

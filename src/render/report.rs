@@ -2,7 +2,7 @@
 
 use super::block::Block;
 use super::chart::Chart;
-use super::chart::study::Colours;
+use super::chart::look::Colours;
 use super::notes::Note;
 use super::overview::Overview;
 use super::table::Table;
@@ -40,7 +40,8 @@ impl Report {
                 let cases = ranked.iter().map(|ranked| &ranked.cases).filter(|all| all.len() > 1);
                 let charts = (cases.flatten())
                     .map(|(case, ranking)| chart::study::ranking(case, ranking, &colours));
-                let body = [vec![Block::charts(charts)], study::blocks(result, options)].concat();
+                let body =
+                    [vec![Block::charts(charts)], study::blocks(result, options, true)].concat();
                 (study_title(result), headline::of_study(result, ranked.as_ref()), body)
             }
             Document::Searches(result) => {

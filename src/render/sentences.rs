@@ -29,6 +29,21 @@ pub fn place(target: &str, case: &str, level: Level) -> String {
     format!("{target}{case}{}", at_level(level))
 }
 
+/// As [`place`], with the connections too if only they tell it from another of `points`.
+pub fn place_among(point: &Point, points: &[Point]) -> String {
+    let Point { target, case, level, .. } = point;
+    let is_twin = |other: &Point| {
+        (&other.target, &other.case, other.level.rate) == (target, case, level.rate)
+            && other.level.connections != level.connections
+    };
+    let count = level.connections.filter(|_| level.rate.is_some() && points.iter().any(is_twin));
+    place(target, case, *level) + &on_connections(count)
+}
+
+fn on_connections(count: Option<u64>) -> String {
+    count.map(|count| format!(" on {}", load(Load::Connections(count)))).unwrap_or_default()
+}
+
 /// Such as ` at 100 connections`, or nothing if the level is not known.
 pub fn at_level(level: Level) -> String {
     let at = rate_of(level).map(|rate| format!("a rate of {rate}"));

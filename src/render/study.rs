@@ -2,7 +2,8 @@
 
 use super::block::Block;
 use super::cells::{latency, outcome, rate, ratio, verdict};
-use super::chart::study::{Colours, charts};
+use super::chart::look::Colours;
+use super::chart::study::charts;
 use super::sentences::{findings, rate_of};
 use super::table::Table;
 use super::units::{counted, grouped, or_missing, percent, significant};
@@ -16,7 +17,8 @@ const BAR_WIDTH: usize = 8;
 /// They fill one row of a page.
 const CHARTS_SHOWN: usize = 3;
 
-pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
+/// A page has room for the ratios of latency, which a terminal shows on request.
+pub fn blocks(study: &StudyResult, options: TextOptions, is_page: bool) -> Vec<Block> {
     let (mut blocks, colours) = (Vec::new(), Colours::of(study));
     let cases = group_by(&study.points, |point| &point.case);
     for points in &cases {
@@ -39,7 +41,7 @@ pub fn blocks(study: &StudyResult, options: TextOptions) -> Vec<Block> {
         if options.details || options.latency {
             blocks.push(Block::Table(latencies(points)));
         }
-        if options.details || options.latency || study.regression.is_some() {
+        if is_page || options.details || options.latency || study.regression.is_some() {
             blocks.extend(against_baseline(points).map(Block::Table));
         }
         blocks.extend(servers(points).map(Block::Table));

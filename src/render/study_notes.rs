@@ -1,16 +1,12 @@
 //! What is said about a study on stderr.
 
 use super::notes::Note;
-use super::sentences::{listed, place};
+use super::sentences::{listed, place_among};
 use super::units::counted;
 use crate::analysis::{group_by, has};
 use crate::results::{
     Outcome, Point, RegressionCheck, RequirementCheck, StudyResult, Warning, WarningCode,
 };
-
-fn place_of(point: &Point) -> String {
-    place(&point.target, &point.case, point.level)
-}
 
 pub fn notes(study: &StudyResult) -> Vec<Note> {
     let unfinished = study.planned_runs.filter(|_| study.interrupted).map(|planned| {
@@ -31,18 +27,18 @@ pub fn notes(study: &StudyResult) -> Vec<Note> {
     let marked = group_by(marked, |(point, warning)| {
         (warning.code, is_own(warning.code).then_some(&point.target))
     });
-    let marked = marked.iter().map(|same| folded(same));
+    let marked = marked.iter().map(|same| folded(same, &study.points));
     let regression = study.regression.iter().flat_map(|check| regression(check, &study.points));
     let notes = unfinished.into_iter().chain(general).chain(marked);
     notes.chain(requirements(study)).chain(regression).collect()
 }
 
 /// One warning for all the rows that have it, with the first row's figures.
-fn folded(rows: &[(&Point, &Warning)]) -> Note {
+fn folded(rows: &[(&Point, &Warning)], points: &[Point]) -> Note {
     let (point, warning) = rows[0];
     let targets = group_by(rows, |(point, _)| &point.target);
     let targets: Vec<&str> = targets.iter().map(|own| own[0].0.target.as_str()).collect();
-    let (first, count) = (place_of(point), rows.len() as u64);
+    let (first, count) = (place_among(point, points), rows.len() as u64);
     let place = match (count, targets.len()) {
         (1, _) => format!("{first}: "),
         (_, 1) => format!("{first} and {}: ", counted(count - 1, "more row")),
@@ -61,7 +57,7 @@ fn requirements(StudyResult { points, interrupted, .. }: &StudyResult) -> Vec<No
     let mut lines = Vec::new();
     for same in group_by(checks, |(_, check)| &check.requirement) {
         let failed = || same.iter().filter(|(_, check)| !check.passed);
-        lines.extend(failed().map(|(point, check)| failure(point, check)));
+        lines.extend(failed().map(|(point, check)| failure(point, check, points)));
         if failed().next().is_none() {
             let requirement = &same[0].1.requirement;
             lines.push(match interrupted {
@@ -73,8 +69,8 @@ fn requirements(StudyResult { points, interrupted, .. }: &StudyResult) -> Vec<No
     lines
 }
 
-fn failure(point: &Point, check: &RequirementCheck) -> Note {
-    let place = format!(" for {}", place_of(point));
+fn failure(point: &Point, check: &RequirementCheck, points: &[Point]) -> Note {
+    let place = format!(" for {}", place_among(point, points));
     if check.measured.is_none() && has(&point.warnings, WarningCode::TargetDied) {
         return Note::Failed(format!("{} (a run died){place}", check.requirement));
     }
@@ -98,7 +94,7 @@ fn regression(gate: &RegressionCheck, points: &[Point]) -> Vec<Note> {
     let mut notes = Vec::new();
     for point in points {
         for check in point.regression.iter().filter(|check| check.outcome != Outcome::Pass) {
-            let (limit, place) = (check.limit.as_ref().unwrap_or(&all), place_of(point));
+            let (limit, place) = (check.limit.as_ref().unwrap_or(&all), place_among(point, points));
             notes.push(note(
                 check.outcome,
                 format!("--max-regression {limit} ({place} {})", check.reason),
@@ -109,7 +105,8 @@ fn regression(gate: &RegressionCheck, points: &[Point]) -> Vec<Note> {
         // A file from 0.1.0 has the points that did not pass, and no reasons.
         let marked = if gate.regressed.is_empty() { &gate.doubtful } else { &gate.regressed };
         let places = marked.iter().filter_map(|index| points.get(*index));
-        let places: String = places.map(|point| format!(" ({})", place_of(point))).collect();
+        let places: String =
+            places.map(|point| format!(" ({})", place_among(point, points))).collect();
         notes.push(note(gate.outcome(), format!("--max-regression {all}{places}")));
     }
     notes

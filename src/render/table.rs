@@ -28,6 +28,8 @@ pub struct Bars {
     width: usize,
     /// Of the longest, from 0 to 1.
     pub shares: Vec<f64>,
+    /// For a page, each one's colour on light and on dark paper. Without them they are grey.
+    pub colours: Vec<[String; 2]>,
 }
 
 /// What stands between columns.
@@ -69,7 +71,12 @@ impl Table {
         let shares = figures.iter().map(|figure| figure.max(0.0) / most).collect();
         let after = self.header.iter().position(|name| name == after);
         let bars = after.filter(|_| most > 0.0 && figures.len() > 1);
-        Self { bars: bars.map(|after| Bars { after, width, shares }), ..self }
+        Self { bars: bars.map(|after| Bars { after, width, shares, colours: Vec::new() }), ..self }
+    }
+
+    pub fn coloured(self, colours: impl IntoIterator<Item = [String; 2]>) -> Self {
+        let bars = self.bars.map(|bars| Bars { colours: Vec::from_iter(colours), ..bars });
+        Self { bars, ..self }
     }
 
     /// Within [`WIDTH`]: it gives up first the rules, then space and bar, and last whole lines.

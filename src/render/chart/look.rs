@@ -1,6 +1,9 @@
 //! How a series is told from the others: its colour, marker and dashes.
 
+use indexmap::IndexSet;
 use serde::Serialize;
+
+use crate::results::StudyResult;
 
 /// On light and on dark paper. They are Okabe and Ito's, then Paul Tol's: both sets are made for
 /// colour-blind readers.
@@ -50,5 +53,23 @@ impl Look {
         };
         let markers = [Marker::Circle, Marker::Rect, Marker::Triangle, Marker::RectRot];
         Self { light, dark, marker: markers[colour % 4], dashes: DASHES[dash % DASHES.len()] }
+    }
+}
+
+/// Each target's place in the palette, which is the same in every case.
+pub struct Colours<'a>(IndexSet<&'a str>);
+
+impl<'a> Colours<'a> {
+    pub fn of(study: &'a StudyResult) -> Self {
+        Self(study.targets.iter().map(|summary| summary.target.as_str()).collect())
+    }
+
+    pub fn place(&self, target: &str) -> usize {
+        self.0.get_index_of(target).unwrap_or_default()
+    }
+
+    pub fn light_and_dark(&self, target: &str) -> [String; 2] {
+        let Look { light, dark, .. } = Look::new(self.place(target), 0);
+        [light, dark]
     }
 }

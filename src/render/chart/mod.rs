@@ -2,7 +2,7 @@
 //! `assets/report.js` draws it from this as JSON, and `svg.rs` as an image.
 
 mod axis;
-mod look;
+pub mod look;
 pub mod run;
 pub mod search;
 pub mod study;

@@ -1,7 +1,6 @@
 //! The charts of a study. Those of a case are lines against load, or bars if the load does not vary.
 
-use std::collections::HashMap;
-
+use super::look::Colours;
 use super::{Axis, CPU, Chart, Dot, ERROR_SHARE, LATENCY, MEMORY, OK_RATE, Scale, Series};
 use crate::analysis::ranking::Ranking;
 use crate::analysis::{group_by, is_held_back};
@@ -12,24 +11,6 @@ use crate::render::units::{grouped, millis, significant};
 use crate::results::{
     Bound, Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult, Verdict,
 };
-
-/// A target's place in the palette, which is the same in every case.
-pub struct Colours<'a>(HashMap<&'a str, usize>);
-
-impl<'a> Colours<'a> {
-    pub fn of(study: &'a StudyResult) -> Self {
-        let targets = group_by(&study.targets, |summary| &summary.target);
-        Self(targets.iter().map(|same| same[0].target.as_str()).zip(0..).collect())
-    }
-
-    fn place(&self, target: &str) -> usize {
-        self.0.get(target).copied().unwrap_or_default()
-    }
-
-    fn bar(&self, target: &str, dot: Dot) -> Series {
-        Series::new(target, self.place(target), vec![dot])
-    }
-}
 
 /// What stands on the x axis.
 #[derive(Clone, Copy, PartialEq)]
@@ -117,10 +98,10 @@ pub fn ranking(case: &str, ranking: &Ranking, colours: &Colours) -> Chart {
         if is_held_back(row) {
             dot.text.insert_str(0, if ranking.is_paced { "≤ " } else { "≥ " });
         }
-        colours.bar(place.target, Dot { place: at_level(row.level).trim().into(), ..dot })
+        bar(colours, place.target, Dot { place: at_level(row.level).trim().into(), ..dot })
     });
     let left_out = ranking.unranked.iter().map(|of| {
-        colours.bar(of.target, Dot { text: reason_in_words(of.reason).into(), ..Dot::default() })
+        bar(colours, of.target, Dot { text: reason_in_words(of.reason).into(), ..Dot::default() })
     });
     let bars: Vec<Series> = bars.chain(left_out).collect();
     let is_bound = super::dots(&bars).any(|dot| dot.text.starts_with(['≤', '≥']));
@@ -130,6 +111,10 @@ pub fn ranking(case: &str, ranking: &Ranking, colours: &Colours) -> Chart {
     };
     let chart = Chart::bars(case, y, bars).noting(if is_bound { bound } else { "" }).noting(note);
     Chart { is_ranking: true, ..chart }
+}
+
+fn bar(colours: &Colours, target: &str, dot: Dot) -> Series {
+    Series::new(target, colours.place(target), vec![dot])
 }
 
 fn latency_dot(figure: Option<f64>) -> Dot {
@@ -261,7 +246,7 @@ impl<'a> Case<'a> {
         });
         let bars = summaries.map(|summary| {
             let dot = Dot::new(summary.cost_per_million, significant);
-            self.colours.bar(&summary.target, dot)
+            bar(self.colours, &summary.target, dot)
         });
         Chart::bars("Cost", Axis::new("Price of a million requests", Scale::Linear), bars.collect())
             .noting("At the peak rate for 30 days, in the currency of the prices.")
