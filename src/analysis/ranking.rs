@@ -112,6 +112,12 @@ pub fn rank<'a>(study: &'a StudyResult, cases: &[&'a str]) -> Ranking<'a> {
     Ranking { places: order.iter().map(place).collect(), unranked, is_paced }
 }
 
+/// The row that stands for each target that can be ranked in a case.
+pub fn standing_rows<'a>(study: &'a StudyResult, case: &str) -> Vec<&'a Point> {
+    let targets = group_by(&study.targets, |summary| &summary.target);
+    targets.iter().filter_map(|own| standing_row(study, &own[0].target, case).ok()).collect()
+}
+
 fn standing_row<'a>(study: &'a StudyResult, target: &str, case: &str) -> Result<&'a Point, Reason> {
     let own = || study.points.iter().filter(|point| point.target == target && point.case == case);
     own().next().ok_or(Reason::NotRun)?;

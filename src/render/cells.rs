@@ -1,7 +1,10 @@
 //! A study's figures as its tables, charts and sentences word them.
 
+use indexmap::IndexSet;
+use serde_json::Value;
+
 use super::units::{MISSING, grouped, millis, or_missing, significant};
-use crate::results::{Bound, Estimate, Outcome, Point, Ratio, Verdict};
+use crate::results::{Bound, Estimate, Outcome, Point, Ratio, StudyResult, Verdict};
 
 /// ab rounds to whole milliseconds.
 pub fn latency(figure: Option<f64>) -> String {
@@ -42,11 +45,7 @@ pub fn ratio(ratio: Ratio) -> String {
     }
 }
 
-pub fn verdict(point: &Point) -> String {
-    verdict_word(point.verdict)
-}
-
-pub fn verdict_word(verdict: Verdict) -> String {
+pub fn verdict(verdict: Verdict) -> String {
     match verdict {
         Verdict::Baseline => "baseline",
         Verdict::Faster => "faster",
@@ -62,5 +61,18 @@ pub fn outcome(outcome: Outcome) -> &'static str {
         Outcome::Pass => "pass",
         Outcome::Undecided => "undecided",
         Outcome::Fail => "FAIL",
+    }
+}
+
+/// The parameters of every matrix, each once.
+pub fn parameter_names(study: &StudyResult) -> IndexSet<&str> {
+    study.points.iter().flat_map(|point| point.parameters.keys()).map(String::as_str).collect()
+}
+
+/// It is empty for a target that has no such parameter.
+pub fn parameter(point: &Point, name: &str) -> String {
+    match point.parameters.get(name) {
+        Some(Value::String(text)) => text.clone(),
+        other => other.map(Value::to_string).unwrap_or_default(),
     }
 }

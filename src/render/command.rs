@@ -6,7 +6,7 @@ use super::printable;
 use crate::analysis::group_by;
 use crate::plan::{Flag, Plan, REDACTED, flag_values};
 use crate::results::{
-    DEFAULT_CASE, Limit, PlanSummary, RunResult, SearchResult, StudyResult, Tool,
+    DEFAULT_CASE, Limit, PlanSummary, RunResult, SearchResult, StudyResult, StudyRun, Tool,
 };
 
 /// Words for a shell.
@@ -73,6 +73,14 @@ impl Line {
         self.flag("--require", given.map(|check| &check.requirement))
     }
 
+    /// The settings of a sweep's run, without what the sweep chose for it.
+    fn given(&mut self, saved: &StudyRun, run: &RunResult) -> &mut Self {
+        match saved.has_chosen_length() {
+            true => self.settings(run, &[&PER_RUN[..], &["duration"]].concat()),
+            false => self.settings(run, &PER_RUN),
+        }
+    }
+
     fn subject(&mut self, run: &RunResult) -> &mut Self {
         self.flag("--watch", run.server.iter().map(|usage| &usage.name))
             .flag("--label", (run.label != run.url).then_some(&run.label))
@@ -126,9 +134,9 @@ pub fn of_study(study: &StudyResult) -> Vec<String> {
     let mut lines = Vec::new();
     for runs in group_by(&study.runs, |run| &run.case) {
         lines.extend((runs[0].case != DEFAULT_CASE).then(|| format!("# case {}", runs[0].case)));
-        let whole = runs.iter().filter_map(|run| Some((run.target.as_str(), run.record.whole()?)));
+        let whole = runs.iter().filter_map(|run| Some((*run, run.record.whole()?)));
         if study.planned_runs.is_some() {
-            let alike = group_by(whole, |(_, run)| Line::default().settings(run, &PER_RUN).clone());
+            let alike = group_by(whole, |(saved, run)| Line::default().given(saved, run).clone());
             lines.extend(alike.iter().map(|runs| sweep(runs, study)));
         } else {
             lines.extend(whole.map(|(_, run)| of_run(run)));
@@ -143,20 +151,26 @@ pub fn of_study(study: &StudyResult) -> Vec<String> {
     group_by(lines, String::clone).into_iter().map(|mut same| same.swap_remove(0)).collect()
 }
 
-fn sweep(runs: &[(&str, &RunResult)], study: &StudyResult) -> String {
+fn sweep(runs: &[(&StudyRun, &RunResult)], study: &StudyResult) -> String {
     let results = || runs.iter().map(|(_, run)| *run);
-    let first = runs[0].1;
+    let (saved, first) = runs[0];
+    let repeats = study.points.iter().map(|point| point.runs).max();
+    let precision = study.goal.and_then(|goal| goal.precision);
     let mut line = Line::of("throng sweep");
     line.threads(results())
         .list("-c", results().map(|run| run.plan.connections as f64))
         .list("-R", results().filter_map(|run| run.plan.rate))
-        .flag("--repeats", study.points.iter().map(|point| point.runs).max())
-        .flag("--warmup", [seconds(first.plan.warmup_s)])
-        .settings(first, &PER_RUN);
-    let targets: Vec<_> = group_by(runs, |(name, _)| *name).iter().map(|own| *own[0]).collect();
-    // A name like these was made from the URL, and would be read as part of it.
+        .flag("--repeats", repeats.filter(|_| study.goal.is_none()))
+        .flag("--precision", precision.map(|share| format!("{}%", (share * 1e6).round() / 1e4)))
+        .flag("--budget", study.goal.map(|goal| seconds(goal.budget_s)))
+        .flag("--max-regression", study.regression.iter().flat_map(|gate| &gate.limits))
+        .flag("--warmup", (!saved.has_chosen_length()).then(|| seconds(first.plan.warmup_s)))
+        .given(saved, first);
+    let targets = group_by(runs, |(saved, _)| &saved.target);
+    let targets = Vec::from_iter(targets.iter().map(|own| (own[0].0.target.as_str(), own[0].1)));
+    // A name like these was made from the URL or a matrix, and would be read as part of the URL.
     let prefix = |name: &str| {
-        if name.contains([':', '/', '?']) { String::new() } else { format!("{name}=") }
+        if name.contains([':', '/', '?', '=']) { String::new() } else { format!("{name}=") }
     };
     let watched: Vec<Vec<&str>> = targets.iter().map(|(name, run)| watched(name, run)).collect();
     let is_common = |tree: &&&str| watched.iter().all(|own| own.contains(tree));

@@ -1,7 +1,8 @@
 //! One row for each point, with unrounded figures. One that does not exist is an empty cell.
 
-use super::cells::{outcome, verdict, verdict_word};
+use super::cells::{outcome, parameter, parameter_names, verdict};
 use super::printable;
+use super::sentences::covers;
 use crate::results::{
     Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Speed, Step,
     StudyResult, TargetSearch, Verdict,
@@ -16,7 +17,19 @@ pub fn csv(document: &Document) -> String {
         Document::Run(run) => vec![of_run(run, Row::new())],
         Document::Study(study) => {
             let watched = study.points.iter().map(|point| point.server.len()).max().unwrap_or(0);
-            study.points.iter().map(|point| row(point, comparison(point, study), watched)).collect()
+            let parameters = parameter_names(study);
+            let rows = study.points.iter().flat_map(with_steps).map(|(step, point)| {
+                let mut more = comparison(&point, study, step);
+                more.extend(parameters.iter().map(|name| {
+                    let column = format!("matrix_{}", printable(name));
+                    match point.parameters.get(*name).filter(|value| value.is_number()) {
+                        None => words(&column, &parameter(&point, name)),
+                        number => figure(&column, number),
+                    }
+                }));
+                row(&point, more, watched)
+            });
+            rows.collect()
         }
         Document::Searches(all) => all.searches.iter().map(of_search).collect(),
         Document::Search(search) => search
@@ -103,7 +116,27 @@ fn row(point: &Point, more: Row, watched: usize) -> Row {
     row
 }
 
-fn comparison(point: &Point, study: &StudyResult) -> Row {
+/// The point, and then each step of its scenario as a point that is compared with nothing.
+fn with_steps(point: &Point) -> impl Iterator<Item = (Option<&str>, Point)> {
+    let steps = point.steps.iter().map(|(name, step)| {
+        let own = Point {
+            target: point.target.clone(),
+            case: point.case.clone(),
+            parameters: point.parameters.clone(),
+            level: point.level,
+            runs: point.runs,
+            ok_per_sec: Estimate { mean: step.ok_per_sec, ..Estimate::default() },
+            latency_ms: step.latency_ms,
+            errors: Some(step.errors),
+            error_share: step.error_share,
+            ..Point::default()
+        };
+        (Some(name.as_str()), own)
+    });
+    [(None, point.clone())].into_iter().chain(steps)
+}
+
+fn comparison(point: &Point, study: &StudyResult, step: Option<&str>) -> Row {
     let bound = point.ratio.bound.map(|bound| match bound {
         Bound::AtLeast => "at_least",
         Bound::AtMost => "at_most",
@@ -113,14 +146,13 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         Speed::OkPerSec => "ok_per_sec",
         Speed::P50 => "p50",
     };
-    let summary =
-        (study.targets.iter()).find(|of| of.target == point.target && of.case == point.case);
+    let summary = study.targets.iter().find(|summary| covers(summary, point) && step.is_none());
     vec![
         figure("ratio", point.ratio.value),
         figure("ratio_low", point.ratio.low),
         figure("ratio_high", point.ratio.high),
         figure("ratio_bound", bound),
-        words("verdict", &verdict(point)),
+        figure("verdict", step.is_none().then(|| verdict(point.verdict))),
         figure("price_per_month", study.prices.get(&point.target)),
         figure("cost_per_million_at_peak", summary.and_then(|summary| summary.cost_per_million)),
         figure(
@@ -135,6 +167,8 @@ fn comparison(point: &Point, study: &StudyResult) -> Row {
         figure("p99_ratio_high", point.p99_ratio.high),
         figure("rate_end_per_sec", point.level.rate_end),
         figure("regression", point.regression_outcome().map(outcome)),
+        words("step", step.unwrap_or_default()),
+        words("version", study.versions.get(&point.target).map_or("", String::as_str)),
     ]
 }
 
@@ -154,7 +188,7 @@ fn of_search(row: &TargetSearch) -> Row {
         figure("ratio", row.ratio.value),
         figure("ratio_low", row.ratio.low),
         figure("ratio_high", row.ratio.high),
-        words("verdict", &verdict_word(row.verdict)),
+        words("verdict", &verdict(row.verdict)),
     ]
 }
 

@@ -3,7 +3,7 @@
 use super::overview::Overview;
 use super::report::{self, Report};
 use super::wrk::{self, banner};
-use super::{TextOptions, block, chart, details, notes, search, server, study};
+use super::{TextOptions, about, block, chart, details, notes, search, server, study};
 use crate::results::{Document, FileError, RunResult};
 
 /// Any result as text.
@@ -14,7 +14,9 @@ pub fn document(document: &Document, options: TextOptions) -> Result<String, Fil
             // In a terminal, what comes last is what stays on the screen.
             let overview = Overview::of(result).filter(Overview::adds_to_the_table);
             let ranking = overview.iter().flat_map(Overview::blocks).collect();
-            block::to_text(&[study::blocks(result, options, false), ranking].concat())
+            let title = Vec::from_iter(result.title.clone().map(block::Block::Heading));
+            let rows = study::blocks(result, options, false);
+            block::to_text(&[title, about::of_study(result), rows, ranking].concat())
         }
         Document::Searches(result) => block::to_text(&super::searches::blocks(result, options)?),
         Document::Search(result) => block::to_text(&search::blocks(result, options)?),

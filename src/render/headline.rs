@@ -2,7 +2,9 @@
 
 use super::cells::{latency, rate, ratio};
 use super::overview::{Overview, cpu_per_request, error_share, peak_memory};
-use super::sentences::{at_level, findings, listed, place, place_among, unlike_replies};
+use super::sentences::{
+    at_level, findings, listed, on_connections, place, place_among, unlike_replies,
+};
 use super::units::{counted, grouped, mebibytes, millis, percent, time_span};
 use crate::analysis::ranking::{Place, Ranking, Reason};
 use crate::analysis::{group_by, has, is_held_back};
@@ -66,7 +68,7 @@ pub fn of_study(study: &StudyResult, overview: Option<&Overview>) -> String {
         study.targets.iter().partition(|summary| summary.peak_ok_per_sec.is_some());
     let dead: Vec<String> = dead
         .iter()
-        .map(|summary| place(&summary.target, &summary.case, Level::default()))
+        .map(|of| place(&of.target, &of.case, Level::default()) + &on_connections(of.connections))
         .collect();
     let mut finding = of_ranked(study, ranked(measured), overview);
     let unlike = study.points.iter().filter_map(|point| Some((point, unlike_replies(point)?)));
@@ -90,12 +92,12 @@ pub fn of_study(study: &StudyResult, overview: Option<&Overview>) -> String {
 
 fn of_ranked(study: &StudyResult, all: Vec<&TargetSummary>, overview: Option<&Overview>) -> String {
     match all[..] {
-        [only] => {
-            let is_own = |point: &&Point| point.target == only.target && point.case == only.case;
-            findings(only, &study.points.iter().filter(is_own).collect::<Vec<_>>())
-        }
+        [only] => findings(only, &study.points),
         [] => "No run gave figures.".into(),
         [best, ..] if peak(best) <= 0.0 => "No request got an ok response.".into(),
+        [best, ..] if all.iter().all(|it| (&it.target, &it.case) == (&best.target, &best.case)) => {
+            findings(best, &study.points)
+        }
         [best, .., worst] if all.iter().all(|other| other.target == best.target) => format!(
             "{} peaks at {} ok requests a second in the case {}, and at {} in {}.",
             best.target,
@@ -247,7 +249,9 @@ fn against_baseline(study: &StudyResult, case: &str, ranked: &[&str]) -> Option<
         let rate = level
             .rate
             .filter(|_| own.len() == 1 || own.iter().any(|other| other.level.rate != level.rate));
-        let at = at_level(Level { rate, ..*level });
+        let is_twin = |other: &&Point| other.level.rate == rate && other.level != *level;
+        let count = level.connections.filter(|_| rate.is_some() && own.iter().any(is_twin));
+        let at = at_level(Level { rate, ..*level }) + &on_connections(count);
         match point.ratio_of {
             Speed::OkPerSec => format!(": {}{at}", ratio(point.ratio)),
             Speed::P50 => format!(": its p50 is {} as long{at}", ratio(point.p50_ratio)),

@@ -1,5 +1,6 @@
 //! Results as text, pages and data files. A live run and a saved one go through the same functions.
 
+mod about;
 mod block;
 mod cells;
 mod chart;

@@ -3,6 +3,7 @@
 use super::block::Block;
 use super::cells::{latency, rate, ratio};
 use super::chart::look::Colours;
+use super::sentences::covers;
 use super::table::Table;
 use super::units::{MISSING, mebibytes, millis, percent, significant};
 use crate::analysis::ranking::{Place, Ranking, Reason, Unranked, contested_cases, rank};
@@ -121,7 +122,7 @@ impl<'a> Overview<'a> {
     fn price_per_million(&self, place: &Place) -> Option<f64> {
         mean(place, |row| {
             let mut summaries = self.study.targets.iter();
-            summaries.find(|of| of.target == row.target && of.case == row.case)?.cost_per_million
+            summaries.find(|summary| covers(summary, row))?.cost_per_million
         })
     }
 }

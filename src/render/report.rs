@@ -8,7 +8,8 @@ use super::overview::Overview;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing, percent};
 use super::{
-    TextOptions, chart, details, headline, method, search, searches, server, study, study_notes,
+    TextOptions, about, chart, details, headline, method, search, searches, server, study,
+    study_notes,
 };
 use crate::analysis::group_by;
 use crate::results::{Document, FileError, RunResult, StudyResult};
@@ -36,13 +37,18 @@ impl Report {
             Document::Study(result) => {
                 let ranked = Overview::of(result);
                 overview.extend(ranked.iter().flat_map(Overview::blocks));
+                overview.extend(about::of_study(result));
                 let colours = Colours::of(result);
                 let cases = ranked.iter().map(|ranked| &ranked.cases).filter(|all| all.len() > 1);
                 let charts = (cases.flatten())
                     .map(|(case, ranking)| chart::study::ranking(case, ranking, &colours));
                 let body =
                     [vec![Block::charts(charts)], study::blocks(result, options, true)].concat();
-                (study_title(result), headline::of_study(result, ranked.as_ref()), body)
+                (
+                    result.title.clone().unwrap_or_else(|| study_title(result)),
+                    headline::of_study(result, ranked.as_ref()),
+                    body,
+                )
             }
             Document::Searches(result) => {
                 overview = searches::overview(result);

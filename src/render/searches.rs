@@ -5,7 +5,7 @@ use super::notes::Note;
 use super::sentences::place;
 use super::table::Table;
 use super::units::{grouped, millis, or_missing};
-use super::{TextOptions, cells, search};
+use super::{TextOptions, about, cells, search};
 use crate::analysis::group_by;
 use crate::results::{
     DEFAULT_CASE, FileError, Level, Limit, SearchesResult, TargetSearch, Verdict,
@@ -43,8 +43,7 @@ pub fn each(result: &SearchesResult, options: TextOptions) -> Result<Vec<Block>,
 
 pub fn overview(result: &SearchesResult) -> Vec<Block> {
     let header = ["Case", "Target", "Highest rate", "Fails at", "p99", "Limit", "Ratio", "Verdict"];
-    let (mut rates, mut servers) =
-        (Table::new(2, header), Table::new(3, ["Target", "Version", "Cores"]));
+    let mut rates = Table::new(2, header);
     for row @ TargetSearch { search, .. } in &result.searches {
         let unconfirmed = if search.confirmed { "" } else { " (unconfirmed)" };
         rates.push([
@@ -55,27 +54,10 @@ pub fn overview(result: &SearchesResult) -> Vec<Block> {
             or_missing(search.answer().and_then(|run| run.latency_ms.p99), millis),
             or_missing(search.limited_by, |by| limit(by).into()),
             cells::ratio(row.ratio),
-            cells::verdict_word(row.verdict),
+            cells::verdict(row.verdict),
         ]);
     }
-    for own in group_by(&result.searches, |row| &row.target) {
-        let TargetSearch { target, version, server_cpus, .. } = own[0];
-        if version.is_some() || server_cpus.is_some() {
-            servers.push([
-                target.clone(),
-                version.clone().unwrap_or_default(),
-                server_cpus.clone().unwrap_or_default(),
-            ]);
-        }
-    }
-    let notes = result.notes.iter().flat_map(|notes| notes.split("\n\n"));
-    let notes = notes.map(|part| Vec::from_iter(part.split_whitespace()).join(" "));
-    let tables = [rates, servers].map(|table| Block::Table(table.without_blank_columns()));
-    tables
-        .into_iter()
-        .chain([Block::Sentences(notes.collect())])
-        .filter(Block::has_content)
-        .collect()
+    [vec![Block::Table(rates.without_blank_columns())], about::of_searches(result)].concat()
 }
 
 /// A sentence for each case. It states the rates, and the table says which differ beyond doubt.

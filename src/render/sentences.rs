@@ -40,7 +40,7 @@ pub fn place_among(point: &Point, points: &[Point]) -> String {
     place(target, case, *level) + &on_connections(count)
 }
 
-fn on_connections(count: Option<u64>) -> String {
+pub fn on_connections(count: Option<u64>) -> String {
     count.map(|count| format!(" on {}", load(Load::Connections(count)))).unwrap_or_default()
 }
 
@@ -57,9 +57,16 @@ pub fn rate_of(level: Level) -> Option<String> {
     Some(grouped(level.rate?) + &end)
 }
 
-/// `points` are the target's own in this case.
-pub fn findings(summary: &TargetSummary, points: &[&Point]) -> String {
-    let name = &summary.target;
+/// Whether a point is one of those that a summary is of.
+pub fn covers(summary: &TargetSummary, point: &Point) -> bool {
+    (&summary.target, &summary.case) == (&point.target, &point.case)
+        && summary.connections.is_none_or(|count| point.level.connections == Some(count))
+}
+
+/// `all` are the study's points.
+pub fn findings(summary: &TargetSummary, all: &[Point]) -> String {
+    let points = &Vec::from_iter(all.iter().filter(|point| covers(summary, point)));
+    let name = summary.target.clone() + &on_connections(summary.connections);
     let (peak, per_day) = match summary.peak_ok_per_sec.zip(summary.peak_ok_per_day) {
         None => return format!("{name} gave no figures: every run died."),
         Some((0.0, _)) => return format!("{name} answered no request with an ok response."),

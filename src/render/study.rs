@@ -1,7 +1,7 @@
 //! A study's report: for each case a table and the findings, then the costs.
 
 use super::block::Block;
-use super::cells::{latency, outcome, rate, ratio, verdict};
+use super::cells::{latency, outcome, parameter, parameter_names, rate, ratio, verdict};
 use super::chart::look::Colours;
 use super::chart::study::charts;
 use super::sentences::{findings, rate_of};
@@ -36,20 +36,18 @@ pub fn blocks(study: &StudyResult, options: TextOptions, is_page: bool) -> Vec<B
         marks.dedup();
         let footnotes =
             (1..).zip(&marks).map(|(mark, code)| format!("[{mark}] {} ({code})", code.meaning()));
-        blocks.push(Block::Table(throughput(points, &marks)));
+        blocks.push(Block::Table(throughput(study, points, &marks)));
         blocks.push(Block::Sentences(footnotes.collect()));
+        blocks.extend([Block::Table(steps(study, points))].into_iter().filter(Block::has_content));
         if options.details || options.latency {
-            blocks.push(Block::Table(latencies(points)));
+            blocks.push(Block::Table(latencies(study, points)));
         }
         if is_page || options.details || options.latency || study.regression.is_some() {
-            blocks.extend(against_baseline(points).map(Block::Table));
+            blocks.extend(against_baseline(study, points).map(Block::Table));
         }
-        blocks.extend(servers(points).map(Block::Table));
+        blocks.extend(servers(study, points).map(Block::Table));
         let summaries = study.targets.iter().filter(|summary| summary.case == *case);
-        let findings = summaries.map(|summary| {
-            let own = points.iter().copied().filter(|point| point.target == summary.target);
-            findings(summary, &own.collect::<Vec<_>>())
-        });
+        let findings = summaries.map(|summary| findings(summary, &study.points));
         blocks.push(Block::Sentences(findings.collect()));
         if cases.len() > 1 {
             let details = blocks.split_off(start_of_details);
@@ -65,22 +63,40 @@ pub fn blocks(study: &StudyResult, options: TextOptions, is_page: bool) -> Vec<B
     blocks
 }
 
-/// A table that starts each row with the point's target and load.
+/// A table that starts each row with the point's target, its place in a matrix, and its load.
 fn by_point<'a>(
+    study: &'a StudyResult,
     header: impl IntoIterator<Item = &'a str>,
     rows: Vec<(&Point, Vec<String>)>,
 ) -> Table {
-    let mut table = Table::new(1, ["Target", "Conns", "Rate"].into_iter().chain(header));
+    let keys = parameter_names(study);
+    let names = ["Target"].into_iter().chain(keys.iter().copied()).chain(["Conns", "Rate"]);
+    let mut table = Table::new(1 + keys.len(), names.chain(header));
     let has_rates = rows.iter().any(|(point, _)| point.level.rate.is_some());
-    for (Point { target, level, .. }, cells) in rows {
+    for (point @ Point { target, level, .. }, cells) in rows {
+        let name = study.matrix.get(target).map_or(target, |variant| &variant.of);
+        let names = [name.clone()].into_iter().chain(keys.iter().map(|key| parameter(point, key)));
         let connections = or_missing(level.connections, |count| grouped(count as f64));
         let rate = if has_rates { or_missing(rate_of(*level), |rate| rate) } else { String::new() };
-        table.push([target.clone(), connections, rate].into_iter().chain(cells));
+        table.push(names.chain([connections, rate]).chain(cells));
     }
     table.without_blank_columns()
 }
 
-fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
+fn steps(study: &StudyResult, points: &[&Point]) -> Table {
+    let rows = points.iter().flat_map(|point| {
+        point.steps.iter().map(move |(name, step)| {
+            let Summary { p50, p95, p99, .. } = step.latency_ms;
+            let mut cells = vec![name.clone(), or_missing(step.ok_per_sec, grouped)];
+            cells.extend([p50, p95, p99].map(latency));
+            cells.push(or_missing(step.error_share, percent));
+            (*point, cells)
+        })
+    });
+    by_point(study, ["Step", "Ok/s", "p50", "p95", "p99", "Errors"], rows.collect())
+}
+
+fn throughput(study: &StudyResult, points: &[&Point], marks: &[WarningCode]) -> Table {
     let is_alone = points.iter().all(|point| point.verdict == Verdict::Baseline);
     let row = |point: &Point| {
         let Summary { p50, p95, p99, .. } = point.latency_ms;
@@ -93,7 +109,7 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
         cells.extend(if is_alone {
             Default::default()
         } else {
-            [ratio(point.ratio), verdict(point)]
+            [ratio(point.ratio), verdict(point.verdict)]
         });
         cells.push(if own_marks.is_empty() {
             String::new()
@@ -104,21 +120,22 @@ fn throughput(points: &[&Point], marks: &[WarningCode]) -> Table {
     };
     let header = ["Ok/s", "p50", "p95", "p99", "Errors", "Ratio", "Verdict", ""];
     let rates: Vec<f64> = points.iter().map(|point| point.ok_per_sec.mean.unwrap_or(0.0)).collect();
-    by_point(header, points.iter().map(|point| (*point, row(point))).collect())
+    by_point(study, header, points.iter().map(|point| (*point, row(point))).collect())
         .with_bars("Ok/s", BAR_WIDTH, &rates)
 }
 
-fn against_baseline(points: &[&Point]) -> Option<Table> {
+fn against_baseline(study: &StudyResult, points: &[&Point]) -> Option<Table> {
     let row = |point: &Point| {
         let gate = point.regression_outcome().map_or("", outcome);
         (point.p50_ratio.value.is_some() || !gate.is_empty())
             .then(|| vec![ratio(point.p50_ratio), ratio(point.p99_ratio), gate.into()])
     };
     let rows: Vec<_> = points.iter().filter_map(|point| Some((*point, row(point)?))).collect();
-    (!rows.is_empty()).then(|| by_point(["p50 / baseline's", "p99 / baseline's", "Gate"], rows))
+    (!rows.is_empty())
+        .then(|| by_point(study, ["p50 / baseline's", "p99 / baseline's", "Gate"], rows))
 }
 
-fn latencies(points: &[&Point]) -> Table {
+fn latencies(study: &StudyResult, points: &[&Point]) -> Table {
     const SHOWN: [&str; 7] = ["min", "p50", "p75", "p90", "p99.9", "max", "mean"];
     let row = |point: &Point| {
         let figures =
@@ -129,12 +146,13 @@ fn latencies(points: &[&Point]) -> Table {
             .collect()
     };
     by_point(
+        study,
         ["Runs"].into_iter().chain(SHOWN),
         points.iter().map(|point| (*point, row(point))).collect(),
     )
 }
 
-fn servers(points: &[&Point]) -> Option<Table> {
+fn servers(study: &StudyResult, points: &[&Point]) -> Option<Table> {
     let usages =
         || points.iter().flat_map(|point| point.server.iter().map(move |usage| (*point, usage)));
     let needs_names = usages().any(|(point, usage)| usage.name != point.target);
@@ -144,7 +162,7 @@ fn servers(points: &[&Point]) -> Option<Table> {
             (point, [name].into_iter().chain(server::cells(usage)).collect())
         })
         .collect();
-    (!rows.is_empty()).then(|| by_point(["Watched"].into_iter().chain(server::HEADER), rows))
+    (!rows.is_empty()).then(|| by_point(study, ["Watched"].into_iter().chain(server::HEADER), rows))
 }
 
 fn costs(costs: &[Cost]) -> Option<Table> {
@@ -168,7 +186,11 @@ fn legend(study: &StudyResult) -> Vec<String> {
         Some((least, most)) => {
             let from = if least < most { format!("{least} to ") } else { String::new() };
             let runs = counted(most as u64, "run");
-            format!("Each row is the mean of {from}{runs}. ± and (low-high) are 95% intervals.")
+            let is_paired = study.planned_runs.is_some()
+                && study.runs.iter().all(|run| run.turn.is_some())
+                && study.points.iter().any(|point| point.verdict != Verdict::Baseline);
+            let paired = if is_paired { ", compared round by round" } else { "" };
+            format!("Each row pools {from}{runs}{paired}. ± and (low-high) are 95% intervals.")
         }
     }];
     if study.points.iter().any(|point| point.ratio_of == Speed::P50) {

@@ -1,7 +1,7 @@
 //! Pages in Chromium. Screenshots are left in `target/tmp/reports`.
 
 use crate::support::{Folder, program};
-use crate::{hostile_text, samples, throng};
+use crate::{hostile_text, samples, studies, throng};
 
 #[test]
 #[ignore = "needs Chromium, Node.js and playwright-core"]
@@ -15,6 +15,7 @@ fn every_chart_draws_without_an_error_or_a_request() {
         ("three-cases", samples::cases(&folder, &five, |_, _| {}), 24),
         ("one-target", samples::study(&folder, &nine[..1], &[2, 8, 32], 3), 8),
         ("nine-targets", samples::study(&folder, &nine, &[4, 16, 64, 256], 3), 9),
+        ("matrix", studies::matrix(&folder, samples::HOSTILE), 12),
         ("hostile-study", hostile_study, 9),
         ("hostile-run", hostile_run, 6),
         ("no-ok", samples::run_without_ok(&folder), 2),

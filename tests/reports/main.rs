@@ -13,6 +13,7 @@ mod pages;
 mod ranking;
 mod samples;
 mod snapshots;
+mod studies;
 mod terminal;
 
 use serde_json::Value;

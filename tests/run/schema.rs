@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::Value;
 use throng::RunResult;
-use throng::results::{SearchResult, StudyResult};
+use throng::results::{SearchResult, SearchesResult, StudyResult};
 
 use crate::support::*;
 
@@ -30,6 +30,7 @@ fn the_published_schemas_are_current() {
         ("run", generated::<RunResult>()),
         ("study-result", generated::<StudyResult>()),
         ("search-result", generated::<SearchResult>()),
+        ("searches-result", generated::<SearchesResult>()),
     ] {
         let file = format!("{}/docs/{name}.schema.json", env!("CARGO_MANIFEST_DIR"));
         if std::env::var_os("UPDATE_SCHEMA").is_some() {
@@ -67,10 +68,12 @@ fn real_sweeps_comparisons_and_searches_fit_their_schemas() {
     for study in [
         result("sweep -n 5 -c 1,2 --repeats 2 --warmup 0 --price a=5 --require p99<9s", &targets),
         result("sweep -n 5 -R 200 --repeats 2 --warmup 0 --max-regression 5%", &targets),
+        result("sweep -c 2 --budget 3s", &targets[..1]),
         result("compare", &imported),
     ] {
         assert_fits::<StudyResult>(study, "/points/0/ratio/low");
     }
-    let search = result("search -R 20..40 -d 200ms --warmup 0 --require p50<5s", &[server.url()]);
-    assert_fits::<SearchResult>(search, "/max_rate");
+    let search = "search -R 20..40 -d 200ms --warmup 0 --require p50<5s";
+    assert_fits::<SearchResult>(result(search, &[server.url()]), "/max_rate");
+    assert_fits::<SearchesResult>(result(search, &targets), "/searches/1/search/max_rate");
 }

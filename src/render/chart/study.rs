@@ -2,19 +2,21 @@
 
 use super::look::Colours;
 use super::{Axis, CPU, Chart, Dot, ERROR_SHARE, LATENCY, MEMORY, OK_RATE, Scale, Series};
-use crate::analysis::ranking::Ranking;
+use crate::analysis::ranking::{Ranking, standing_rows};
 use crate::analysis::{group_by, is_held_back};
-use crate::render::cells::{latency, rate, ratio};
+use crate::render::cells::{latency, parameter, parameter_names, rate, ratio};
 use crate::render::overview::reason_in_words;
-use crate::render::sentences::{at_level, load, rate_of};
+use crate::render::printable;
+use crate::render::sentences::{at_level, covers, load, on_connections, place, rate_of};
 use crate::render::units::{grouped, millis, significant};
 use crate::results::{
-    Bound, Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult, Verdict,
+    Bound, DEFAULT_CASE, Estimate, Level, Load, Point, Ratio, ServerUsage, Speed, StudyResult,
+    Verdict,
 };
 
 /// What stands on the x axis.
 #[derive(Clone, Copy, PartialEq)]
-enum Layout {
+enum Layout<'a> {
     /// Nothing: the load does not vary, or some tool did not record it.
     Bars,
     Connections,
@@ -22,9 +24,11 @@ enum Layout {
     Rate {
         by_connections: bool,
     },
+    /// A number in a matrix. Its combinations that differ only in this one make a line.
+    Parameter(&'a str),
 }
 
-impl Layout {
+impl Layout<'_> {
     fn of(points: &[&Point]) -> Self {
         let lines = group_by(points, |point| &point.target).len();
         let places = group_by(points, |point| (&point.target, rate_of(point.level))).len();
@@ -39,7 +43,7 @@ impl Layout {
     /// Above zero, since the axis may be logarithmic.
     fn place(self, point: &Point) -> Option<(f64, Load)> {
         let place = match self {
-            Self::Bars => None,
+            Self::Bars | Self::Parameter(_) => None,
             Self::Connections => point.level.connections.map(|n| (n as f64, Load::Connections(n))),
             Self::Rate { .. } if point.level.rate_end.is_some() => None,
             Self::Rate { .. } => point.level.rate.map(|rate| (rate, Load::Rate(rate))),
@@ -61,7 +65,7 @@ struct Case<'a> {
     study: &'a StudyResult,
     points: &'a [&'a Point],
     colours: &'a Colours<'a>,
-    layout: Layout,
+    layout: Layout<'a>,
 }
 
 /// One figure of a point. A point may have several, such as one for each watched process.
@@ -74,17 +78,14 @@ struct Reading<'a> {
 /// The most telling come first.
 pub fn charts(study: &StudyResult, points: &[&Point], colours: &Colours) -> Vec<Chart> {
     let case = Case { study, points, colours, layout: Layout::of(points) };
-    let percentile = |title, figure: fn(&Point) -> Option<f64>| {
-        case.by_point(title, LATENCY, |point| latency_dot(figure(point)))
-    };
-    let p50 = percentile("Median latency (p50)", |point| point.latency_ms.p50);
-    let p99 = percentile("Tail latency (p99)", |point| point.latency_ms.p99);
-    let throughput = whisker_note(case.by_point("Throughput", OK_RATE, rate_dot));
+    let [p50, p99] = case.latencies();
+    let throughput = case.throughput();
     let errors = case.by_point("Errors", ERROR_SHARE, |point| Dot::of_share(point.error_share));
     // At a fixed rate, healthy servers all have the same throughput.
     let is_paced = points.iter().all(|point| point.level.rate.is_some());
     let [first, last] = if is_paced { [p50, throughput] } else { [throughput, p50] };
-    let charts = [first, p99, errors].into_iter().chain(case.knee()).chain([last]);
+    let charts = case.by_parameters().into_iter().chain([first, p99, errors]);
+    let charts = charts.chain(case.knee()).chain([last]);
     let charts = charts.chain(case.ratios()).chain(case.usage()).chain([case.cost()]);
     charts.filter(|chart| !chart.is_empty()).collect()
 }
@@ -117,6 +118,11 @@ fn bar(colours: &Colours, target: &str, dot: Dot) -> Series {
     Series::new(target, colours.place(target), vec![dot])
 }
 
+/// A parameter's value, if it has a place on an axis.
+fn number(point: &Point, name: &str) -> Option<f64> {
+    point.parameters.get(name)?.as_f64().filter(|value| *value >= 0.0)
+}
+
 fn latency_dot(figure: Option<f64>) -> Dot {
     Dot::new(figure, |value| latency(Some(value)))
 }
@@ -134,7 +140,7 @@ fn whisker_note(chart: Chart) -> Chart {
 impl<'a> Case<'a> {
     fn series(&self, readings: Vec<Reading>) -> Vec<Series> {
         let mut series = Vec::new();
-        let mut targets = group_by(readings, |reading| &reading.point.target);
+        let mut targets = group_by(readings, |reading| self.line_name(reading.point));
         targets.sort_by_key(|own| self.colours.place(&own[0].point.target));
         for own in targets {
             let has_variants = own.iter().any(|other| other.point.level != own[0].point.level);
@@ -143,29 +149,86 @@ impl<'a> Case<'a> {
             let name = |Reading { point, part, .. }: &Reading| {
                 let part = part.map(|part| format!(" ({part})")).unwrap_or_default();
                 let variant = if has_variants { self.layout.variant(point) } else { String::new() };
-                format!("{}{part}{variant}{unlike}", point.target)
+                format!("{}{part}{variant}{unlike}", self.line_name(point))
             };
+            let colour = self.colours.place(&own[0].point.target);
             for (dash, line) in group_by(own, name).into_iter().enumerate() {
-                let (name, target) = (name(&line[0]), &line[0].point.target);
+                let name = name(&line[0]);
                 let dots = line.into_iter().map(|reading| reading.dot).collect();
-                series.push(Series::dashed(&name, self.colours.place(target), dash, dots));
+                series.push(Series::dashed(&name, colour, dash, dots));
             }
         }
         series
     }
 
+    /// The target's name, without the parameter that is on the axis.
+    fn line_name(&self, point: &Point) -> String {
+        let (Layout::Parameter(axis), Some(variant)) =
+            (self.layout, self.study.matrix.get(&point.target))
+        else {
+            return point.target.clone();
+        };
+        let others = point.parameters.keys().filter(|name| *name != axis);
+        others.fold(variant.of.clone(), |all, name| {
+            format!("{all} {name}={}", parameter(point, name))
+        })
+    }
+
     fn chart(&self, title: &str, y: Axis, readings: Vec<Reading>) -> Chart {
-        let x_title = match self.layout {
+        let (title, x_title) = match self.layout {
             Layout::Bars => return Chart::bars(title, y, self.series(readings)),
-            Layout::Connections => "Connections",
-            Layout::Rate { .. } => "Requests a second asked for",
+            Layout::Connections => (title.into(), "Connections"),
+            Layout::Rate { .. } => (title.into(), "Requests a second asked for"),
+            Layout::Parameter(name) => (format!("{title} by {name}"), name),
         };
         let placed = readings.into_iter().filter_map(|reading| {
-            let (x, level) = self.layout.place(reading.point)?;
-            Some(Reading { dot: reading.dot.at(x, load(level)), ..reading })
+            let Reading { point, .. } = reading;
+            let (x, place) = match self.layout {
+                Layout::Parameter(name) => {
+                    (number(point, name)?, place(&point.target, DEFAULT_CASE, point.level))
+                }
+                layout => layout.place(point).map(|(x, level)| (x, load(level)))?,
+            };
+            Some(Reading { dot: reading.dot.at(x, place), ..reading })
         });
-        let x = Axis::new(x_title, Scale::Levels);
-        Chart::lines(title, x, y, self.series(placed.collect()))
+        let x_title = printable(x_title);
+        Chart::lines(&title, Axis::new(&x_title, Scale::Levels), y, self.series(placed.collect()))
+    }
+
+    fn throughput(&self) -> Chart {
+        whisker_note(self.by_point("Throughput", OK_RATE, rate_dot))
+    }
+
+    fn latencies(&self) -> [Chart; 2] {
+        [
+            self.by_point("Median latency (p50)", LATENCY, |at| latency_dot(at.latency_ms.p50)),
+            self.by_point("Tail latency (p99)", LATENCY, |at| latency_dot(at.latency_ms.p99)),
+        ]
+    }
+
+    /// Speed, tail and memory against each number that a matrix varies, from the ranking's rows.
+    fn by_parameters(&self) -> Vec<Chart> {
+        let rows = standing_rows(self.study, &self.points[0].case);
+        let is_paced = rows.iter().all(|row| row.level.rate.is_some());
+        let mut charts = Vec::new();
+        for name in parameter_names(self.study) {
+            let mut own =
+                Vec::from_iter(rows.iter().filter_map(|row| Some((number(row, name)?, *row))));
+            own.sort_by(|a, b| a.0.total_cmp(&b.0));
+            if own.iter().all(|(value, _)| *value == own[0].0) {
+                continue;
+            }
+            let points = &Vec::from_iter(own.into_iter().map(|(_, row)| row));
+            let case = Case { points, layout: Layout::Parameter(name), ..*self };
+            let ([p50, p99], [_, memory, _]) = (case.latencies(), case.usage());
+            let (speed, note) = match is_paced {
+                true => (p50, "At the highest rate."),
+                false => (case.throughput(), "At the peak."),
+            };
+            let note = if self.layout == Layout::Bars { "" } else { note };
+            charts.extend([speed, p99, memory].map(|chart| chart.noting(note)));
+        }
+        charts
     }
 
     fn readings(&self, dot: impl Fn(&Point) -> Dot) -> Vec<Reading<'a>> {
@@ -180,8 +243,7 @@ impl<'a> Case<'a> {
         let dot = |point: &Point| {
             let level = self.layout.place(point).map(|(_, level)| level);
             let is_knee = self.study.targets.iter().any(|summary| {
-                (&summary.target, &summary.case) == (&point.target, &point.case)
-                    && summary.knee.is_some_and(|knee| Some(knee) == level)
+                covers(summary, point) && summary.knee.is_some_and(|knee| Some(knee) == level)
             });
             let ok = point.ok_per_sec.mean.unwrap_or_default();
             let at = level.map(|level| format!(" at {}", load(level))).unwrap_or_default();
@@ -220,7 +282,8 @@ impl<'a> Case<'a> {
         let chart = |title, y, dot: fn(&Point, &ServerUsage) -> Dot| {
             let readings = self.points.iter().flat_map(|point| {
                 point.server.iter().map(move |usage| {
-                    let part = (point.server.len() > 1).then_some(usage.name.as_str());
+                    let is_part = point.server.len() > 1 && usage.name != point.target;
+                    let part = is_part.then_some(usage.name.as_str());
                     Reading { point, part, dot: dot(point, usage) }
                 })
             });
@@ -246,7 +309,8 @@ impl<'a> Case<'a> {
         });
         let bars = summaries.map(|summary| {
             let dot = Dot::new(summary.cost_per_million, significant);
-            bar(self.colours, &summary.target, dot)
+            let name = summary.target.clone() + &on_connections(summary.connections);
+            Series::new(&name, self.colours.place(&summary.target), vec![dot])
         });
         Chart::bars("Cost", Axis::new("Price of a million requests", Scale::Linear), bars.collect())
             .noting("At the peak rate for 30 days, in the currency of the prices.")
