@@ -1,18 +1,26 @@
-//! The shapes of load that are measured.
+//! The loads that are measured. Each is one row of the table.
 
-use crate::servers::Server::{self, *};
+use crate::servers::{Endpoint, Server};
 use crate::tools::Tool::{self, *};
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Load {
-    pub name: &'static str,
-    pub server: Server,
+    pub name: String,
+    /// How it differs from 64 connections that get 13-byte replies.
+    pub about: String,
+    pub endpoint: Endpoint,
+    /// The server is on another host, in place of loopback.
+    pub is_remote: bool,
     pub path: &'static str,
     pub connections: u32,
+    /// HTTP/2 streams on each connection.
+    pub streams: u32,
     pub shape: Shape,
     /// Flags for throng alone.
-    pub flags: &'static [&'static str],
+    pub flags: &'static str,
     pub peers: &'static [Tool],
+    /// Its runs are this many times as long as usual, because they take long to start.
+    pub stretch: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -22,68 +30,117 @@ pub enum Shape {
     NoKeepalive,
     /// The name of a file of the server's.
     Upload(&'static str),
-    Streams(u32),
     Rate(u32),
     Script(&'static str),
     Scenario,
 }
 
+impl Load {
+    fn row(&self, name: &str, about: &str, change: impl FnOnce(&mut Self)) -> Self {
+        let mut load = Self { name: name.into(), about: about.into(), ..self.clone() };
+        change(&mut load);
+        load
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        self.row("", "", change)
+    }
+
+    fn set_streams(&mut self, connections: u32, streams: u32) {
+        (self.endpoint.http2, self.connections, self.streams) = (true, connections, streams);
+    }
+}
+
+/// The loads across two hosts come last.
 pub fn all() -> Vec<Load> {
+    use Shape::*;
     let nginx = Load {
-        name: "",
-        server: Nginx,
+        name: String::new(),
+        about: String::new(),
+        endpoint: Endpoint { server: Server::Nginx, tls: false, http2: false },
+        is_remote: false,
         path: "/",
         connections: 64,
-        shape: Shape::Plain,
-        flags: &[],
-        peers: &[Wrk, Oha, H2load],
+        streams: 1,
+        shape: Plain,
+        flags: "",
+        peers: &[Wrk, Oha, H2load, Shb],
+        stretch: 1,
     };
-    let minimal = Load { server: Minimal, ..nginx };
-    let tls = Load { server: NginxTls, peers: &[Wrk], ..nginx };
-    let script = |name, file| Load { name, shape: Shape::Script(file), peers: &[Wrk], ..minimal };
-    let closing = Load { shape: Shape::NoKeepalive, peers: &[Wrk, Oha], ..nginx };
-    vec![
-        Load { name: "small", ..minimal },
-        Load { name: "small-nginx", ..nginx },
-        Load { name: "c1", connections: 1, ..nginx },
-        Load { name: "c8", connections: 8, ..nginx },
-        Load { name: "c1000", connections: 1000, ..minimal },
-        Load { name: "c10000", connections: 10_000, ..minimal },
-        Load { name: "pipeline", shape: Shape::Pipelined, peers: &[Wrk, H2load], ..minimal },
-        Load { name: "reply-8k", path: "/8k", ..nginx },
-        Load { name: "reply-24k", path: "/24k", ..nginx },
-        Load { name: "reply-64k", path: "/64k", ..nginx },
-        Load { name: "reply-1m", path: "/1m", ..nginx },
-        Load { name: "no-keepalive", ..closing },
-        Load { name: "chunked", path: "/chunked", ..nginx },
-        Load { name: "headers", path: "/headers", ..nginx },
-        Load { name: "upload-4k", path: "/upload", shape: Shape::Upload("4k"), ..nginx },
-        Load { name: "upload-64k", path: "/upload", shape: Shape::Upload("64k"), ..nginx },
-        Load { name: "upload-1m", path: "/upload", shape: Shape::Upload("1m"), ..nginx },
-        Load { name: "portable", flags: &["--io", "portable"], ..minimal },
-        Load { name: "hyper", flags: &["--client", "hyper"], peers: &[Oha], ..minimal },
-        Load { name: "tls", ..tls },
-        Load { name: "tls-1m", path: "/1m", ..tls },
-        Load { name: "tls-handshake", shape: Shape::NoKeepalive, ..tls },
-        Load {
-            name: "http2",
-            server: NginxH2c,
-            connections: 4,
-            shape: Shape::Streams(16),
-            peers: &[Oha, H2load],
-            ..nginx
-        },
-        Load {
-            name: "rate-1000",
-            connections: 10,
-            shape: Shape::Rate(1000),
-            peers: &[Oha],
-            ..minimal
-        },
-        Load { name: "rate-20000", shape: Shape::Rate(20_000), peers: &[Oha], ..minimal },
-        script("lua-request", "request.lua"),
-        script("lua-response", "response.lua"),
-        script("lua-pipeline", "pipeline.lua"),
-        Load { name: "scenario", connections: 500, shape: Shape::Scenario, peers: &[K6], ..nginx },
-    ]
+    let minimal = nginx.with(|it| it.endpoint.server = Server::Minimal);
+    let tls = nginx.with(|it| it.endpoint.tls = true);
+    let closing = nginx.with(|it| (it.shape, it.peers) = (NoKeepalive, &[Wrk, Oha, Shb]));
+    let upload = nginx.with(|it| it.path = "/upload");
+    let against_wrk = minimal.with(|it| it.peers = &[Wrk]);
+    let against_oha = minimal.with(|it| it.peers = &[Oha]);
+    let scenario = nginx.with(|it| (it.shape, it.connections) = (Scenario, 500));
+    let http2 = nginx.with(|it| it.peers = &[Oha, H2load, Shb]).with(|it| it.set_streams(4, 16));
+    let remote = nginx.with(|it| (it.is_remote, it.connections) = (true, 200));
+
+    let mut loads = vec![
+        minimal.row("small", "small replies", |_| {}),
+        nginx.row("small-nginx", "small replies", |_| {}),
+        nginx.row("c1", "1 connection", |it| it.connections = 1),
+        nginx.row("c8", "8 connections", |it| it.connections = 8),
+        minimal.row("c1000", "1,000 connections", |it| it.connections = 1000),
+        minimal.row("c10000", "10,000 connections", |it| {
+            (it.connections, it.stretch, it.peers) = (10_000, 3, &[Wrk, Shb]);
+        }),
+        minimal.row("pipeline", "16 pipelined", |it| {
+            (it.shape, it.peers) = (Pipelined, &[Wrk, H2load]);
+        }),
+        nginx.row("reply-8k", "8 KB replies", |it| it.path = "/8k"),
+        nginx.row("reply-64k", "64 KB replies", |it| it.path = "/64k"),
+        nginx.row("reply-1m", "1 MB replies", |it| it.path = "/1m"),
+        closing.row("no-keepalive", "a connection per request", |_| {}),
+        nginx.row("chunked", "chunked replies", |it| it.path = "/chunked"),
+        nginx.row("headers", "20 response headers", |it| it.path = "/headers"),
+        upload.row("upload-4k", "4 KB uploads", |it| it.shape = Upload("4k")),
+        upload.row("upload-64k", "64 KB uploads", |it| it.shape = Upload("64k")),
+        upload.row("upload-1m", "1 MB uploads", |it| it.shape = Upload("1m")),
+        against_wrk.row("portable", "`--io portable`", |it| it.flags = "--io portable"),
+        against_oha.row("hyper", "`--client hyper`", |it| it.flags = "--client hyper"),
+        tls.row("tls", "TLS 1.3", |_| {}),
+        tls.row("tls-1m", "TLS, 1 MB replies", |it| it.path = "/1m"),
+        closing.row("tls-handshake", "TLS, a full handshake per request", |it| {
+            it.endpoint.tls = true;
+        }),
+        against_oha.row("rate-1000", "`-R 1000`, 10 connections", |it| {
+            (it.shape, it.connections) = (Rate(1000), 10);
+        }),
+        against_oha.row("rate-20000", "`-R 20000`", |it| it.shape = Rate(20_000)),
+        against_wrk.row("lua-request", "Lua `request()`", |it| it.shape = Script("request.lua")),
+        against_wrk.row("lua-response", "Lua `response()`", |it| it.shape = Script("response.lua")),
+        against_wrk
+            .row("lua-pipeline", "Lua, 16 pipelined", |it| it.shape = Script("pipeline.lua")),
+        scenario.row("scenario", "scenario of 500 users", |it| (it.peers, it.stretch) = (&[K6], 3)),
+        scenario.row("h2-scenario", "the same as 20 x 25 HTTP/2 streams", |it| {
+            it.set_streams(20, 25);
+            it.peers = &[ThrongHttp1];
+        }),
+    ];
+    for (server, of_server) in [(Server::Minimal, ""), (Server::Nginx, "-nginx")] {
+        for (tls, of_tls, over) in [(false, "", ""), (true, "-tls", " over TLS")] {
+            for (connections, streams) in [(4, 16), (16, 100), (64, 16)] {
+                let name = format!("h2-{connections}x{streams}{of_tls}{of_server}");
+                let about = format!("HTTP/2{over}, {connections} x {streams} streams");
+                loads.push(http2.row(&name, &about, |it| {
+                    it.endpoint = Endpoint { server, tls, http2: true };
+                    it.set_streams(connections, streams);
+                }));
+            }
+        }
+    }
+    loads.extend([
+        http2.row("h2-headers", "HTTP/2, 20 response headers", |it| it.path = "/headers"),
+        http2.row("h2-reply-64k", "HTTP/2, 64 KB replies", |it| it.path = "/64k"),
+        http2.row("h2-upload-4k", "HTTP/2, 4 KB uploads", |it| {
+            (it.path, it.shape) = ("/upload", Upload("4k"));
+        }),
+        remote.row("two-hosts", "two hosts, 200 connections", |it| {
+            it.endpoint.server = Server::Minimal;
+        }),
+        remote.row("two-hosts-nginx", "two hosts, 200 connections", |_| {}),
+    ]);
+    loads
 }

@@ -1,37 +1,56 @@
 //! Runs throng and whichever peers are installed side by side: the server on one core, the
-//! generator on another, in alternating rounds.
+//! generator on another, in alternating rounds. It prints a Markdown table.
 //!
-//! `cargo bench --bench peers -- [NAME...] [--rounds N] [--seconds N] [--tools wrk,oha]`
+//! `cargo bench --bench peers -- --help` lists the options.
 
+mod hosts;
 mod loads;
 mod responder;
 mod servers;
+mod table;
 mod tools;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Parser;
-use tabled::builder::Builder;
-use tabled::settings::Style;
+use regex::RegexSet;
 
+use hosts::TwoHosts;
 use loads::Load;
 use servers::Servers;
-use tools::{Sample, Tool};
+use table::Row;
+use tools::{Entrant, Tool};
+
+/// How long each peer, in each of its settings, runs to show whether it is among the best.
+const TRIAL: Duration = Duration::from_millis(300);
+/// The second best goes on to the rounds too if it has this share of the best one's figure.
+const CLOSE: f64 = 0.9;
 
 #[derive(Parser)]
 struct Args {
-    /// Run only the loads with these names
+    /// Run only the loads whose whole names match one of these regular expressions
+    #[arg(default_value = ".*")]
     names: Vec<String>,
     #[arg(long, default_value_t = 5)]
     rounds: usize,
     /// The length of one run
     #[arg(long, default_value_t = 3)]
-    seconds: u32,
+    seconds: u64,
     /// Run only these peers
     #[arg(long, value_delimiter = ',')]
     tools: Vec<Tool>,
-    /// Be the minimal server, on this port
-    #[arg(long, hide = true)]
-    respond: Option<u16>,
+    /// The throng to measure
+    #[arg(long, default_value = env!("CARGO_BIN_EXE_throng"))]
+    throng: PathBuf,
+    /// Another build of throng, which gets a column of its own
+    #[arg(long)]
+    baseline: Option<PathBuf>,
+    /// Be the minimal server, on these addresses
+    #[arg(long, hide = true, num_args = 4)]
+    respond: Vec<SocketAddr>,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -40,78 +59,80 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     rlimit::increase_nofile_limit(u64::MAX)?;
-    if let Some(port) = args.respond {
-        return responder::serve(port);
+    if !args.respond.is_empty() {
+        return responder::serve(&args.respond);
     }
-    let servers = Servers::start()?;
-    let mut table = Builder::new();
-    table.push_record([
-        "Load",
-        "Tool",
-        "Requests/s",
-        "Per CPU-second",
-        "throng's ratio",
-        "Range",
-        "Peak MB",
-        "p50 us",
-    ]);
-    for load in loads::all()
-        .iter()
-        .filter(|load| args.names.is_empty() || args.names.contains(&load.name.into()))
-    {
-        eprintln!("{}", load.name);
-        let tools = tools_for(load, &args);
-        let mut samples = vec![Vec::new(); tools.len()];
-        for round in 0..args.rounds {
-            // Each round starts with another tool, so that none always follows the same one.
-            for index in (0..tools.len()).map(|step| (step + round) % tools.len()) {
-                samples[index].push(tools[index].run(load, &servers, args.seconds)?);
+    let names = RegexSet::new(args.names.iter().map(|name| format!("^(?:{name})$")))?;
+    let chosen = loads::all().into_iter().filter(|load| names.is_match(&load.name));
+    let (remote, local): (Vec<_>, Vec<_>) = chosen.partition(|load| load.is_remote);
+    let mut rows = Vec::new();
+    let mut measure_all = |loads: Vec<Load>, servers: Servers| {
+        for load in loads {
+            match measure(&load, &servers, &args) {
+                Ok(row) => rows.push(row),
+                Err(error) => eprintln!("{} is left out: {error:#}", load.name),
             }
         }
-        for (tool, theirs) in tools.iter().zip(&samples) {
-            table.push_record(row(load, *tool, &samples[0], theirs));
+    };
+    let wanted = local.len() + remote.len();
+    measure_all(local, Servers::start(None)?);
+    if !remote.is_empty() {
+        match TwoHosts::create() {
+            Ok(hosts) => measure_all(remote, Servers::start(Some(hosts))?),
+            Err(error) => eprintln!("the loads across two hosts are left out: {error:#}"),
         }
     }
-    println!("{}", table.build().with(Style::markdown()));
+    println!("{}", table::markdown(&rows));
+    anyhow::ensure!(wanted > 0, "no load has such a name");
+    anyhow::ensure!(rows.len() == wanted, "some loads were left out");
     Ok(())
 }
 
-/// throng first.
-fn tools_for(load: &Load, args: &Args) -> Vec<Tool> {
-    let wanted =
-        load.peers.iter().filter(|peer| args.tools.is_empty() || args.tools.contains(peer));
-    let (installed, missing): (Vec<Tool>, Vec<Tool>) = wanted.partition(|peer| peer.is_installed());
-    missing.iter().for_each(|peer| eprintln!("  {} is not installed", peer.name()));
-    [vec![Tool::Throng], installed].concat()
+fn measure(load: &Load, servers: &Servers, args: &Args) -> Result<Row> {
+    eprintln!("{}", load.name);
+    let throng = |path| std::path::absolute(path).map(|path| Entrant::new(Tool::Throng, path));
+    let mut entrants = vec![throng(&args.throng)?];
+    entrants.extend(args.baseline.as_ref().map(throng).transpose()?);
+    entrants.extend(best_peers(load, servers, &entrants[0].program, &args.tools));
+    let length = Duration::from_secs(args.seconds) * load.stretch;
+    let mut runs: Vec<_> = entrants.into_iter().map(|entrant| (entrant, Vec::new())).collect();
+    for round in 0..args.rounds {
+        // Each round starts with another tool, so that none always follows the same one.
+        for step in 0..runs.len() {
+            let index = (step + round) % runs.len();
+            let (entrant, samples) = &mut runs[index];
+            samples.push(entrant.run(load, servers, length)?);
+        }
+    }
+    let ours = runs.remove(0).1;
+    let baseline = args.baseline.as_ref().map(|_| runs.remove(0).1);
+    Ok(Row { load: load.clone(), ours, baseline, peers: runs })
 }
 
-fn row(load: &Load, tool: Tool, ours: &[Sample], theirs: &[Sample]) -> [String; 8] {
-    let sorted = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        values
-    };
-    let median = |figure: fn(&Sample) -> Option<f64>, decimals| {
-        let values = sorted(theirs.iter().filter_map(figure).collect());
-        values.get(values.len() / 2).map_or("-".into(), |value| format!("{value:.decimals$}"))
-    };
-    let ratios =
-        sorted(ours.iter().zip(theirs).map(|(a, b)| a.per_cpu_second / b.per_cpu_second).collect());
-    let (name, ratio, range) = match tool {
-        Tool::Throng => (load.name.into(), String::new(), String::new()),
-        _ => (
-            String::new(),
-            format!("{:.2}", ratios[ratios.len() / 2]),
-            format!("{:.2}-{:.2}", ratios[0], ratios[ratios.len() - 1]),
-        ),
-    };
-    [
-        name,
-        tool.name().into(),
-        median(|sample| Some(sample.per_second), 0),
-        median(|sample| Some(sample.per_cpu_second), 0),
-        ratio,
-        range,
-        median(|sample| Some(sample.peak_bytes as f64 / 1e6), 1),
-        median(|sample| sample.p50_us, 0),
-    ]
+/// The best peer in its best setting, and the second best if it is close.
+fn best_peers(
+    load: &Load,
+    servers: &Servers,
+    throng: &std::path::Path,
+    only: &[Tool],
+) -> Vec<Entrant> {
+    let tools = load.peers.iter().filter(|tool| only.is_empty() || only.contains(tool));
+    let entrants: Vec<_> = tools.flat_map(|tool| tool.entrants(throng)).collect();
+    if entrants.len() < 2 {
+        return entrants;
+    }
+    let mut trials = Vec::new();
+    for entrant in entrants {
+        match entrant.run(load, servers, TRIAL * load.stretch) {
+            Ok(sample) => {
+                eprintln!("  {entrant}: {sample}");
+                trials.push((sample.per_cpu_second, entrant));
+            }
+            Err(error) => eprintln!("  {error:#}"),
+        }
+    }
+    trials.sort_by(|a, b| b.0.total_cmp(&a.0));
+    trials.dedup_by_key(|(_, entrant)| entrant.tool);
+    let least = trials.first().map_or(0.0, |(best, _)| best * CLOSE);
+    trials.into_iter().take(2).filter(|trial| trial.0 >= least).map(|trial| trial.1).collect()
 }

@@ -1,7 +1,10 @@
 //! How each generator is given a load, and how its count is read.
 
+use std::fmt;
 use std::io::read_to_string;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -9,18 +12,29 @@ use regex::Regex;
 use serde_json::Value;
 use wait4::Wait4;
 
+use crate::hosts::TwoHosts;
 use crate::loads::{Load, Shape};
-use crate::servers::Servers;
+use crate::servers::{Servers, on_core};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/scripts");
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Tool {
     Throng,
+    /// throng over HTTP/1.1, with a connection in place of each stream
+    ThrongHttp1,
     Wrk,
     Oha,
     H2load,
+    Shb,
     K6,
+}
+
+/// A tool in one of its settings.
+pub struct Entrant {
+    pub tool: Tool,
+    pub program: PathBuf,
+    setting: &'static str,
 }
 
 /// One run. CPU time is the whole process's, user and kernel, start-up included.
@@ -32,81 +46,133 @@ pub struct Sample {
     pub p50_us: Option<f64>,
 }
 
-impl Tool {
-    pub fn name(self) -> &'static str {
-        ["throng", "wrk", "oha", "h2load", "k6"][self as usize]
+impl fmt::Display for Sample {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:.0} a second, {:.0} a CPU-second", self.per_second, self.per_cpu_second)
+    }
+}
+
+impl fmt::Display for Entrant {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.setting {
+            "" => out.write_str(&self.tool.name()),
+            setting => write!(out, "{} `{setting}`", self.tool.name()),
+        }
+    }
+}
+
+impl Entrant {
+    pub fn new(tool: Tool, program: PathBuf) -> Self {
+        Self { tool, program, setting: "" }
     }
 
-    pub fn is_installed(self) -> bool {
-        Command::new(self.name()).arg("--version").output().is_ok()
-    }
-
-    pub fn run(self, load: &Load, servers: &Servers, seconds: u32) -> Result<Sample> {
-        let program = if self == Self::Throng { env!("CARGO_BIN_EXE_throng") } else { self.name() };
-        let mut child = Command::new("taskset")
-            .args(["-c", "1", program])
-            .args(self.arguments(load, &servers.url(load.server, load.path), seconds))
-            .current_dir(servers.folder())
+    pub fn run(&self, load: &Load, servers: &Servers, mut length: Duration) -> Result<Sample> {
+        if self.tool == Tool::Wrk {
+            length = Duration::from_secs_f64(length.as_secs_f64().ceil());
+        }
+        let receiving = || servers.hosts.iter().map(TwoHosts::receiving_time).sum::<Result<_>>();
+        let receiving_before: Duration = receiving()?;
+        let mut child = on_core("1", servers.folder())
+            .arg(&self.program)
+            .args(self.setting.split_whitespace())
+            .args(self.tool.arguments(load, servers, length))
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
         let output = read_to_string(child.stdout.take().expect("it is piped"))?;
         let ended = child.wait4()?;
-        let failed = || format!("{} on {}:\n{output}", self.name(), load.name);
-        let (ok, p50_us) = self.read(&output).with_context(failed)?;
+        let failed = || format!("{self} failed on {}:\n{output}", load.name);
+        let (ok, p50_us) = self.tool.read(&output).with_context(failed)?;
         ensure!(ended.status.success() && ok > 0.0, failed());
-        let cpu = ended.rusage.utime + ended.rusage.stime;
+        let cpu = ended.rusage.utime + ended.rusage.stime + receiving()? - receiving_before;
         Ok(Sample {
-            per_second: ok / f64::from(seconds),
+            per_second: ok / length.as_secs_f64(),
             per_cpu_second: ok / cpu.as_secs_f64(),
             peak_bytes: ended.rusage.maxrss,
             p50_us,
         })
     }
+}
 
-    fn arguments(self, load: &Load, url: &str, seconds: u32) -> Vec<String> {
+impl Tool {
+    fn name(self) -> String {
+        self.to_possible_value().expect("none is hidden").get_name().into()
+    }
+
+    /// It gives one for each setting that may be the tool's best, and none if it is not installed.
+    pub fn entrants(self, throng: &Path) -> Vec<Entrant> {
+        let program =
+            if self == Self::ThrongHttp1 { throng.into() } else { PathBuf::from(self.name()) };
+        if Command::new(&program).arg("--version").output().is_err() {
+            eprintln!("  {} is not installed", self.name());
+            return Vec::new();
+        }
+        let settings: &[_] = match self {
+            // It waits up to 500 µs for a batch of completions. By default that is at most 8 on
+            // HTTP/1.1, and half of a connection's streams on HTTP/2.
+            Self::Shb => &["", "--batch-size 1", "--batch-size 32", "--batch-size 128"],
+            _ => &[""],
+        };
+        settings
+            .iter()
+            .map(|setting| Entrant { tool: self, program: program.clone(), setting })
+            .collect()
+    }
+
+    fn arguments(self, load: &Load, servers: &Servers, length: Duration) -> Vec<String> {
         use {Shape::*, Tool::*};
-        let Load { connections, shape, flags, .. } = *load;
-        let common = match self {
-            Throng => {
-                format!("-t1 -c{connections} -d{seconds} --json --insecure {}", flags.join(" "))
+        let Load { mut endpoint, mut connections, streams, shape, flags, .. } = *load;
+        if self == ThrongHttp1 {
+            (endpoint.http2, connections) = (false, connections * streams);
+        }
+        let tool = if self == ThrongHttp1 { Throng } else { self };
+        let (url, ms) = (servers.url(endpoint, load.path), length.as_millis());
+        let common = match tool {
+            Throng | ThrongHttp1 => {
+                format!("-t1 -c{connections} -d{ms}ms --json --insecure {flags}")
             }
-            Wrk => format!("-t1 -c{connections} -d{seconds} --latency"),
+            Wrk => format!("-t1 -c{connections} -d{} --latency", length.as_secs()),
             Oha => format!(
-                "-c{connections} -z{seconds}s --no-tui --output-format json --disable-compression --worker-threads 1"
+                "-c{connections} -z{ms}ms --no-tui --output-format json --disable-compression --worker-threads 1 --insecure"
             ),
+            H2load => format!("-t1 -c{connections} -D{ms}ms"),
+            Shb => format!("-t1 -c{connections} -z{ms}ms --json"),
             K6 => format!(
-                "run -q --no-usage-report -a 127.0.0.1:0 -u{connections} -d{seconds}s -e URL={url}"
+                "run -q --no-usage-report -a 127.0.0.1:0 -u{connections} -d{ms}ms -e URL={url}"
             ),
-            H2load if matches!(shape, Streams(_)) => format!("-t1 -c{connections} -D{seconds}"),
-            H2load => format!("-t1 -c{connections} -D{seconds} --h1"),
+        };
+        let protocol = match (tool, endpoint.http2) {
+            (H2load, false) => "--h1".into(),
+            (Oha, false) => "--http-version 1.1".into(),
+            (_, false) => String::new(),
+            (H2load, true) => format!("-m{streams}"),
+            (Throng, true) => format!("--http2 --streams {streams}"),
+            (_, true) => format!("--http2 -p{streams}"),
         };
         let script = |name| vec!["-s".into(), format!("{SCRIPTS}/{name}")];
         let words = |text: &str| text.split_whitespace().map(String::from).collect::<Vec<_>>();
-        let shaped = match (self, shape) {
+        let shaped = match (tool, shape) {
             (_, Plain) => Vec::new(),
             (Throng, Pipelined) => words("--pipeline 16"),
             (Wrk, Pipelined) => script("pipeline.lua"),
             (_, Pipelined) => words("-m16"),
-            (Oha, NoKeepalive) => words("--disable-keepalive"),
+            (Oha | Shb, NoKeepalive) => words("--disable-keepalive"),
             (_, NoKeepalive) => vec!["-H".into(), "Connection: close".into()],
-            (Throng, Upload(file)) => words(&format!("--body-file {file}")),
             (Wrk, Upload(file)) => {
                 return [words(&common), script("upload.lua"), words(&format!("{url} {file}"))]
                     .concat();
             }
             (Oha, Upload(file)) => words(&format!("-m POST -D {file}")),
             (H2load, Upload(file)) => words(&format!("-d {file}")),
-            (Throng, Streams(streams)) => words(&format!("--http2 --streams {streams}")),
-            (Oha, Streams(streams)) => words(&format!("--http2 -p{streams}")),
-            (_, Streams(streams)) => words(&format!("-m{streams}")),
+            (Shb, Upload(file)) => words(&format!("-d @{file}")),
+            (_, Upload(file)) => words(&format!("--body-file {file}")),
             (Oha, Rate(rate)) => words(&format!("-q{rate}")),
             (_, Rate(rate)) => words(&format!("-R{rate}")),
             (K6, _) => return [words(&common), vec![format!("{SCRIPTS}/scenario.js")]].concat(),
             (_, Scenario) => vec!["--scenario".into(), format!("{SCRIPTS}/scenario.toml")],
             (_, Script(name)) => script(name),
         };
-        [words(&common), shaped, vec![url.into()]].concat()
+        [words(&common), words(&protocol), shaped, vec![url]].concat()
     }
 
     /// The requests that succeeded, and the median latency in microseconds.
@@ -115,10 +181,16 @@ impl Tool {
         let number =
             |pattern: &str| Regex::new(pattern).ok()?.captures(output)?[1].parse::<f64>().ok();
         Some(match self {
-            Self::Throng => (json("/requests/ok")?, json("/latency_ms/p50").map(|ms| ms * 1e3)),
+            Self::Throng | Self::ThrongHttp1 => {
+                (json("/requests/ok")?, json("/latency_ms/p50").map(|ms| ms * 1e3))
+            }
             Self::Oha => (
                 json("/statusCodeDistribution/200")?,
                 json("/latencyPercentiles/p50").map(|s| s * 1e6),
+            ),
+            Self::Shb => (
+                json("/statusCodes/200")?,
+                json("/latencySeconds/percentiles/p50").map(|s| s * 1e6),
             ),
             Self::K6 => (json("/ok")?, json("/p50").map(|ms| ms * 1e3)),
             Self::H2load => (number(r"(\d+) succeeded")?, None),
