@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use crate::plan::{Arrivals, Rate, Shard};
+use crate::plan::{Arrivals, Plan, Profile, Rate, Shard};
 
 /// Poisson arrivals are drawn in blocks of this many, each stretched to its exact mean length. So
 /// any request's time is found without drawing all before it, and the mean rate does not drift.
 const BLOCK: u64 = 1024;
 
 pub struct Schedule {
-    /// Requests a second at time zero, and the change of that per second.
-    rate: f64,
-    slope: f64,
+    rate: Profile,
     poisson: Option<Poisson>,
     /// Whose requests are numbered, and how many it is dealt at a time.
     shard: Shard,
@@ -21,11 +19,22 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// A ramp reaches its end after `length`.
-    pub fn new(rate: Rate, length: Option<Duration>, arrivals: Arrivals, seed: u64) -> Self {
+    /// This machine's schedule for the measured time, if the plan has a rate.
+    pub fn measured(plan: &Plan) -> Option<Self> {
+        let whole = Self::new(plan.rate_profile()?, plan.arrivals, plan.common_seed);
+        Some(whole.dealt_to(plan.part(), plan.pipeline as u64, plan.requests))
+    }
+
+    /// The warm-up holds the starting rate, so a ramp from zero has none.
+    pub fn warmup(plan: &Plan) -> Option<Self> {
+        let rate = Rate::steady(plan.rate_profile()?.at(0.0)).ok()?;
+        let whole = Self::new(Profile::of_rate(rate, None), plan.arrivals, !plan.common_seed);
+        Some(whole.dealt_to(plan.part(), plan.pipeline as u64, None))
+    }
+
+    fn new(rate: Profile, arrivals: Arrivals, seed: u64) -> Self {
         Self {
-            rate: rate.start(),
-            slope: length.map_or(0.0, |length| (rate.end() - rate.start()) / length.as_secs_f64()),
+            rate,
             poisson: (arrivals == Arrivals::Poisson).then(|| Poisson {
                 seed,
                 block: None,
@@ -39,7 +48,7 @@ impl Schedule {
 
     /// One shard's part of this schedule: its request k is request k·N + I of the whole, so that
     /// the shards take turns.
-    pub fn dealt_to(self, shard: Shard, batch: u64, total: Option<u64>) -> Self {
+    fn dealt_to(self, shard: Shard, batch: u64, total: Option<u64>) -> Self {
         let total = total.filter(|_| shard != Shard::WHOLE).unwrap_or(u64::MAX);
         Self { shard, batch, total, ..self }
     }
@@ -49,17 +58,12 @@ impl Schedule {
         let number = self.shard.number_in_batches(number, self.batch).min(self.total);
         let position =
             self.poisson.as_mut().map_or(number as f64, |poisson| poisson.position(number));
-        if position == 0.0 {
-            return Duration::ZERO;
-        }
-        // Solves rate·t + slope·t²/2 = position, in the form that also holds for a slope of 0.
-        let root = (self.rate * self.rate + 2.0 * self.slope * position).sqrt();
-        Duration::try_from_secs_f64(2.0 * position / (self.rate + root)).unwrap_or(Duration::MAX)
+        Duration::try_from_secs_f64(self.rate.time_of_area(position)).unwrap_or(Duration::MAX)
     }
 
     /// Requests a second at `time`.
     pub fn rate_at(&self, time: Duration) -> f64 {
-        (self.rate + self.slope * time.as_secs_f64()) / self.shard.count() as f64
+        self.rate.at(time.as_secs_f64()) / self.shard.count() as f64
     }
 
     /// How many requests are due before `time`.
@@ -106,7 +110,7 @@ mod tests {
     const TEN_SECONDS: Duration = Duration::from_secs(10);
 
     fn schedule(rate: &str, arrivals: Arrivals, seed: u64) -> Schedule {
-        Schedule::new(rate.parse().unwrap(), Some(TEN_SECONDS), arrivals, seed)
+        Schedule::new(Profile::of_rate(rate.parse().unwrap(), Some(TEN_SECONDS)), arrivals, seed)
     }
 
     #[test]

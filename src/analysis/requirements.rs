@@ -12,7 +12,7 @@ const VOIDING: [(WarningCode, &str); 7] = [
     (WarningCode::Outage, "the server had an outage"),
     (WarningCode::TargetDied, "the server died"),
     (WarningCode::RateMissed, "the rate was missed"),
-    (WarningCode::UnservedConnections, "some connections were never served"),
+    (WarningCode::UnservedConnections, "some connections were not served"),
     (WarningCode::StreamLimit, "the server allowed fewer streams than were asked for"),
     (WarningCode::PartialResult, "shards are missing or ended early"),
 ];
@@ -22,6 +22,7 @@ const VOIDING: [(WarningCode, &str); 7] = [
 pub fn check(requirements: &[Requirement], run: &RunResult) -> Vec<RequirementCheck> {
     let warned = |code| run.warnings.iter().any(|warning| warning.code == code);
     let voided_by = (VOIDING.iter().find(|(code, _)| warned(*code)).map(|(_, reason)| *reason))
+        .or(was_absent(run).then_some("throng was stopped for much of the run"))
         .or((run.interrupted || run.aborted).then_some("the run ended early"));
     let check = |requirement: &Requirement, implied| {
         let measured = measure(requirement, run);
@@ -45,6 +46,12 @@ pub fn check(requirements: &[Requirement], run: &RunResult) -> Vec<RequirementCh
     given.chain(implied(requirements, run).iter().map(|it| check(it, true))).collect()
 }
 
+/// Whether a worker sent nothing for as long as would make an outage of a server's silence.
+fn was_absent(run: &RunResult) -> bool {
+    let tolerated_s = (run.elapsed_s / 10.0).clamp(1.0, 10.0);
+    run.generator.workers.iter().any(|worker| worker.longest_pause_s > tolerated_s)
+}
+
 /// Limits on errors for what has none. A step that a requirement names gets its own, since its
 /// errors may be few in the whole run. Where one step may have more errors, each other gets one.
 fn implied(requirements: &[Requirement], run: &RunResult) -> Vec<Requirement> {
@@ -66,19 +73,18 @@ fn implied(requirements: &[Requirement], run: &RunResult) -> Vec<Requirement> {
 }
 
 fn measure(requirement: &Requirement, run: &RunResult) -> Option<f64> {
-    let (requests, ok_per_sec, latency, histogram) = match &requirement.step {
-        None => (run.requests, run.ok_per_sec, run.latency_ms, &run.histograms.latency_ns),
+    let (requests, ok_per_sec, histogram) = match &requirement.step {
+        None => (run.requests, run.ok_per_sec, run.histograms.of(requirement.timing)),
         Some(name) => {
             let step = run.steps.get(name)?;
-            (step.requests, step.ok_per_sec, step.latency_ms, &step.latency_ns)
+            (step.requests, step.ok_per_sec, step.histogram(requirement.timing))
         }
     };
+    let samples = || Distribution::decode(histogram).ok();
     match requirement.figure {
-        Figure::Percentile(rank) => {
-            Some(Distribution::decode(histogram).ok()?.percentile(rank)? as f64 / 1e6)
-        }
-        Figure::Mean => latency.mean,
-        Figure::Max => latency.max,
+        Figure::Percentile(rank) => Some(samples()?.percentile(rank)? as f64 / 1e6),
+        Figure::Mean => samples()?.summary().mean,
+        Figure::Max => samples()?.summary().max,
         Figure::Errors => requests.error_share().map(|_| requests.errors() as f64),
         Figure::ErrorShare => requests.error_share().map(|share| share * 100.0),
         Figure::Rps => ok_per_sec,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::control::Event;
 use super::recorder::count_unsent;
-use super::scheduler::schedule;
 use crate::metrics::{EncodedHistogram, SecondMerger, Snapshot, Timing};
+use crate::pace::Schedule;
 use crate::plan::Plan;
 use crate::results::Interval;
 
@@ -71,10 +71,10 @@ impl Collector {
         // This is the workers' own count, unless one of them was lost or panicked.
         requests.unfinished = requests.started - requests.completed - requests.failed;
         let started = requests.started;
-        if let Some(mut schedule) = schedule(plan) {
+        if let Some(mut schedule) = Schedule::measured(plan) {
             let limit = plan.own_requests().unwrap_or(u64::MAX);
             let due = schedule.due_before(total.elapsed()).min(limit);
-            count_unsent(&mut total, &mut schedule, started..due);
+            count_unsent(plan, &mut total, &mut schedule, started..due);
         }
         total.connections.requested = plan.own_connections() as u64;
         total.tls.iter_mut().for_each(|tls| tls.verified = !plan.tls.insecure);

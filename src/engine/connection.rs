@@ -19,9 +19,18 @@ pub struct Connection {
     read_when_served: Cell<Option<u64>>,
     /// Its last failure was the generator's own.
     hit_client_limit: Cell<bool>,
+    /// The requests that its newest socket has carried, if their number is limited.
+    pub carried: Cell<u32>,
+    /// How many of its users the stages have ramped down.
+    pub resting: Cell<u16>,
 }
 
 impl Connection {
+    /// `number` counts from 0 over the whole run.
+    pub fn new(number: u32) -> Self {
+        Self { meter: Meter::new(number).into(), ..Self::default() }
+    }
+
     pub fn forget_warmup(&self) {
         self.unanswered_since.set(None);
         self.read_when_served.set(None);

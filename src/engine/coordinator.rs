@@ -12,10 +12,10 @@ use super::control::{Event, RunError, Stop};
 use super::machine;
 use super::phases::{GRACE, NOTICE};
 use super::report::{Report, Reporter};
-use super::scheduler::schedule;
 use super::timeline::Timeline;
 use super::worker::Worker;
 use crate::net::Moment;
+use crate::pace::Schedule;
 use crate::plan::{self, IoDriver, Plan};
 use crate::proto::{Client, ConnectError, Route, with_client};
 use crate::results::{Generator, RunResult, ShardRecord, Warning, WarningCode};
@@ -235,7 +235,7 @@ impl Coordinator {
 
     /// With a rate and a count, the time that the schedule gives the run.
     fn scheduled(&self) -> Option<Duration> {
-        let length = schedule(&self.plan)?.due(self.plan.own_requests()?);
+        let length = Schedule::measured(&self.plan)?.due(self.plan.own_requests()?);
         Some(length.min(self.plan.duration.unwrap_or(Duration::MAX)))
     }
 

@@ -12,7 +12,7 @@ use super::recorder::count_opened;
 use super::timeline::Timeline;
 use crate::metrics::Cause;
 use crate::metrics::Snapshot;
-use crate::net::{Moment, Reactor};
+use crate::net::{Dialer, Moment, Reactor};
 use crate::proto::{Client, ConnectError};
 
 /// A worker has this many handshakes under way at once, which is few enough for a small backlog.
@@ -44,6 +44,7 @@ pub struct Opening<C> {
 
 pub async fn open<C: Client>(
     clients: impl Iterator<Item = C>,
+    dialer: &Dialer,
     reactor: &Reactor,
     timeline: &Timeline,
     timeout: Duration,
@@ -64,6 +65,13 @@ pub async fn open<C: Client>(
         let detail = format!("no answer within {limit:?}; check the address, and that the server speaks this protocol");
         Err(ConnectError { cause: Cause::TimedOut, detail })
     });
+
+    // One dead address among several is for the run to show.
+    let is_elsewhere = |error: &ConnectError| {
+        dialer.spread().is_some()
+            && matches!(error.cause, Cause::Refused | Cause::Unreachable | Cause::ConnectFailed)
+    };
+    let first = first.or_else(|error| if is_elsewhere(&error) { Ok(()) } else { Err(error) });
 
     if first.is_ok() {
         let mut openers = JoinSet::new();

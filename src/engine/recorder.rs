@@ -1,16 +1,18 @@
 //! The counting rules: how each outcome of a request enters a [`Snapshot`].
 
 use std::mem::{replace, take};
+use std::net::SocketAddr;
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
 use super::connection::Connection;
 use super::cpu::CpuReading;
-use crate::metrics::{Cause, ErrorKind, Rejection};
+use crate::metrics::{Cause, Distribution, ErrorKind, Rejection};
 use crate::metrics::{Requests, Snapshot, TICK, Tally, Tick, Timing, Tls, WorkerLoad};
 use crate::net::Moment;
 use crate::pace::Schedule;
+use crate::plan::{Plan, stage_ends};
 use crate::proto::Opened;
 
 /// Requests that were started together.
@@ -20,12 +22,16 @@ pub struct InFlight {
     pub due: Moment,
     pub sent: Moment,
     /// The index of the scenario's step.
-    pub step: Option<usize>,
+    pub step: Option<u32>,
+    /// The index of the server's address, if connections are spread over several.
+    pub address: Option<u16>,
 }
 
 /// A reply to one of the requests in flight.
 #[derive(Debug, Clone, Copy)]
 pub struct Answer {
+    /// When its first byte came, and its last.
+    pub began: Moment,
     pub at: Moment,
     pub status: u16,
     /// Whether it is ok. A reply after the deadline is not judged, and stays unfinished.
@@ -42,6 +48,16 @@ pub struct Recorder {
     opening: Option<Snapshot>,
     connections: Vec<Rc<Connection>>,
     paced: bool,
+    /// The latencies of this second's replies that came in one piece. They are also the times to
+    /// the first byte, and join both timings when the second ends, which saves a sample each.
+    in_one_piece: Distribution,
+    /// The addresses that connections are spread over.
+    pub addresses: Vec<SocketAddr>,
+    /// When each stage ends. A request belongs to the stage in which it was sent.
+    stage_ends: Vec<Duration>,
+    measuring: Moment,
+    /// The users that have neither ended nor been ramped down.
+    pub users: i64,
     second_began: Duration,
     /// The current second's counts at the last tick.
     at_last_tick: Requests,
@@ -56,12 +72,17 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(connections: Vec<Rc<Connection>>, paced: bool, opening: Snapshot) -> Self {
+    pub fn new(connections: Vec<Rc<Connection>>, plan: &Plan, opening: Snapshot) -> Self {
         Self {
             snapshot: Snapshot::default(),
             opening: Some(opening),
             connections,
-            paced,
+            paced: plan.is_paced(),
+            in_one_piece: Distribution::default(),
+            addresses: Vec::new(),
+            stage_ends: stage_ends(&plan.stages).collect(),
+            measuring: Moment::NEVER,
+            users: 0,
             second_began: Duration::ZERO,
             at_last_tick: Requests::default(),
             recent_per_sec: None,
@@ -75,8 +96,9 @@ impl Recorder {
 
     /// The mean latency of the current second.
     pub fn recent_mean_latency(&self) -> Option<Duration> {
-        let mean = self.snapshot.tally.timings[Timing::Latency].mean();
-        mean.map(|nanos| Duration::from_nanos(nanos as u64))
+        let parts = [&self.in_one_piece, &self.snapshot.tally.timings[Timing::Latency]];
+        let sum: f64 = parts.iter().filter_map(|it| Some(it.mean()? * it.count() as f64)).sum();
+        (sum as u64).checked_div(parts[0].count() + parts[1].count()).map(Duration::from_nanos)
     }
 
     #[inline]
@@ -110,24 +132,31 @@ impl Recorder {
             None => self.unfinished(requests, answer.at, 1),
         }
         if answer.timed {
-            self.sample(requests, answer.at, 1, answer.verdict == Some(Ok(())));
+            self.sample(requests, answer.began..answer.at, 1, answer.verdict == Some(Ok(())));
         }
     }
 
-    pub fn failed(&mut self, requests: &InFlight, at: Moment, cause: Cause, count: u64) {
+    /// `reply` runs from the first byte, if one came, to the failure.
+    pub fn failed(&mut self, requests: &InFlight, reply: Range<Moment>, cause: Cause, count: u64) {
         self.count(requests, |tally| tally.fail(cause, count));
         if cause.kind() == ErrorKind::Timeout {
-            self.sample(requests, at, count, false);
+            self.sample(requests, reply, count, false);
         }
     }
 
     /// A failure after the deadline is no error, so its wait is all that can show a stall.
-    pub fn failed_late(&mut self, requests: &InFlight, at: Moment, cause: Cause, count: u64) {
-        let timed_out = cause.kind() == ErrorKind::Timeout;
+    pub fn failed_late(
+        &mut self,
+        requests: &InFlight,
+        reply: Range<Moment>,
+        cause: Cause,
+        count: u64,
+    ) {
+        let (at, timed_out) = (reply.end, cause.kind() == ErrorKind::Timeout);
         self.unfinished(requests, at, count);
         self.snapshot.stalls.unanswered += if timed_out { count } else { 0 };
         if timed_out || at.since(requests.sent) >= TICK {
-            self.sample(requests, at, count, false);
+            self.sample(requests, reply, count, false);
         }
     }
 
@@ -144,12 +173,26 @@ impl Recorder {
         self.paused_until = self.paused_until.max(to);
     }
 
-    /// Applies `change` to the run's tally and to the step's.
+    /// Applies `change` to the run's tally and to those of its parts.
     #[inline]
     fn count(&mut self, requests: &InFlight, change: impl Fn(&mut Tally)) {
         change(&mut self.snapshot.tally);
+        self.count_in_parts(requests, change);
+    }
+
+    /// Applies `change` to the tallies of the step, the address and the stage.
+    #[inline]
+    fn count_in_parts(&mut self, requests: &InFlight, change: impl Fn(&mut Tally)) {
+        let Snapshot { steps, addresses, stages, .. } = &mut self.snapshot;
         if let Some(step) = requests.step {
-            change(self.snapshot.steps.entry(step).or_default());
+            change(steps.entry(step as usize).or_default());
+        }
+        if let Some(index) = requests.address {
+            change(addresses.entry(self.addresses[usize::from(index)]).or_default());
+        }
+        if let [earlier @ .., _] = self.stage_ends.as_slice() {
+            let sent = requests.sent.since(self.measuring);
+            change(stages.entry(earlier.partition_point(|end| *end <= sent)).or_default());
         }
     }
 
@@ -159,9 +202,19 @@ impl Recorder {
     }
 
     #[inline]
-    fn sample(&mut self, requests: &InFlight, at: Moment, count: u64, is_ok: bool) {
-        let (latency, service) = (at.nanos_since(requests.due), at.nanos_since(requests.sent));
-        self.count(requests, |tally| tally.timings[Timing::Latency].record(latency, count));
+    fn sample(&mut self, requests: &InFlight, reply: Range<Moment>, count: u64, is_ok: bool) {
+        let latency = reply.end.nanos_since(requests.due);
+        let ttfb = reply.start.nanos_since(requests.due).min(latency);
+        let record = |tally: &mut Tally| {
+            tally.timings[Timing::Latency].record(latency, count);
+            tally.timings[Timing::Ttfb].record(ttfb, count);
+        };
+        match ttfb == latency {
+            true => self.in_one_piece.record(latency, count),
+            false => record(&mut self.snapshot.tally),
+        }
+        self.count_in_parts(requests, record);
+        let service = reply.end.nanos_since(requests.sent);
         if self.paced {
             self.snapshot.tally.timings[Timing::Service].record(service, count);
         }
@@ -170,7 +223,16 @@ impl Recorder {
         }
     }
 
-    pub fn begin_measuring(&mut self) {
+    fn take_snapshot(&mut self) -> Snapshot {
+        let samples = take(&mut self.in_one_piece);
+        for timing in [Timing::Latency, Timing::Ttfb] {
+            self.snapshot.tally.timings[timing].merge(&samples);
+        }
+        take(&mut self.snapshot)
+    }
+
+    pub fn begin_measuring(&mut self, at: Moment) {
+        (self.measuring, self.in_one_piece) = (at, Distribution::default());
         self.snapshot = self.opening.take().expect("measuring begins once");
         self.connections.iter().for_each(|connection| connection.forget_warmup());
         (self.slowest_completed, self.load) = Default::default();
@@ -208,7 +270,8 @@ impl Recorder {
             self.snapshot.stalls.slowest_completed_ms = Some(self.slowest_completed as f64 / 1e6);
         }
         self.at_last_tick = Requests::default();
-        Some(Snapshot { span: Some(span), ..take(&mut self.snapshot) })
+        self.snapshot.user_seconds = self.users as f64 * (span.end - span.start).as_secs_f64();
+        Some(Snapshot { span: Some(span), ..self.take_snapshot() })
     }
 
     /// Ends the measured time, and gives its last second if that is not a whole one.
@@ -228,7 +291,7 @@ impl Recorder {
 
     /// Gives the rest, once no request is in flight.
     pub fn finish(&mut self) -> Snapshot {
-        let rest = self.opening.take().unwrap_or_else(|| take(&mut self.snapshot));
+        let rest = self.opening.take().unwrap_or_else(|| self.take_snapshot());
         Snapshot { workers: vec![self.load], ..rest }
     }
 }
@@ -252,24 +315,46 @@ pub fn count_opened(snapshot: &mut Snapshot, opened: Opened, nanos: u64) {
     tls.resumed += u64::from(negotiated.resumed);
 }
 
-/// Counts the requests of `numbers` as due and never sent.
+/// Counts the requests of `numbers` as due and never sent, in the run and in their stages.
 ///
 /// They enter the latency at their age at the deadline, or else a server that froze would be judged
 /// by the few requests that reached it. None could have been quicker than the quickest reply.
-pub fn count_unsent(total: &mut Snapshot, schedule: &mut Schedule, numbers: Range<u64>) {
+pub fn count_unsent(
+    plan: &Plan,
+    total: &mut Snapshot,
+    schedule: &mut Schedule,
+    numbers: Range<u64>,
+) {
+    let (elapsed, mut first) = (total.elapsed(), numbers.start);
+    let quickest = [Timing::Latency, Timing::Ttfb]
+        .map(|timing| (timing, total.tally.timings[timing].min().unwrap_or(0)));
+    for (index, stage_end) in stage_ends(&plan.stages).enumerate() {
+        let end = schedule.due_before(stage_end).min(numbers.end).max(first);
+        let tally = total.stages.entry(index).or_default();
+        sample_unsent(tally, schedule, replace(&mut first, end)..end, elapsed, quickest);
+    }
+    sample_unsent(&mut total.tally, schedule, numbers, elapsed, quickest);
+}
+
+fn sample_unsent(
+    tally: &mut Tally,
+    schedule: &mut Schedule,
+    numbers: Range<u64>,
+    elapsed: Duration,
+    quickest: [(Timing, u64); 2],
+) {
     /// Requests whose ages differ by one part in this many share a sample, so that billions take
     /// little longer than thousands.
     const RESOLUTION: u64 = 2000;
-    let (elapsed, tally) = (total.elapsed(), &mut total.tally);
-    let latency = &mut tally.timings[Timing::Latency];
-    let quickest = latency.min().unwrap_or(0);
     let mut end = numbers.end;
     while end > numbers.start {
         // The oldest has a sample of its own, because the maximum is exact.
         let count = ((numbers.end - end) / RESOLUTION).min(end - numbers.start - 1).max(1);
         end -= count;
         let age = elapsed.saturating_sub(schedule.due(end + count / 2));
-        latency.record(quickest.max(age.as_nanos() as u64), count);
+        for (timing, quickest) in quickest {
+            tally.timings[timing].record(quickest.max(age.as_nanos() as u64), count);
+        }
         tally.requests.unsent += count;
     }
 }

@@ -10,7 +10,7 @@ use super::timekeeper::Timekeeper;
 use super::timeline::Timeline;
 use crate::net::{Moment, Reactor};
 use crate::pace::Schedule;
-use crate::plan::{Plan, Rate};
+use crate::plan::Plan;
 
 /// Waking a sleeping thread takes tens of microseconds, which must not be billed to the server. So
 /// a request may leave this long before it is due, and is then timed from its real send.
@@ -64,18 +64,6 @@ struct Pacer {
     workers: u64,
 }
 
-/// The schedule of the measured time, if the plan has a rate.
-pub fn schedule(plan: &Plan) -> Option<Schedule> {
-    let whole = Schedule::new(plan.rate?, plan.time_limit(), plan.arrivals, plan.common_seed);
-    Some(whole.dealt_to(plan.part(), plan.pipeline as u64, plan.requests))
-}
-
-fn warmup_schedule(plan: &Plan) -> Option<Schedule> {
-    let rate = Rate::steady(plan.rate?.start()).ok()?;
-    let whole = Schedule::new(rate, None, plan.arrivals, !plan.common_seed);
-    Some(whole.dealt_to(plan.part(), plan.pipeline as u64, None))
-}
-
 impl Scheduler {
     pub fn new(
         plan: &Plan,
@@ -84,11 +72,11 @@ impl Scheduler {
         worker: usize,
         depth: u64,
     ) -> Self {
-        let pacer = schedule(plan).map(|measured| Pacer {
+        let pacer = Schedule::measured(plan).map(|measured| Pacer {
             reactor,
             line: tokio::sync::Mutex::new(()),
             entrance: tokio::sync::Mutex::new(()),
-            warmup: RefCell::new(warmup_schedule(plan)),
+            warmup: RefCell::new(Schedule::warmup(plan)),
             measured: RefCell::new(measured),
             horizon: Cell::new(Moment::from_nanos(0)),
             worker: worker as u64,

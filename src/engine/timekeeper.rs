@@ -140,7 +140,7 @@ impl Timekeeper {
             Change::DrainProgressed => self.timeline.note_drain_progress(now),
             Change::DrainTimedOut | Change::Entered(Phase::Finished) => self.cancel(true),
             Change::Entered(Phase::Drained) => self.note_drained(),
-            Change::Entered(Phase::Measuring) => recorder.begin_measuring(),
+            Change::Entered(Phase::Measuring) => recorder.begin_measuring(moments.measuring),
             Change::Entered(Phase::Finishing) => {
                 match self.phase.get() {
                     Phase::Measuring => {

@@ -15,7 +15,8 @@ use super::scheduler::Scheduler;
 use super::timekeeper::Timekeeper;
 use crate::message::{Batch, Keep};
 use crate::metrics::{Cause, ErrorKind};
-use crate::net::{Moment, Reactor};
+use crate::net::{Address, Moment, Reactor};
+use crate::plan::Profile;
 use crate::proto::{Client, Connector, Fault};
 use crate::workload::{Action, User};
 
@@ -30,6 +31,11 @@ pub struct WorkerContext {
     /// There is one for each origin.
     pub connectors: Vec<Rc<Connector>>,
     pub batch_latency: bool,
+    /// How many connections are in use over time, if stages set that.
+    pub users: Option<Profile>,
+    /// The users of each connection.
+    pub streams: u16,
+    pub requests_per_connection: Option<u32>,
     /// After failures, a user reconnects no less often than this.
     pub longest_backoff: Duration,
 }
@@ -40,6 +46,18 @@ impl WorkerContext {
         let mut sleep = pin!(self.reactor.sleep_until(Moment::now() + length));
         let is_in_vain = || reserved == 0 && self.scheduler.has_run_out();
         poll_fn(|cx| if is_in_vain() { Poll::Ready(()) } else { sleep.as_mut().poll(cx) }).await;
+    }
+
+    /// Which of several addresses of the plan's server the connection goes to.
+    #[inline]
+    fn address_of(&self, connection: &Connection) -> Option<u16> {
+        let dialer = &self.connectors[0].dialer;
+        let group = dialer.spread()?;
+        let known = &mut self.keeper.recorder.borrow_mut().addresses;
+        if known.is_empty() {
+            known.extend(group.iter().filter_map(Address::ip));
+        }
+        Some(dialer.place_of(connection.meter.number) as u16)
     }
 
     /// Gives the time, and notes a pause if the workload has been running for long since `began`.
@@ -82,6 +100,11 @@ impl<C: Client> UserTask<C> {
         let mut backoff = Duration::ZERO;
         // Nothing would end a wait that began after the deadline.
         while !keeper.is_past_deadline() && !scheduler.is_exhausted(self.reserved) {
+            if let Some(users) = &context.users {
+                canceller
+                    .unless_cancelled(pin!(Box::pin(self.await_turn(context, users))))
+                    .await??;
+            }
             let continues = match self.user.next() {
                 Action::Send { continues } => continues,
                 Action::Sleep(think) => {
@@ -105,7 +128,9 @@ impl<C: Client> UserTask<C> {
             let count = scheduler.settle(&permit, batch.count() as u64) as usize;
             let sent = if batch.fixed { permit.now } else { context.after_workload(permit.now) };
             let due = permit.due.map_or(sent, |due| due.min(sent));
-            let requests = InFlight { due, sent, step: batch.step };
+            let address =
+                if batch.origin == 0 { context.address_of(&self.connection) } else { None };
+            let requests = InFlight { due, sent, step: batch.step.map(|it| it as u32), address };
             keeper.recorder.borrow_mut().started(&requests, &self.connection, count as u64);
 
             let mut answered = 0;
@@ -122,16 +147,62 @@ impl<C: Client> UserTask<C> {
                 .await;
             backoff = match outcome {
                 Some(Ok(())) => Duration::ZERO,
-                Some(Err(cause)) => self.fail(context, &requests, cause, count - answered, backoff),
-                None => {
-                    self.client.abandon();
-                    self.fail(context, &requests, Cause::TimedOut, count - answered, backoff)
-                }
+                _ => self.fail(
+                    context,
+                    &requests,
+                    outcome.and_then(Result::err),
+                    count - answered,
+                    backoff,
+                ),
             };
             keeper.in_flight.update(|users| users - 1);
             canceller.reset();
         }
         Some(())
+    }
+
+    /// Waits, without its connection, while the stages have no use for this user.
+    async fn await_turn(&mut self, context: &WorkerContext, users: &Profile) -> Option<()> {
+        let (keeper, connection) = (&context.keeper, self.connection.clone());
+        let mut is_resting = false;
+        loop {
+            let (now, phase) = keeper.await_sending().await?;
+            let at = keeper.moments();
+            // The warm-up has the users that the run begins with.
+            let (number, time) =
+                (connection.meter.number.into(), now.since(at.measuring).as_secs_f64());
+            let turn = users.next_over(number, time);
+            let rests = match phase {
+                Phase::Measuring => turn != Some(time),
+                _ => users.at(0.0) <= number,
+            };
+            if replace(&mut is_resting, rests) != rests {
+                let change = if rests { 1 } else { -1 };
+                keeper.recorder.borrow_mut().users -= i64::from(change);
+                connection.resting.update(|resting| resting.wrapping_add_signed(change));
+                // One who has yet to send keeps the connection that proved the server reachable.
+                if connection.resting.get() == context.streams && connection.meter.written.get() > 0
+                {
+                    self.leave(context);
+                }
+            }
+            let wake = match (rests, phase, turn) {
+                (false, ..) => return Some(()),
+                (_, Phase::WarmingUp, _) => at.warmup_end,
+                (.., Some(turn)) => at.measuring + Duration::from_secs_f64(turn + 1e-6),
+                (.., None) => Moment::NEVER,
+            };
+            context.reactor.sleep_until(wake).await;
+        }
+    }
+
+    /// Closes the user's connections.
+    fn leave(&mut self, context: &WorkerContext) {
+        if self.origin() != 0 {
+            self.switch_to(0, context);
+        }
+        self.origins = None;
+        self.client.close();
     }
 
     #[inline]
@@ -165,11 +236,22 @@ impl<C: Client> UserTask<C> {
         answered: &mut usize,
     ) -> Result<(), Cause> {
         loop {
+            let limit = context.requests_per_connection.filter(|_| batch.origin == 0);
+            if limit.is_some_and(|limit| self.connection.carried.get() >= limit) {
+                self.client.close();
+            }
             let opened_here =
                 !self.client.is_open().await && Box::pin(self.connect(context)).await?;
             let Self { client, user, connection, .. } = self;
-            let answered_before = *answered;
-            let outcome = client.exchange(batch, *answered..count, |reply, at| {
+            let (answered_before, mut end) = (*answered, count);
+            if let Some(limit) = limit {
+                end = end.min(*answered + (limit - connection.carried.get()) as usize);
+                connection.carried.update(|carried| carried + (end - *answered) as u32);
+                if end == *answered {
+                    continue;
+                }
+            }
+            let outcome = client.exchange(batch, *answered..end, |reply, at| {
                 *answered += 1;
                 let phase = context.keeper.advance_with(at, || connection.forget_late_reply());
                 // A reply that stays unfinished is not judged, so a script sees what is counted.
@@ -178,10 +260,12 @@ impl<C: Client> UserTask<C> {
                     context.after_workload(at);
                 }
                 let timed = !context.batch_latency || *answered == count;
-                let answer = Answer { at, status: reply.status, verdict, timed };
+                let answer =
+                    Answer { began: reply.began, at, status: reply.status, verdict, timed };
                 context.keeper.recorder.borrow_mut().answered(requests, connection, answer);
             });
             match outcome.await {
+                Ok(()) if *answered < count => {}
                 Ok(()) => return Ok(()),
                 Err(Fault::NotTaken(_)) if !opened_here || *answered > answered_before => {
                     context
@@ -203,24 +287,34 @@ impl<C: Client> UserTask<C> {
         let began = Moment::now();
         let opened = self.client.connect().await.map_err(|error| error.cause)?;
         if let Some(opened) = opened {
+            if self.origin() == 0 {
+                self.connection.carried.set(0);
+            }
             context.keeper.recorder.borrow_mut().opened(opened, Moment::now().nanos_since(began));
         }
         Ok(opened.is_some())
     }
 
     /// Counts the failure of `count` requests, and gives the pause before the next attempt.
+    /// Without a cause they were given up.
     #[cold]
     fn fail(
         &mut self,
         context: &WorkerContext,
         requests: &InFlight,
-        cause: Cause,
+        cause: Option<Cause>,
         count: usize,
         backoff: Duration,
     ) -> Duration {
         const FIRST_BACKOFF: Duration = Duration::from_micros(100);
         let (keeper, now) = (&context.keeper, Moment::now());
-        let phase = keeper.advance(now);
+        // What began before these requests were sent is an earlier reply.
+        let began = Some(self.client.reply_began()).filter(|began| *began >= requests.sent);
+        let reply = began.unwrap_or(now)..now;
+        if cause.is_none() {
+            self.client.abandon();
+        }
+        let (cause, phase) = (cause.unwrap_or(Cause::TimedOut), keeper.advance(now));
         let mut recorder = keeper.recorder.borrow_mut();
         if count == 0 {
             recorder.held(now.min(keeper.moments().deadline).since(requests.sent));
@@ -229,9 +323,9 @@ impl<C: Client> UserTask<C> {
             self.connection.note_failed(now, cause);
             match phase {
                 Phase::Finishing | Phase::Finished => {
-                    recorder.failed_late(requests, now, cause, count as u64);
+                    recorder.failed_late(requests, reply, cause, count as u64);
                 }
-                _ => recorder.failed(requests, now, cause, count as u64),
+                _ => recorder.failed(requests, reply, cause, count as u64),
             }
         }
         let longest = context.longest_backoff;

@@ -70,18 +70,31 @@ impl Worker {
             .collect();
         let connector = connectors[0].clone();
         users.address.into_iter().for_each(|address| connector.dialer.redirect(address));
-        let connections: Vec<Rc<Connection>> = numbers.clone().map(|_| Rc::default()).collect();
+        let connections: Vec<Rc<Connection>> = (numbers.clone())
+            .map(|number| Connection::new(plan.part().number(number as u64) as u32).into())
+            .collect();
+        // Under stages a user connects when it joins, as a real one would.
+        let profile = plan.user_profile();
+        let at_start = profile.as_ref().map_or(f64::INFINITY, |users| users.at(0.0));
+        let ahead = connections.partition_point(|it| f64::from(it.meter.number) < at_start).max(1);
         let new_client =
             |connection: &Rc<Connection>| C::new(connector.clone(), connection.meter.clone());
-        let Opening { clients, mut snapshot, first } =
-            open(connections.iter().map(new_client), &reactor, &self.timeline, plan.timeout).await;
+        let Opening { clients, mut snapshot, first } = open(
+            connections[..ahead].iter().map(new_client),
+            &connector.dialer,
+            &reactor,
+            &self.timeline,
+            plan.timeout,
+        )
+        .await;
         connectors.iter().for_each(|connector| connector.dialer.end_opening());
 
         let streams = plan.streams.min(connector.stream_limit.get());
         snapshot.http2 =
             plan.client.has_streams().then_some(metrics::Http2 { streams: streams as u64 });
         let count = connections.len() * streams;
-        let recorder = Recorder::new(connections.clone(), plan.rate.is_some(), snapshot);
+        let mut recorder = Recorder::new(connections.clone(), plan, snapshot);
+        recorder.users = count as i64;
         let context = WorkerContext {
             keeper: Timekeeper::new(recorder, count, self.timeline.clone(), self.reporter.clone()),
             scheduler: Scheduler::new(
@@ -93,6 +106,9 @@ impl Worker {
             ),
             connectors,
             batch_latency: plan.batch_latency,
+            users: profile,
+            streams: streams as u16,
+            requests_per_connection: plan.requests_per_connection.map(|limit| limit as u32),
             // A worker makes at most 2,000 attempts a second, however many users it has.
             longest_backoff: Duration::from_millis(100)
                 .max(Duration::from_micros(500) * count as u32),
@@ -108,10 +124,12 @@ impl Worker {
         let context = &tasks.context;
         let mut make_user = (users.start)();
         let mut cancellers = context.keeper.cancellers.iter().cloned();
-        for ((number, client), connection) in numbers.zip(clients).zip(&connections) {
-            let client = client.unwrap_or_else(|| Box::new(new_client(connection)));
+        let mut clients = clients.into_iter();
+        for (number, connection) in numbers.zip(&connections) {
+            let client =
+                clients.next().flatten().unwrap_or_else(|| Box::new(new_client(connection)));
             let siblings = client.siblings(streams).into_iter().map(Box::new);
-            let number_in_run = plan.part().number(number as u64) as usize;
+            let number_in_run = connection.meter.number as usize;
             for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
                 let task = UserTask {
                     client,
@@ -137,16 +155,14 @@ impl Worker {
         let WorkerContext { keeper, scheduler, reactor, .. } = &tasks.context;
         let mut next_sweep = Moment::now() + self.plan.timeout;
         let mut has_run_out = false;
+        let gathers = self.plan.streams > 1 && !self.plan.is_paced();
         while tasks.running.get() > 0 {
             let now = Moment::now();
             if tasks.error.get().is_some() {
                 self.timeline.cut_short();
             }
             keeper.advance(now);
-            if self.plan.streams > 1
-                && self.plan.rate.is_none()
-                && let Some(gather) = gathering(&keeper.recorder.borrow())
-            {
+            if gathers && let Some(gather) = gathering(&keeper.recorder.borrow()) {
                 reactor.gather_for(gather);
             }
             // Once -n has run out, the users' pauses would only drag the run on.
@@ -193,6 +209,9 @@ fn spawn<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) {
         task.run(&tasks.context).await;
         if let Some(error) = task.user.error() {
             tasks.error.get_or_init(|| error.into());
+        }
+        if !tasks.context.keeper.is_past_deadline() {
+            tasks.context.keeper.recorder.borrow_mut().users -= 1;
         }
         drop(running);
         // After the deadline, closing connections would slow the replies that are still timed.

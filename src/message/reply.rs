@@ -3,6 +3,7 @@
 
 use super::fields::Fields;
 use crate::metrics::{Cause, Rejection};
+use crate::net::Moment;
 
 /// The most that a reply's head may hold.
 pub const MAX_HEAD_BYTES: usize = 256 * 1024;
@@ -26,6 +27,8 @@ pub enum Keep {
 pub struct Reply {
     /// The status code.
     pub status: u16,
+    /// When its first byte came.
+    pub began: Moment,
     /// A header or trailer holds a `grpc-status` other than 0.
     grpc_failed: bool,
     keep: Keep,
@@ -39,10 +42,10 @@ struct Kept {
 }
 
 impl Reply {
-    /// Sets what is kept of the replies to come.
+    /// Sets what is kept of the replies to come, of which nothing has arrived.
     #[inline]
     pub fn expect(&mut self, keep: Keep) {
-        self.keep = keep;
+        (self.keep, self.began) = (keep, Moment::NEVER);
     }
 
     /// Whether the header fields have to be seen.

@@ -1,8 +1,9 @@
 //! All that was measured over some time. Threads, seconds and shards add up by the same merge.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::SocketAddr;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -17,10 +18,20 @@ use super::tally::Tally;
 pub struct Snapshot {
     /// The part of the measured time that it covers. What ended after the deadline has none.
     pub span: Option<Range<Duration>>,
+    /// The time of day from which `span` counts.
+    pub began: Option<SystemTime>,
     /// All requests.
     pub tally: Tally,
     /// The requests of each step of a scenario, by the step's index.
     pub steps: BTreeMap<usize, Tally>,
+    /// The names of the steps, in order.
+    pub step_names: Vec<String>,
+    /// The requests of each stage, by its index.
+    pub stages: BTreeMap<usize, Tally>,
+    /// The requests of each address, if connections are spread over several.
+    pub addresses: BTreeMap<SocketAddr, Tally>,
+    /// The users at the end of each second, times its length. See [`users`](Self::users).
+    pub user_seconds: f64,
     /// Bytes moved.
     pub bytes: ByteCounts,
     /// What became of the connections.
@@ -47,10 +58,15 @@ impl Snapshot {
     pub fn merge(&mut self, other: &Self) {
         let spans = self.span.take().into_iter().chain(other.span.clone());
         self.span = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-        self.tally.merge(&other.tally);
-        for (index, step) in &other.steps {
-            self.steps.entry(*index).or_default().merge(step);
+        self.began = self.began.into_iter().chain(other.began).min();
+        if self.step_names.is_empty() {
+            self.step_names.clone_from(&other.step_names);
         }
+        self.tally.merge(&other.tally);
+        merge_parts(&mut self.steps, &other.steps);
+        merge_parts(&mut self.stages, &other.stages);
+        merge_parts(&mut self.addresses, &other.addresses);
+        self.user_seconds += other.user_seconds;
         self.bytes += other.bytes;
         self.connections += other.connections;
         self.stalls += other.stalls;
@@ -66,6 +82,15 @@ impl Snapshot {
     pub fn elapsed(&self) -> Duration {
         self.span.as_ref().map_or(Duration::ZERO, |span| span.end - span.start)
     }
+
+    /// How many users were running. Over several seconds it is their mean.
+    pub fn users(&self) -> u64 {
+        (self.user_seconds / self.elapsed().as_secs_f64()).round() as u64
+    }
+}
+
+fn merge_parts<K: Ord + Copy>(ours: &mut BTreeMap<K, Tally>, theirs: &BTreeMap<K, Tally>) {
+    theirs.iter().for_each(|(key, tally)| ours.entry(*key).or_default().merge(tally));
 }
 
 /// Merges the seconds of several threads or shards, each of which hands them over in order.

@@ -60,6 +60,13 @@ macro_rules! timings {
         }
 
         impl Histograms {
+            /// The histogram of one timing.
+            pub fn of(&self, timing: Timing) -> &Option<EncodedHistogram> {
+                match timing {
+                    $(Timing::$name => &self.$histogram,)*
+                }
+            }
+
             /// The samples of every timing.
             pub fn decode(&self) -> Result<Timings, BadHistogram> {
                 Ok(Timings([$(Distribution::decode(&self.$histogram)?,)*]))
@@ -98,6 +105,8 @@ timings! {
     Latency: latency_ns, latency_ms, "Latency";
     /// From a request's real send to its last byte. Without a rate, latency's histogram is its own.
     Service: service_ns, service_ms, "Service";
+    /// As latency, but to the reply's first byte.
+    Ttfb: ttfb_ns, ttfb_ms, "First byte";
     /// The time to open a connection, handshakes included.
     Connect: connect_ns, connect_ms, "Connect";
     /// The time of a TLS handshake alone.

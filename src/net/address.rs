@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr, ToSocketAddrs, UdpSocket};
+use std::slice::from_ref;
 
 use super::driver::Address;
 use crate::plan::{Endpoint, Plan};
@@ -20,12 +21,14 @@ pub enum ResolveError {
     Family(String),
 }
 
-/// The addresses to try in turn, and those to connect from.
+/// The addresses to connect to, and those to connect from.
 #[derive(Debug, Clone)]
 pub struct Addresses {
     /// What is dialled, for messages.
     pub name: String,
-    pub(super) remote: Vec<Address>,
+    /// Connections are spread over the first group in which an address answers. A name has a group
+    /// for IPv4 and one for IPv6, which usually lead to the same servers.
+    pub(super) groups: Vec<Vec<Address>>,
     pub(super) sources: Vec<IpAddr>,
 }
 
@@ -34,41 +37,49 @@ impl Addresses {
         let route = &plan.route;
         if let Some(path) = &route.unix_socket {
             std::os::unix::net::SocketAddr::from_pathname(path).map_err(ResolveError::UnixPath)?;
-            let remote = vec![Address::Unix(path.clone())];
-            return Ok(Self { name: path.display().to_string(), remote, sources: Vec::new() });
+            let groups = vec![vec![Address::Unix(path.clone())]];
+            return Ok(Self { name: path.display().to_string(), groups, sources: Vec::new() });
         }
-        let (endpoint, role) = match &route.proxy {
-            Some(proxy) => (proxy.endpoint(), "the proxy "),
-            None => (route.connect_to.as_ref().unwrap_or(plan.target.endpoint()), ""),
+        let (endpoints, role) = match &route.proxy {
+            Some(proxy) => (from_ref(proxy.endpoint()), "the proxy "),
+            None if route.connect_to.is_empty() => (from_ref(plan.target.endpoint()), ""),
+            None => (route.connect_to.as_slice(), ""),
         };
-        let name = format!("{role}{endpoint}");
+        let names = Vec::from_iter(endpoints.iter().map(Endpoint::to_string));
         for &address in &route.bind {
             // Binding tells whether the address is this machine's.
             UdpSocket::bind((address, 0))
                 .map_err(|reason| ResolveError::Source { address, reason })?;
         }
-        let mut remote = Self::lookup(endpoint)?;
-        if !route.bind.is_empty() {
-            remote.retain(|remote| {
-                route.bind.iter().any(|source| source.is_ipv4() == remote.is_ipv4())
-            });
-        }
-        if remote.is_empty() {
-            return Err(ResolveError::Family(name));
-        }
+        let families = endpoints.iter().map(|endpoint| Self::families(endpoint, &route.bind));
+        let mut families = families.collect::<Result<Vec<_>, _>>()?;
+        let groups = match families.len() {
+            1 => families.remove(0),
+            _ => vec![families.into_iter().flat_map(|mut each| each.remove(0)).collect()],
+        };
         Ok(Self {
-            name,
-            remote: remote.into_iter().map(Address::Ip).collect(),
+            name: format!("{role}{}", names.join(", ")),
+            groups,
             sources: route.bind.clone(),
         })
     }
 
+    /// The addresses by family, with the family that the resolver prefers first. Each is sorted, so
+    /// that shards agree however their name servers rotate the answers.
+    fn families(endpoint: &Endpoint, bind: &[IpAddr]) -> Result<Vec<Vec<Address>>, ResolveError> {
+        let mut found = Self::lookup(endpoint)?;
+        found
+            .retain(|to| bind.is_empty() || bind.iter().any(|from| from.is_ipv4() == to.is_ipv4()));
+        let first = *found.first().ok_or_else(|| ResolveError::Family(endpoint.to_string()))?;
+        found.sort_by_key(|address| (address.is_ipv4() != first.is_ipv4(), *address));
+        found.dedup();
+        let families = found.chunk_by(|a, b| a.is_ipv4() == b.is_ipv4());
+        Ok(families.map(|family| family.iter().copied().map(Address::Ip).collect()).collect())
+    }
+
     /// Those of the addresses to try that are not Unix sockets.
     pub fn internet(&self) -> impl Iterator<Item = SocketAddr> {
-        self.remote.iter().filter_map(|address| match address {
-            Address::Ip(address) => Some(*address),
-            Address::Unix(_) => None,
-        })
+        self.groups.iter().flatten().filter_map(Address::ip)
     }
 
     pub fn lookup(Endpoint { host, port }: &Endpoint) -> Result<Vec<SocketAddr>, ResolveError> {

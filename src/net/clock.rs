@@ -47,6 +47,13 @@ impl Moment {
     }
 }
 
+/// A moment that has not come.
+impl Default for Moment {
+    fn default() -> Self {
+        Self::NEVER
+    }
+}
+
 fn nanos(duration: Duration) -> u64 {
     duration.as_nanos().try_into().unwrap_or(u64::MAX)
 }

@@ -18,8 +18,10 @@ pub struct Dialer {
     reactor: Reactor,
     addresses: Addresses,
     short_lived: bool,
-    /// The index of the address that answered, once one has.
-    chosen: Cell<Option<usize>>,
+    /// The connections of the whole run.
+    connections: usize,
+    /// The group that answered, once one has, and the place in it of connection 0's address.
+    chosen: Cell<Option<(usize, usize)>>,
     /// The address that a script has put in its place.
     redirection: Cell<Option<SocketAddr>>,
     round_trip: Cell<Duration>,
@@ -34,12 +36,14 @@ impl Dialer {
         reactor: Reactor,
         addresses: Addresses,
         short_lived: bool,
+        connections: usize,
         first_source: usize,
     ) -> Self {
         Self {
             reactor,
             addresses,
             short_lived,
+            connections,
             chosen: Cell::default(),
             redirection: Cell::default(),
             round_trip: Cell::default(),
@@ -58,10 +62,28 @@ impl Dialer {
         self.redirection.set(Some(address));
     }
 
-    pub(super) async fn dial(&self) -> io::Result<AnySocket> {
+    /// The addresses that connections are spread over, if there are several.
+    #[inline]
+    pub fn spread(&self) -> Option<&[Address]> {
+        let group = &self.addresses.groups[self.chosen.get()?.0];
+        (group.len() > 1 && self.redirection.get().is_none()).then_some(group)
+    }
+
+    /// The place in its group of the address of connection `number`. It never moves, or a dead
+    /// server's share would go to the others unseen.
+    #[inline]
+    pub fn place_of(&self, number: u32) -> usize {
+        let (group, first) = self.chosen.get().unwrap_or_default();
+        (first + number as usize) % self.addresses.groups[group].len()
+    }
+
+    pub(super) async fn dial(&self, number: u32) -> io::Result<AnySocket> {
         let redirection = self.redirection.get().map(Address::Ip);
-        let chosen = self.chosen.get().map(|index| &self.addresses.remote[index]);
-        let Some(address) = redirection.as_ref().or(chosen) else { return self.choose().await };
+        let own = (self.chosen.get())
+            .map(|(group, _)| &self.addresses.groups[group][self.place_of(number)]);
+        let Some(address) = redirection.as_ref().or(own) else {
+            return self.choose(number as usize).await;
+        };
         // A full backlog drops the SYN, and the kernel would wait a second to send it again.
         // Dialling anew keeps the opening in step with the server's accepting.
         while self.opening.get() {
@@ -74,21 +96,29 @@ impl Dialer {
         self.connect(address, Moment::NEVER).await
     }
 
-    /// Tries each address in turn. If none answers, the first one's error tells most.
-    async fn choose(&self) -> io::Result<AnySocket> {
+    /// Tries each group, beginning at the connection's own address. If none answers, the first
+    /// error tells most.
+    async fn choose(&self, number: usize) -> io::Result<AnySocket> {
+        let mut untried: usize = self.addresses.groups.iter().map(Vec::len).sum();
         let mut first_error = None;
-        for (index, address) in self.addresses.remote.iter().enumerate() {
-            let began = Moment::now();
-            let is_last = index + 1 == self.addresses.remote.len();
-            let give_up = if is_last { Moment::NEVER } else { began + ADDRESS_TIMEOUT };
-            match self.connect(address, give_up).await {
-                Ok(socket) => {
-                    self.round_trip.set(Moment::now().since(began));
-                    self.chosen.set(Some(index));
-                    return Ok(socket);
+        for (index, group) in self.addresses.groups.iter().enumerate() {
+            let mut own_error = None;
+            for passed in 0..group.len() {
+                untried -= 1;
+                let began = Moment::now();
+                let give_up = if untried == 0 { Moment::NEVER } else { began + ADDRESS_TIMEOUT };
+                match self.connect(&group[(number + passed) % group.len()], give_up).await {
+                    Ok(socket) => {
+                        self.round_trip.set(Moment::now().since(began));
+                        // Too few connections to reach every address may as well use one that works.
+                        let moves = self.connections < group.len();
+                        self.chosen.set(Some((index, if moves { passed } else { 0 })));
+                        return own_error.filter(|_| !moves).map_or(Ok(socket), Err);
+                    }
+                    Err(error) => drop(own_error.get_or_insert(error)),
                 }
-                Err(error) => drop(first_error.get_or_insert(error)),
             }
+            first_error = first_error.or(own_error);
         }
         Err(first_error.expect("resolving gives at least one address"))
     }

@@ -42,6 +42,15 @@ pub enum Address {
     Unix(PathBuf),
 }
 
+impl Address {
+    pub fn ip(&self) -> Option<SocketAddr> {
+        match self {
+            Self::Ip(address) => Some(*address),
+            Self::Unix(_) => None,
+        }
+    }
+}
+
 /// One attempt to connect.
 #[derive(Debug, Clone, Copy)]
 pub struct Dial<'a> {

@@ -25,7 +25,7 @@ mod uring;
 pub use address::Addresses;
 pub use clock::Moment;
 pub use dial::Dialer;
-pub use driver::Received;
+pub use driver::{Address, Received};
 pub use kernel::is_signal_ignored;
 pub use pages::Pages;
 pub use reactor::{Reactor, ReactorSeed};

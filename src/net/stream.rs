@@ -20,6 +20,8 @@ use super::tls_config::TlsClient;
 /// Running totals of one connection and those that replace it.
 #[derive(Debug, Default)]
 pub struct Meter {
+    /// The connection's number in the whole run, which picks its address.
+    pub number: u32,
     pub read: Cell<u64>,
     pub written: Cell<u64>,
     /// The connection has ended, and the peer provably took none of what was written since its
@@ -35,6 +37,10 @@ pub struct Meter {
 }
 
 impl Meter {
+    pub fn new(number: u32) -> Self {
+        Self { number, ..Self::default() }
+    }
+
     /// `read`, and the part of a body that has come and still lies in the kernel.
     pub fn arrived(&self) -> u64 {
         let queues = self.queues.borrow();
@@ -54,8 +60,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub async fn dial(dialer: &Dialer) -> io::Result<Self> {
-        let socket = dialer.dial().await?;
+    pub async fn dial(dialer: &Dialer, number: u32) -> io::Result<Self> {
+        let socket = dialer.dial(number).await?;
         Ok(Self { socket, tls: None, meter: Rc::default(), unanswered_from: None, surplus: None })
     }
 

@@ -10,6 +10,10 @@ pub fn displayed<S: Serializer>(value: &Option<impl Display>, to: S) -> Result<S
     value.as_ref().map(ToString::to_string).serialize(to)
 }
 
+pub fn each_displayed<S: Serializer>(values: &[impl Display], to: S) -> Result<S::Ok, S::Error> {
+    to.collect_seq(values.iter().map(ToString::to_string))
+}
+
 pub fn time<S: Serializer>(
     time: &(impl Copy + Into<Option<Duration>>),
     to: S,

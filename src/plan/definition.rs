@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::cores::Cores;
 use super::shard::{parse_moment, parse_shard, unix_seconds};
 use super::source::{Cache, Loaded};
+use super::stage::{Profile, Stage, stage_ends};
 use super::units::{parse_count, parse_duration, parse_size};
 use super::{
     Arrivals, Client, Contents, PlanError, Rate, RequestSpec, Requirement, Route, Scenario, Shard,
@@ -48,6 +49,10 @@ pub struct Plan {
     /// Start exactly this many requests in total; with -d, whichever ends first
     #[arg(short = 'n', long, value_name = "N", value_parser = parse_count)]
     pub requests: Option<u64>,
+    /// Go to a number of users (30s:200) or a rate (30s:500/s), from 0 or the stage before; repeatable
+    #[arg(long = "stage", value_name = "TIME:LEVEL", value_delimiter = ',')]
+    #[serde(rename = "stage")]
+    pub stages: Vec<Stage>,
     /// Worker threads, never more than connections
     #[arg(short, long, value_name = "N", value_parser = parse_size, default_value = "2")]
     pub threads: usize,
@@ -90,6 +95,9 @@ pub struct Plan {
     /// HTTP/2 streams per connection
     #[arg(long, value_name = "N", value_parser = parse_size, default_value = "1", help_heading = "Protocol")]
     pub streams: usize,
+    /// Close each connection after this many requests, and open another
+    #[arg(long, value_name = "N", value_parser = parse_count, help_heading = "Protocol")]
+    pub requests_per_connection: Option<u64>,
     /// The I/O driver: auto, uring or portable
     // With the type's whole path, clap takes `None` for a value: that of `auto`.
     #[arg(long, value_name = "NAME", value_parser = IoDriver::parser(), default_value = "auto", help_heading = "Protocol")]
@@ -174,15 +182,39 @@ impl Plan {
         let loaded = self.source.load(self.cache.get_or_insert_default());
         let Loaded { workload, body, contents } = loaded.map_err(|why| self.error(why))?;
         (self.workload, self.request.body, self.contents) = (workload, body, contents);
+        self.connections = self.peak_users().unwrap_or(self.connections);
         Ok(self)
     }
 
     /// How long the run measures, or `None` if only the request count ends it.
     pub fn time_limit(&self) -> Option<Duration> {
         match (self.duration, self.requests) {
-            (None, None) => Some(Self::DEFAULT_DURATION),
+            (None, None) => stage_ends(&self.stages).last().or(Some(Self::DEFAULT_DURATION)),
             (duration, _) => duration,
         }
+    }
+
+    /// The rate over time. Without one the run is a closed loop.
+    pub(crate) fn rate_profile(&self) -> Option<Profile> {
+        let ramp = self.rate.map(|rate| Profile::of_rate(rate, self.time_limit()));
+        ramp.or(self
+            .stages
+            .first()
+            .filter(|it| it.is_rate)
+            .map(|_| Profile::of_stages(&self.stages)))
+    }
+
+    pub(crate) fn is_paced(&self) -> bool {
+        self.rate_profile().is_some()
+    }
+
+    /// The connections or users over time, if stages set them.
+    pub(crate) fn user_profile(&self) -> Option<Profile> {
+        self.stages.first().filter(|it| !it.is_rate).map(|_| Profile::of_stages(&self.stages))
+    }
+
+    pub(crate) fn peak_users(&self) -> Option<usize> {
+        self.user_profile().map(|users| users.peak().round() as usize)
     }
 
     /// The plan that plays one user of this plan's scenario through each step once.
@@ -197,6 +229,7 @@ impl Plan {
             // The user halts long before this. It stands in for a deadline.
             requests: Some(u32::MAX.into()),
             rate: None,
+            stages: Vec::new(),
             arrivals: Arrivals::Even,
             warmup: Duration::ZERO,
             shard: None,

@@ -5,6 +5,10 @@ use std::str::FromStr;
 
 use super::PlanError;
 use super::units::{parse_duration, parse_number};
+use crate::metrics::Timing;
+
+/// The timings that a requirement can name in place of the latency.
+const TIMINGS: [(&str, Timing); 1] = [("ttfb", Timing::Ttfb)];
 
 /// A threshold on one figure of a run: `p99<50ms`, `errors<1%`, `rps>1000`.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,6 +16,8 @@ pub struct Requirement {
     text: String,
     /// The scenario's step that it is about, as in `read.p99<50ms`, or `None` for the whole run.
     pub step: Option<String>,
+    /// The time that a percentile, mean or maximum is taken of, as in `ttfb.p99<100ms`.
+    pub timing: Timing,
     /// What is measured.
     pub figure: Figure,
     /// Which side of the threshold passes.
@@ -23,11 +29,11 @@ pub struct Requirement {
 /// A figure that a requirement can name.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Figure {
-    /// A latency percentile from 0 to 100, in milliseconds.
+    /// A percentile from 0 to 100, in milliseconds.
     Percentile(f64),
-    /// Mean latency, in milliseconds.
+    /// The mean, in milliseconds.
     Mean,
-    /// The highest latency, in milliseconds.
+    /// The longest time, in milliseconds.
     Max,
     /// Requests that failed or were not ok, as a count.
     Errors,
@@ -90,8 +96,7 @@ impl FromStr for Requirement {
             .rmatch_indices('.')
             .map(|(at, _)| at)
             .find(|at| name[at + 1..].starts_with(char::is_alphabetic));
-        let (step, name) =
-            dot.map_or((None, name), |at| (Some(name[..at].to_owned()), &name[at + 1..]));
+        let (step, name) = dot.map_or((None, name), |at| (Some(&name[..at]), &name[at + 1..]));
         let (figure, threshold) = match name.to_ascii_lowercase().as_str() {
             "rps" => (Figure::Rps, parse_number(limit)?),
             "errors" => match limit.strip_suffix('%') {
@@ -102,8 +107,20 @@ impl FromStr for Requirement {
             "max" => (Figure::Max, parse_millis(limit)?),
             other => (parse_percentile(other)?, parse_millis(limit)?),
         };
-        Ok(Self { text: text.into(), step, figure, comparison, threshold })
+        let is_time = matches!(figure, Figure::Percentile(_) | Figure::Mean | Figure::Max);
+        let (step, timing) =
+            step.filter(|_| is_time).and_then(split_timing).unwrap_or((step, Timing::Latency));
+        let step = step.map(String::from);
+        Ok(Self { text: text.into(), step, timing, figure, comparison, threshold })
     }
+}
+
+/// Splits `read.ttfb` into the step and the timing.
+fn split_timing(name: &str) -> Option<(Option<&str>, Timing)> {
+    let (step, last) =
+        name.rsplit_once('.').map_or((None, name), |(step, last)| (Some(step), last));
+    let (_, timing) = TIMINGS.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(last))?;
+    Some((step, timing))
 }
 
 fn parse_percentile(name: &str) -> Result<Figure, PlanError> {
@@ -113,7 +130,7 @@ fn parse_percentile(name: &str) -> Result<Figure, PlanError> {
         .map(Figure::Percentile)
         .ok_or_else(|| {
             PlanError::new(
-                "the figures are p50, p99.9 or any percentile, mean, max, errors and rps",
+                "the figures are p50, p99.9 or any percentile, mean, max, errors and rps; ttfb.p99 is of the time to the first byte",
             )
         })
 }

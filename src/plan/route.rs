@@ -16,10 +16,10 @@ pub struct Route {
     #[arg(long, value_name = "PATH")]
     #[serde(serialize_with = "as_text::path")]
     pub unix_socket: Option<PathBuf>,
-    /// Connect here; Host and the TLS name still come from the URL
-    #[arg(long, value_name = "HOST:PORT")]
-    #[serde(serialize_with = "as_text::displayed")]
-    pub connect_to: Option<Endpoint>,
+    /// Connect here, or spread over several; Host and the TLS name still come from the URL
+    #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
+    #[serde(serialize_with = "as_text::each_displayed")]
+    pub connect_to: Vec<Endpoint>,
     /// Go through this HTTP proxy. Proxy variables in the environment are ignored
     #[arg(long, value_name = "URL")]
     pub proxy: Option<Target>,

@@ -59,6 +59,11 @@ impl Settings {
         plan.update_from_arg_matches(&self.parse()?).map_err(|error| refusal(&error))?;
         plan.request.headers.splice(..0, headers);
         plan.requirements.splice(..0, requirements);
+        if self.has_any(&["connections"])
+            && plan.peak_users().is_some_and(|it| it != plan.connections)
+        {
+            return Err(plan.error("--stage sets the connections: drop -c"));
+        }
         Ok(())
     }
 

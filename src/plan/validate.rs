@@ -2,10 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Arrivals, Plan, PlanError, Workload};
+use super::{Arrivals, Plan, PlanError, Profile, Workload};
 
 const MAX_CONCURRENCY: usize = 10_000_000;
 const MAX_THREADS: usize = 1024;
+const MAX_STAGES: usize = 200;
 const MAX_DEPTH: usize = 10_000;
 const MAX_REQUESTS: u64 = 1_000_000_000_000_000;
 const MAX_TIME: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -18,6 +19,7 @@ impl Plan {
     }
 
     fn check(&self) -> Result<(), PlanError> {
+        self.check_stages()?;
         self.check_limits()?;
         self.check_sharding()?;
         match self.conflicts().into_iter().find(|(applies, _)| *applies) {
@@ -51,6 +53,28 @@ impl Plan {
         Ok(())
     }
 
+    fn check_stages(&self) -> Result<(), PlanError> {
+        let Some(first) = self.stages.first() else { return Ok(()) };
+        let (length, peak) = (self.time_limit(), Profile::of_stages(&self.stages).peak());
+        Err(PlanError::new(if self.stages.len() > MAX_STAGES {
+            format!("--stage is given over {MAX_STAGES} times: join some")
+        } else if self.stages.iter().any(|stage| stage.is_rate != first.is_rate) {
+            "--stage mixes users and rates: end all of them in /s, or none".into()
+        } else if self.rate.is_some() {
+            "--stage sets the load: drop -R, and give a rate as in 30s:500/s".into()
+        } else if self.duration.is_some() || self.requests.is_some() {
+            "--stage sets the run's length: drop -d and -n".into()
+        } else if !length.is_some_and(|length| (MIN_TIME..=MAX_TIME).contains(&length)) {
+            "--stage must last from 1ms to 720h in all: change a stage's time".into()
+        } else if peak == 0.0 || !first.is_rate && peak > MAX_CONCURRENCY as f64 {
+            format!(
+                "--stage must go above 0, and to at most {MAX_CONCURRENCY} users: change a level"
+            )
+        } else {
+            return Ok(());
+        }))
+    }
+
     fn check_sharding(&self) -> Result<(), PlanError> {
         const FURTHEST: Duration = Duration::from_secs(24 * 3600);
         let count = self.part().count();
@@ -75,6 +99,7 @@ impl Plan {
             ("-c", self.connections as u64, MAX_CONCURRENCY as u64),
             ("-t", self.threads as u64, MAX_THREADS as u64),
             ("-n", self.requests.unwrap_or(1), MAX_REQUESTS),
+            ("--requests-per-connection", self.requests_per_connection.unwrap_or(1), 1_000_000_000),
             ("--pipeline", self.pipeline as u64, MAX_DEPTH as u64),
             ("--streams", self.streams as u64, MAX_DEPTH as u64),
         ];
@@ -160,7 +185,7 @@ impl Plan {
                 "--streams needs keep-alive: drop it, or drop --no-keepalive and 'Connection: close'",
             ),
             (
-                self.arrivals == Arrivals::Poisson && self.rate.is_none(),
+                self.arrivals == Arrivals::Poisson && !self.is_paced(),
                 "--dist exp spaces requests at a rate: add -R, such as -R 1000",
             ),
             (
@@ -168,13 +193,21 @@ impl Plan {
                 "a ramp in -R needs a length: add -d, such as -d 30s",
             ),
             (
-                unix && (route.connect_to.is_some()
+                unix && (!route.connect_to.is_empty()
                     || route.proxy.is_some()
                     || !route.bind.is_empty()),
                 "--unix-socket does not combine with --connect-to, --proxy or --bind: drop one",
             ),
             (
-                route.connect_to.is_some() && self.proxy_forwards(),
+                closes && self.requests_per_connection.is_some_and(|limit| limit > 1),
+                "--requests-per-connection needs keep-alive: drop it, or drop --no-keepalive and 'Connection: close'",
+            ),
+            (
+                route.connect_to.len() > 1 && route.proxy.is_some(),
+                "a tunnel through --proxy leads to one address: give --connect-to once",
+            ),
+            (
+                !route.connect_to.is_empty() && self.proxy_forwards(),
                 "the proxy picks the address of an http:// URL: drop --connect-to or --proxy",
             ),
             (

@@ -49,6 +49,14 @@ pub trait Client: Sized + 'static {
 
     /// Cleans up after an exchange that was dropped half-way.
     fn abandon(&mut self);
+
+    /// When the first byte came of the reply that such an exchange was waiting for.
+    fn reply_began(&self) -> Moment;
+
+    /// Sends no more on the open connection, which closes once it has no request in flight.
+    fn close(&mut self) {
+        self.abandon();
+    }
 }
 
 /// What an HTTP/1.1 connection's end means for a request that has no whole reply.

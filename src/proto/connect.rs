@@ -50,6 +50,7 @@ pub struct Route {
     tunnel: Option<String>,
     pages: Option<Arc<Pages>>,
     short_lived: bool,
+    connections: usize,
 }
 
 impl Route {
@@ -58,20 +59,21 @@ impl Route {
         let tls = TlsClient::for_plan(plan).map_err(|error| error.to_string())?;
         let addresses = Addresses::resolve(plan).map_err(|error| error.to_string())?;
         let tunnel = plan.route.proxy.as_ref().filter(|_| !plan.proxy_forwards()).map(|proxy| {
-            let to = plan.route.connect_to.as_ref().unwrap_or(plan.target.endpoint());
+            let to = plan.route.connect_to.first().unwrap_or(plan.target.endpoint());
             let auth = proxy.basic_auth().map(|value| format!("Proxy-Authorization: {value}\r\n"));
             format!("CONNECT {to} HTTP/1.1\r\nHost: {to}\r\n{}\r\n", auth.unwrap_or_default())
         });
         let sent_as_is = |batch: &&Batch| batch.fixed && plan.client.pipelines() && tls.is_none();
         let pages =
             sample.filter(sent_as_is).and_then(|batch| Pages::holding(batch.http1())).map(Arc::new);
-        Ok(Self { addresses, tls, tunnel, pages, short_lived: plan.request.closes() })
+        let (short_lived, connections) = (plan.request.closes(), plan.connections);
+        Ok(Self { addresses, tls, tunnel, pages, short_lived, connections })
     }
 
     /// The way to another server. What replaces the address of the plan's own does not apply.
     pub fn to_other(plan: &Plan, origin: Target) -> Result<Self, String> {
         let mut plan = Plan { target: origin, ..plan.clone() };
-        (plan.route.connect_to, plan.route.unix_socket) = (None, None);
+        (plan.route.connect_to, plan.route.unix_socket) = (Vec::new(), None);
         Self::new(&plan, None)
     }
 }
@@ -87,7 +89,13 @@ pub struct Connector {
 impl Connector {
     pub fn new(reactor: Reactor, mut route: Route, worker: usize, connections: usize) -> Self {
         route.tls = route.tls.map(|tls| tls.for_worker(connections));
-        let dialer = Dialer::new(reactor, route.addresses.clone(), route.short_lived, worker);
+        let dialer = Dialer::new(
+            reactor,
+            route.addresses.clone(),
+            route.short_lived,
+            route.connections,
+            worker,
+        );
         Self { dialer, stream_limit: Cell::new(usize::MAX), route }
     }
 
@@ -101,7 +109,7 @@ impl Connector {
     }
 
     pub(super) async fn open(&self, meter: &Rc<Meter>) -> Result<(Stream, Opened), ConnectError> {
-        let mut stream = Stream::dial(&self.dialer).await.map_err(dial_error)?;
+        let mut stream = Stream::dial(&self.dialer, meter.number).await.map_err(dial_error)?;
         if let Some(request) = &self.route.tunnel {
             open_tunnel(&mut stream, request.as_bytes()).await?;
         }

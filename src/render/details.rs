@@ -5,7 +5,7 @@ use super::table::Table;
 use super::units::{millis, or_missing, per_second, percent, significant};
 use crate::metrics::Timing;
 use crate::plan::IoDriver;
-use crate::results::{Distribution, ErrorKind, FileError, RunResult, Summary};
+use crate::results::{Distribution, ErrorKind, FileError, RunResult, StepResult, Summary};
 
 /// All that have rows.
 pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {
@@ -17,7 +17,8 @@ pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {
 
 /// Those that a page or a Markdown file has without `--details`.
 pub fn essentials(run: &RunResult) -> Vec<Table> {
-    let tables = [outcomes, steps, step_outcomes, statuses, error_causes, percentiles];
+    let tables =
+        [outcomes, steps, stages, addresses, step_outcomes, statuses, error_causes, percentiles];
     with_rows(tables.map(|table| table(run)))
 }
 
@@ -68,19 +69,35 @@ fn step_heading(run: &RunResult) -> &'static str {
     if run.plan.urls.is_some() { "URL" } else { "Step" }
 }
 
-pub fn steps(run: &RunResult) -> Table {
-    let mut table = Table::new(
-        1,
-        [step_heading(run), "Started", "Ok", "Errors", "Ok/s", "p50", "p95", "p99", "Max"],
-    );
-    for (name, step) in &run.steps {
+/// The tables that split the run into parts. They show without `--details`.
+pub fn parts(run: &RunResult) -> Vec<Table> {
+    with_rows([steps, stages, addresses].map(|table| table(run)))
+}
+
+fn steps(run: &RunResult) -> Table {
+    part_table(step_heading(run), run.steps.iter().map(|(name, step)| (name.clone(), step)))
+}
+
+fn stages(run: &RunResult) -> Table {
+    let ran = run.stages.iter().filter(|stage| stage.duration_s > 0.0);
+    part_table("Stage", ran.map(|stage| (stage.stage.clone(), &stage.figures)))
+}
+
+fn addresses(run: &RunResult) -> Table {
+    part_table("Address", run.addresses.iter().map(|(address, part)| (address.to_string(), part)))
+}
+
+fn part_table<'a>(title: &str, parts: impl Iterator<Item = (String, &'a StepResult)>) -> Table {
+    let headings = ["Started", "Ok", "Errors", "Ok/s", "p50", "p95", "p99", "Max", "TTFB p99"];
+    let mut table = Table::new(1, [title].into_iter().chain(headings));
+    for (name, step) in parts {
         let (requests, latency) = (step.requests, step.latency_ms);
         let counts =
             [requests.started, requests.ok, requests.errors()].map(|count| count.to_string());
-        let times = [latency.p50, latency.p95, latency.p99, latency.max]
+        let times = [latency.p50, latency.p95, latency.p99, latency.max, step.ttfb_ms.p99]
             .map(|time| or_missing(time, millis));
         table.push(
-            [name.clone()]
+            [name]
                 .into_iter()
                 .chain(counts)
                 .chain([or_missing(step.ok_per_sec, significant)])

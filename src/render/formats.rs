@@ -77,7 +77,7 @@ pub fn text(run: &RunResult, options: TextOptions) -> Result<String, FileError> 
 
 /// The part of a run's text that is known once it has ended.
 pub fn figures(run: &RunResult, options: TextOptions) -> Result<String, FileError> {
-    let more = if options.details { details::tables(run)? } else { vec![details::steps(run)] };
+    let more = if options.details { details::tables(run)? } else { details::parts(run) };
     let tables = [server::of_run(run)].into_iter().chain(more);
     let tables = tables.filter(|table| !table.rows.is_empty());
     Ok(tables.fold(wrk::summary(run, options)?, |text, table| text + "\n" + &table.to_text()))

@@ -1,6 +1,7 @@
 //! The result of one run: where measuring and reporting meet.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Environment, Generator, Interval, Kind, Merged, PlanSummary, Rejection, RequirementCheck,
-    SCHEMA_VERSION, ServerUsage, ShardRecord, StepResult, Warning,
+    SCHEMA_VERSION, ServerUsage, ShardRecord, StageResult, StepResult, Warning,
 };
 use crate::metrics::{
     BadHistogram, ByteCounts, Connections, Distribution, Errors, Histograms, Http2, Requests,
@@ -72,6 +73,12 @@ pub struct RunResult {
     pub requirements: Vec<RequirementCheck>,
     /// A scenario's steps by name.
     pub steps: IndexMap<String, StepResult>,
+    /// The stages, in order.
+    #[serde(default)]
+    pub stages: Vec<StageResult>,
+    /// The requests that each address got, if connections were spread over several.
+    #[serde(default)]
+    pub addresses: BTreeMap<SocketAddr, StepResult>,
     /// The processes that were watched.
     pub server: Vec<ServerUsage>,
     /// throng itself, and what the run cost it.
@@ -115,6 +122,10 @@ impl RunResult {
         };
         Self {
             schema_version: SCHEMA_VERSION,
+            stages: StageResult::all(&plan.stages(), snapshot),
+            addresses: (snapshot.addresses.iter())
+                .map(|(address, tally)| (*address, StepResult::from_tally(tally, elapsed_s)))
+                .collect(),
             plan,
             elapsed_s,
             requests_per_sec: per_sec(tally.requests.completed),
@@ -142,7 +153,11 @@ impl RunResult {
 
     /// The snapshot behind the figures, for a run that began `start` into a longer one.
     pub(crate) fn to_snapshot(&self, start: Duration) -> Result<Snapshot, BadHistogram> {
-        let steps = self.steps.values().enumerate();
+        fn tallies<'a, K: Ord>(
+            parts: impl Iterator<Item = (K, &'a StepResult)>,
+        ) -> Result<BTreeMap<K, Tally>, BadHistogram> {
+            parts.map(|(key, part)| Ok((key, part.to_tally()?))).collect()
+        }
         Ok(Snapshot {
             span: Some(start..start.saturating_add(seconds(self.elapsed_s))),
             tally: Tally {
@@ -152,9 +167,9 @@ impl RunResult {
                 errors: self.errors.clone(),
                 timings: self.histograms.decode()?,
             },
-            steps: steps
-                .map(|(index, step)| Ok((index, step.to_tally()?)))
-                .collect::<Result<_, _>>()?,
+            steps: tallies(self.steps.values().enumerate())?,
+            stages: tallies(self.stages.iter().map(|stage| &stage.figures).enumerate())?,
+            addresses: tallies(self.addresses.iter().map(|(address, part)| (*address, part)))?,
             bytes: self.bytes,
             connections: self.connections,
             stalls: self.stalls,

@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::path::Path;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::plan::{Arrivals, Client, Contents, Flag, Plan, flag_values, redact_random};
+use crate::plan::{
+    Arrivals, Client, Contents, Flag, Plan, Profile, Rate, Stage, flag_values, redact_random,
+};
 
 /// The plan of a run, without its secrets. The named keys are those of the first file format, and
 /// hold the settings as they took effect. A new setting needs no field here.
@@ -24,7 +27,7 @@ pub struct PlanSummary {
     pub requests: Option<u64>,
     /// Requests a second asked for, at the start. Null in a closed loop.
     pub rate: Option<f64>,
-    /// Where a ramp ends.
+    /// Where a ramp ends, or the highest rate of the stages.
     pub rate_end: Option<f64>,
     /// How requests were spaced under a rate.
     pub arrivals: Option<Arrivals>,
@@ -58,7 +61,7 @@ pub struct PlanSummary {
     pub urls: Option<String>,
     /// The socket file that was dialled.
     pub unix_socket: Option<String>,
-    /// The address that was dialled in place of the URL's.
+    /// The addresses that were dialled in place of the URL's, with commas between them.
     pub connect_to: Option<String>,
     /// The proxy.
     pub proxy: Option<String>,
@@ -75,7 +78,9 @@ pub struct PlanSummary {
 /// For a shard, its share.
 impl From<&Plan> for PlanSummary {
     fn from(plan: &Plan) -> Self {
-        let Plan { request, rate, .. } = plan;
+        let (request, profile) = (&plan.request, plan.rate_profile());
+        let staged = profile.as_ref().filter(|_| !plan.stages.is_empty());
+        let rate = plan.rate.or(staged.and_then(|it| Rate::ramp(it.at(0.0), it.peak()).ok()));
         let shards = plan.part().count() as f64;
         let mut other = plan.masked_settings();
         let text = |key: &str| other[key].as_str().map(String::from);
@@ -102,7 +107,8 @@ impl From<&Plan> for PlanSummary {
             scenario: text("scenario"),
             urls: text("urls"),
             unix_socket: text("unix_socket"),
-            connect_to: text("connect_to"),
+            connect_to: Some(flag_values(&other["connect_to"]).join(","))
+                .filter(|it| !it.is_empty()),
             proxy: text("proxy"),
             bind: flag_values(&other["bind"]),
             contents: plan.contents.clone(),
@@ -116,15 +122,37 @@ impl From<&Plan> for PlanSummary {
 }
 
 impl PlanSummary {
+    pub(crate) fn stages(&self) -> Vec<Stage> {
+        let texts = self.other.get("stage").map(flag_values).unwrap_or_default();
+        texts.iter().filter_map(|text| text.parse().ok()).collect()
+    }
+
+    /// The rate that was asked for over time. In a shard, stages are still those of the whole run.
+    pub(crate) fn rate_profile(&self) -> Option<Profile> {
+        let (start, stages) = (self.rate?, self.stages());
+        if !stages.is_empty() {
+            return Some(Profile::of_stages(&stages));
+        }
+        let rate = Rate::ramp(start, self.rate_end.unwrap_or(start)).ok()?;
+        Some(Profile::of_rate(
+            rate,
+            self.duration_s.and_then(|it| Duration::try_from_secs_f64(it).ok()),
+        ))
+    }
+
     /// Each setting by its key in a study file, with its value as its flag takes it.
     pub(crate) fn settings(&self) -> IndexMap<&str, Value> {
         let seconds = |time: f64| format!("{time}s");
         let end = self.rate_end.map(|end| format!("..{end}")).unwrap_or_default();
+        // Stages set the length, and either the rate or the connections.
+        let stages = self.stages();
+        let sets_users = stages.first().is_some_and(|stage| !stage.is_rate);
+        let unstaged = |value: Option<f64>| value.filter(|_| stages.is_empty());
         let named = [
             ("threads", json!(self.threads)),
-            ("connections", json!(self.connections)),
-            ("rate", json!(self.rate.map(|start| format!("{start}{end}")))),
-            ("duration", json!(self.duration_s.map(seconds))),
+            ("connections", json!(Some(self.connections).filter(|_| !sets_users))),
+            ("rate", json!(unstaged(self.rate).map(|start| format!("{start}{end}")))),
+            ("duration", json!(unstaged(self.duration_s).map(seconds))),
             ("requests", json!(self.requests)),
             ("warmup", json!(seconds(self.warmup_s))),
             ("timeout", json!(seconds(self.timeout_s))),

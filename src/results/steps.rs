@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Cause, Rejection};
 use crate::metrics::{
@@ -18,6 +19,7 @@ pub struct StepResult {
     /// Its ok requests a second.
     pub ok_per_sec: Option<f64>,
     /// Its completed requests by status.
+    #[serde(deserialize_with = "by_status")]
     pub status: BTreeMap<u16, u64>,
     /// Its completed requests that were not ok, by reason.
     pub not_ok: BTreeMap<Rejection, u64>,
@@ -27,6 +29,16 @@ pub struct StepResult {
     pub latency_ms: Summary,
     /// The histogram behind `latency_ms`.
     pub latency_ns: Option<EncodedHistogram>,
+    /// The time to the first byte.
+    #[serde(default)]
+    pub ttfb_ms: Summary,
+    /// The histogram behind `ttfb_ms`.
+    pub ttfb_ns: Option<EncodedHistogram>,
+}
+
+/// In a flattened struct, as in a stage, serde reads keys only as text.
+fn by_status<'de, D: Deserializer<'de>>(from: D) -> Result<BTreeMap<u16, u64>, D::Error> {
+    serde_json::from_value(Deserialize::deserialize(from)?).map_err(D::Error::custom)
 }
 
 impl StepResult {
@@ -40,6 +52,16 @@ impl StepResult {
             errors: tally.errors.clone(),
             latency_ms: tally.timings[Timing::Latency].summary(),
             latency_ns: tally.timings[Timing::Latency].encode(),
+            ttfb_ms: tally.timings[Timing::Ttfb].summary(),
+            ttfb_ns: tally.timings[Timing::Ttfb].encode(),
+        }
+    }
+
+    pub(crate) fn histogram(&self, timing: Timing) -> &Option<EncodedHistogram> {
+        match timing {
+            Timing::Latency => &self.latency_ns,
+            Timing::Ttfb => &self.ttfb_ns,
+            _ => &None,
         }
     }
 
@@ -47,6 +69,7 @@ impl StepResult {
         let Self { requests, status, not_ok, errors, .. } = self.clone();
         let mut timings = Timings::default();
         timings[Timing::Latency] = Distribution::decode(&self.latency_ns)?;
+        timings[Timing::Ttfb] = Distribution::decode(&self.ttfb_ns)?;
         Ok(Tally { requests, status, not_ok, errors, timings })
     }
 }

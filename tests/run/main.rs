@@ -23,4 +23,5 @@ mod saved_files;
 mod schema;
 mod secrets;
 mod settings;
+mod shape;
 mod tls;

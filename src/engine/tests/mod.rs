@@ -3,6 +3,7 @@
 mod failures;
 mod phases;
 mod rates;
+mod stages;
 mod users;
 mod verdicts;
 

@@ -86,6 +86,14 @@ impl Client for Tuned {
         self.reply.release();
         self.stream = None;
     }
+
+    fn reply_began(&self) -> Moment {
+        if self.stream.is_some() && self.decoder.is_mid_reply() {
+            self.reply.began
+        } else {
+            Moment::NEVER
+        }
+    }
 }
 
 struct Exchange<'a, F> {
@@ -168,18 +176,21 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
         reply: &mut Reply,
     ) -> Result<(), Cause> {
         // Replies that one read brings arrived together.
-        let mut arrived = None;
+        let arrived = Moment::now();
         while !bytes.is_empty() {
             if self.unanswered.is_empty() || !self.reusable {
                 self.reusable &= is_blank(bytes);
                 break;
+            }
+            if !decoder.is_mid_reply() {
+                reply.began = arrived;
             }
             if let Some(ended) = decoder.feed(
                 &mut bytes,
                 self.batch.request(self.unanswered.start).is_head(),
                 reply,
             )? {
-                self.answer(ended, reply, *arrived.get_or_insert_with(Moment::now));
+                self.answer(ended, reply, arrived);
             }
         }
         Ok(())

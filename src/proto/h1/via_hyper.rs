@@ -129,6 +129,10 @@ impl Client for Hyper {
         self.reply.release();
         (self.sender, self.connection) = (None, Driven(None));
     }
+
+    fn reply_began(&self) -> Moment {
+        self.reply.began
+    }
 }
 
 pub(super) async fn read_reply(
@@ -136,6 +140,7 @@ pub(super) async fn read_reply(
     reply: &mut Reply,
 ) -> Result<(), Cause> {
     let (head, mut body) = response.map_err(cause_of)?.into_parts();
+    reply.began = Moment::now();
     reply.head(
         head.status.as_u16(),
         head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes())),

@@ -211,6 +211,14 @@ impl Client for Http2 {
             self.link.iter().for_each(|link| link.retire());
         }
     }
+
+    fn reply_began(&self) -> Moment {
+        self.inbox.reply.borrow().began
+    }
+
+    fn close(&mut self) {
+        self.shared.newest.borrow().iter().for_each(|link| link.retire());
+    }
 }
 
 /// Opens a connection on which TLS, if there is any, has settled on HTTP/2.

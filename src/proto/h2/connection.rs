@@ -325,7 +325,7 @@ impl<L: Listener> State<L> {
         // The block of a stream that was reset still changes the table.
         let head = self.decoder.decode(block, wants_all).ok_or(ErrorCode::Compression)?;
         if let Some(stream) = stream {
-            let outcome = take_head(stream, head, header.has(END_STREAM));
+            let outcome = take_head(stream, head, header.has(END_STREAM), now);
             self.settle(header, outcome, now);
         }
         Ok(())
@@ -528,14 +528,19 @@ impl<L: Listener> State<L> {
 
 /// Takes a header block as an interim head, the head or the trailers (RFC 9113, 8.1).
 #[inline]
-fn take_head<L: Listener>(stream: &mut Stream<L>, head: &Head, ends: bool) -> Result<(), Cause> {
+fn take_head<L: Listener>(
+    stream: &mut Stream<L>,
+    head: &Head,
+    ends: bool,
+    now: Moment,
+) -> Result<(), Cause> {
     head.fault.map_or(Ok(()), Err)?;
     match (stream.phase, head.status) {
         (Phase::Head, Some(status @ 200..)) => {
             // The reply to HEAD has had its length of 0 from the start.
             let length = if matches!(status, 204 | 304) { Some(0) } else { head.content_length };
             (stream.phase, stream.body_left) = (Phase::Body, stream.body_left.or(length));
-            stream.listener.head(status, &head.fields);
+            stream.listener.head(status, &head.fields, now);
         }
         (Phase::Head, Some(status)) if status != 101 && !ends => {}
         (Phase::Body, None) if ends => stream.listener.trailers(&head.fields),

@@ -50,8 +50,10 @@ impl Inbox {
 
 impl Listener for Rc<Inbox> {
     #[inline]
-    fn head(&self, status: u16, fields: &Fields) {
-        self.reply.borrow_mut().head(status, fields.iter());
+    fn head(&self, status: u16, fields: &Fields, at: Moment) {
+        let mut reply = self.reply.borrow_mut();
+        reply.began = at;
+        reply.head(status, fields.iter());
     }
 
     fn data(&self, bytes: &[u8]) -> Result<(), Cause> {

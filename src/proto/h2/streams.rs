@@ -12,7 +12,7 @@ use crate::proto::Fault;
 /// in place of any of them, and is then the last.
 pub trait Listener {
     /// Interim replies are left out. `fields` holds all of them only if the stream keeps its head.
-    fn head(&self, status: u16, fields: &Fields);
+    fn head(&self, status: u16, fields: &Fields, at: Moment);
 
     /// It is called only if the stream keeps its body. An error resets the stream.
     fn data(&self, bytes: &[u8]) -> Result<(), Cause>;

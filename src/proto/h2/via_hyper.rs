@@ -122,6 +122,7 @@ pub(super) async fn read_reply(
     reply: &mut Reply,
 ) -> Result<Result<(), Cause>, h2::Error> {
     let (head, mut body) = response.await?.into_parts();
+    reply.began = Moment::now();
     let fields = head.headers.iter().map(|(name, value)| (name.as_ref(), value.as_bytes()));
     reply.head(head.status.as_u16(), fields);
     while let Some(data) = body.data().await {
@@ -265,6 +266,15 @@ impl Client for HyperHttp2 {
         if self.shared.meter.read.get() == self.read_at_send {
             self.retire();
         }
+    }
+
+    fn reply_began(&self) -> Moment {
+        self.reply.began
+    }
+
+    fn close(&mut self) {
+        self.sender = None;
+        self.shared.current.take();
     }
 }
 

@@ -23,8 +23,7 @@ fn line(
     let heights: Vec<_> = run.intervals.iter().map(figure).collect();
     let dot = |index: usize| {
         let end = run.intervals[index].start_s + run.intervals[index].duration_s;
-        let place = clock(Duration::try_from_secs_f64(end).unwrap_or_default());
-        Dot::new(heights[index], show).at(end, place)
+        Dot::new(heights[index], show).at(end, time_of(end))
     };
     Series::new(name, colour, thin::keep(&heights).into_iter().map(dot).collect())
 }
@@ -41,7 +40,25 @@ fn over_time(run: &RunResult, title: &str, y: Axis, series: Vec<Series>) -> Char
         true => "The lowest and the highest second of each stretch.",
         false => "Second by second.",
     };
-    Chart::lines(title, Axis::new("Time", Scale::Time), y, series).noting(note)
+    let mut chart = Chart::lines(title, Axis::new("Time", Scale::Time), y, series).noting(note);
+    if !chart.is_empty() && run.stages.len() > 1 {
+        chart.series.push(stage_marks(run, chart.y.min, chart.y.max));
+    }
+    chart
+}
+
+/// An upright line where each stage after the first begins.
+fn stage_marks(run: &RunResult, bottom: f64, top: f64) -> Series {
+    let later = run.stages.iter().filter(|stage| stage.start_s > 0.0 && stage.duration_s > 0.0);
+    let dots = later.flat_map(|stage| {
+        [Some(bottom), Some(top), None]
+            .map(|y| Dot::new(y, |_| stage.stage.clone()).at(stage.start_s, time_of(stage.start_s)))
+    });
+    Series { has_markers: false, ..Series::dashed("a stage begins", INK, 1, dots.collect()) }
+}
+
+fn time_of(seconds: f64) -> String {
+    clock(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
 fn rate(run: &RunResult) -> Chart {
@@ -49,10 +66,14 @@ fn rate(run: &RunResult) -> Chart {
     if run.requests.not_ok() > 0 {
         series.push(rate_line(run, ("all responses", ORANGE), |interval| interval.completed));
     }
-    if let Some(start) = run.plan.rate {
-        let slope = (run.plan.rate_end.zip(run.plan.duration_s))
-            .map_or(0.0, |(end, duration)| (end - start) / duration);
-        let asked = |at: &Interval| Some(start + slope * (at.start_s + at.duration_s / 2.0));
+    if let Some(profile) = run.plan.rate_profile() {
+        // A shard's share of the stages is known by its highest rate.
+        let share = run
+            .plan
+            .rate_end
+            .filter(|_| !run.stages.is_empty())
+            .map_or(1.0, |peak| peak / profile.peak());
+        let asked = |at: &Interval| Some(share * profile.at(at.start_s + at.duration_s / 2.0));
         series.push(Series::dashed("asked for", INK, 2, line(run, ("", INK), asked, grouped).dots));
     }
     over_time(run, "Rate over time", Axis::new("Requests a second", Scale::Linear), series)

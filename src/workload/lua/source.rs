@@ -42,7 +42,7 @@ impl Seed {
         let mut seed = Self {
             request: hook("request"),
             // As in wrk2, a rate takes the place of delays.
-            delay: hook("delay").filter(|_| plan.rate.is_none()),
+            delay: hook("delay").filter(|_| !plan.is_paced()),
             response: hook("response"),
             first: Batch::default(),
             closes: plan.request.closes(),

@@ -37,7 +37,7 @@ impl State {
         // DeathStarBench's wrk2, which always has a rate, sets this global. A script for wrk may
         // count on it being nil, as in `url = url or "/"`.
         let sets_url = Regex::new(r"(?-u)\burl\s*=[^=]").expect("the pattern is valid");
-        if plan.rate.is_some() || !sets_url.is_match(code) {
+        if plan.is_paced() || !sets_url.is_match(code) {
             state.checked(state.lua.globals().set("url", plan.target.unmasked()))?;
         }
         let name = format!("@{}", state.path.display());
