@@ -36,6 +36,22 @@ fn where_the_kernel_refuses_auto_falls_back_and_uring_is_an_error() {
     }
 }
 
+/// Delayed acknowledgements hold back the body of a server that writes twice with Nagle on.
+#[test]
+#[ignore = "needs strace"]
+fn acknowledgements_are_left_to_the_kernel() {
+    on_both_drivers(|path| {
+        for flags in ["-n 6 -c 2", "-n 6 -c 2 --no-keepalive"] {
+            let (server, folder) = (Server::always(Response::ok()), Folder::new());
+            let strace = ["strace", "-f", "-o", &folder.path("trace"), "--trace=setsockopt"];
+            path.throng(flags).arg(server.url()).under(&strace).json().all_ok(6);
+            let trace = folder.read("trace");
+            assert_eq!(trace.matches("TCP_NODELAY").count() as u64, server.seen().connections);
+            assert!(!trace.contains("TCP_QUICKACK"), "{trace}");
+        }
+    });
+}
+
 #[test]
 #[ignore = "needs root, unshare and IPv6"]
 fn localhost_works_where_the_server_has_one_address_family() {

@@ -25,3 +25,4 @@ mod secrets;
 mod settings;
 mod shape;
 mod tls;
+mod verdicts;
