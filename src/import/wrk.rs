@@ -56,6 +56,10 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
     };
     run.latency_ms = latency(report);
     let timeouts = if timeouts_are_idleness(report, &run) { 0 } else { timeouts };
+    // wrk gives up no request: its timeouts are late replies, which it also counts as requests.
+    // throng's own summary counts them apart, and has them in its latency at 30 s.
+    let is_wrk = run.tool == Tool::Wrk && run.latency_ms.max < Some(30_000.0);
+    let completed = completed.saturating_sub(if is_wrk { timeouts } else { 0 });
     run.requests = PartialRequests {
         completed: Some(completed),
         ok: Some(completed.saturating_sub(sum(by_status.into_iter().chain(by_check)))),

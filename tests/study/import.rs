@@ -61,6 +61,19 @@ fn wrks_errors_are_no_throughput_and_its_gaps_stay_empty() {
 }
 
 #[test]
+fn a_reply_that_wrk_timed_out_counts_once() {
+    let late = "10 requests in 10.00s, 1KB read
+        Socket errors: connect 0, read 0, write 0, timeout 2
+        Requests/sec: 1.00";
+    // The second is throng's own summary, whose timeouts are not among its requests.
+    for (slowest, ok, ended) in [("1.90s", 8, 10), ("30.00s", 10, 12)] {
+        let head = "Running 10s test @ http://127.0.0.1/\n1 threads and 4 connections";
+        let run = only_run(&format!("{head}\nLatency 1.00s 0.50s {slowest} 70.00%\n{late}"));
+        assert_eq!((run.requests.ok, run.requests.ended()), (Some(ok), Some(ended)));
+    }
+}
+
+#[test]
 fn wrk2s_layout_gives_its_corrected_percentiles() {
     let server = crate::pool(4, crate::support::ms(2));
     let folder = Folder::new();
