@@ -8,7 +8,7 @@ use http::{HeaderName, HeaderValue, Method};
 use serde::{Serialize, Serializer};
 
 use super::secret::serialize_masked;
-use super::{PlanError, Secret, as_text, redact_header};
+use super::{PlanError, Secret, as_text, redact_header, redact_random};
 
 /// The method and the headers.
 #[derive(Debug, Clone, Default, clap::Args, Serialize)]
@@ -146,7 +146,8 @@ impl FromStr for Header {
 /// `Name: value`, with the value masked unless it is known to be harmless.
 impl fmt::Display for Header {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, redact_header(&self.name, self.value()))
+        // A key with a colon, given in the place of a whole header, begins in the name.
+        write!(f, "{}: {}", redact_random(&self.name), redact_header(&self.name, self.value()))
     }
 }
 

@@ -9,7 +9,7 @@ fn a_random_looking_value_is_masked_wherever_it_stands() {
     let (server, folder) = (Server::always(Response::ok()), Folder::new());
     let path = format!("/bot42:{KEY}/getMe?appid={KEY}&page=2");
     let run = throng("-n 1 --format md -o").arg(folder.path("run.json"));
-    let run = run.args(["-H", &format!("User-Agent: app/{KEY}")]);
+    let run = run.args(["-H", &format!("User-Agent: app/{KEY}"), "-H", &format!("{KEY}:1")]);
     let run = run.arg(format!("http://{}{path}", server.address())).run();
     run.exits(0).prints("/bot42:REDACTED/getMe?appid=REDACTED&page=2");
     assert!(
