@@ -66,21 +66,30 @@ fn generator_paused(run: &RunResult) -> Option<String> {
     ))
 }
 
+/// A break in the service or in the load is tolerated for this long, however quick the server is.
+pub fn tolerated_break_s(run: &RunResult) -> f64 {
+    const SHARE_OF_RUN: f64 = 0.1;
+    (SHARE_OF_RUN * run.elapsed_s).clamp(1.0, 10.0)
+}
+
 fn outage(run: &RunResult) -> Option<String> {
-    const LEAST_S: f64 = 1.0;
     /// A slow, steady server may go this many of its response times without a reply.
     const RESPONSE_TIMES: f64 = 10.0;
-    const ALWAYS_TOO_LONG_S: f64 = 10.0;
-    const SHARE_OF_RUN: f64 = 0.1;
+    /// Users start together, so all may wait in a scenario's slow step, such as the sign-in.
+    const STEP_TIMES: f64 = 2.0;
     // Requests that this machine could not send say nothing of the server.
     if failures(run, Cause::is_client_limit).is_some_and(|(own, _)| own > run.requests.errors() / 2)
     {
         return None;
     }
     let length_s = run.stalls.longest_outage_ms? / 1000.0;
-    let tolerated_s = LEAST_S
+    let slowest_step_ms = (run.steps.values())
+        .filter(|step| 2 * step.requests.ok > step.requests.started)
+        .filter_map(|step| step.latency_ms.p50)
+        .fold(0.0, f64::max);
+    let tolerated_s = tolerated_break_s(run)
         .max(RESPONSE_TIMES * run.stalls.median_ok_ms.unwrap_or(0.0) / 1000.0)
-        .max(ALWAYS_TOO_LONG_S.min(SHARE_OF_RUN * run.elapsed_s));
+        .max(STEP_TIMES * slowest_step_ms / 1000.0);
     (length_s > tolerated_s).then(|| {
         format!(
             "for {length_s:.1}s of the {:.1}s, requests were waiting or failing and none was ok, \
@@ -170,9 +179,12 @@ fn rate_missed(run: &RunResult) -> Option<String> {
     let needed = run.service_ms.mean.map(|mean| {
         (HEADROOM * peak * (mean + think_ms) / 1000.0 / per_connection as f64).ceil() as u64
     });
+    // A pause leaves no more than its own share of the run unsent.
+    let paused_s = run.generator.workers.iter().map(|load| load.paused_s).fold(0.0, f64::max);
+    let is_from_pause = 2.0 * paused_s * due as f64 >= unsent as f64 * run.elapsed_s;
     let fix = match needed {
         _ if outage(run).is_some() => "the server stopped answering".into(),
-        _ if generator_paused(run).is_some() => "throng was paused".into(),
+        _ if is_from_pause && generator_paused(run).is_some() => "throng was paused".into(),
         Some(needed) if needed > plan.connections => {
             let time =
                 if think_ms > 0.0 { "response time and think time" } else { "response time" };

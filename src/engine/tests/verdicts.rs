@@ -54,6 +54,32 @@ fn a_slow_steady_server_passes() {
 }
 
 #[test]
+fn a_slow_step_is_no_outage_unless_it_hangs() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut plan = plan(1, 10_000);
+    let file = plan.source.scenario.insert(folder.path().join("steps.toml"));
+    std::fs::write(file, "step = [{ path = '/a' }, { path = '/b' }, { path = '/export' }]")
+        .unwrap();
+    for (answered, passes) in [(usize::MAX, true), (2, false), (8, false)] {
+        let run = gated(plan.clone(), &["errors<1%"], move |request| match request.number {
+            number if number >= answered => Then::Hang,
+            number => ok_after(if number % 3 == 2 { 1500 } else { 10 }),
+        });
+        assert_eq!((run.passed(), run.warned(WarningCode::Outage)), (passes, !passes));
+    }
+}
+
+#[test]
+fn a_brief_pause_is_not_blamed_for_too_few_connections() {
+    let run = simulate(paced("100", 2, 5000), |request| match request.number {
+        10 => Then::StopGenerator(ms(300)),
+        _ => ok_after(100),
+    });
+    assert!(run.warned(WarningCode::GeneratorPaused));
+    assert!(run.warnings.iter().any(|it| it.message.contains("raise -c")), "{:?}", run.warnings);
+}
+
+#[test]
 fn a_short_pause_of_the_server_passes() {
     for plan in both_loops() {
         let run = gated(plan, &["p90<50ms"], |request| match request.at.as_millis() {
