@@ -3,6 +3,8 @@
 use super::contention;
 use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCode};
 
+const SHORTEST_BREAK_S: f64 = 1.0;
+
 type Rule = fn(&RunResult) -> Option<String>;
 
 const RULES: &[(WarningCode, Rule)] = &[
@@ -13,6 +15,7 @@ const RULES: &[(WarningCode, Rule)] = &[
     (WarningCode::FailedRequests, failed_requests),
     (WarningCode::StalledRequests, stalled_requests),
     (WarningCode::UnservedConnections, unserved_connections),
+    (WarningCode::UnservedConnections, hung_connections),
     (WarningCode::RateMissed, rate_missed),
     (WarningCode::StreamLimit, stream_limit),
 ];
@@ -66,10 +69,17 @@ fn generator_paused(run: &RunResult) -> Option<String> {
     ))
 }
 
-/// A break in the service or in the load is tolerated for this long, however quick the server is.
-pub fn tolerated_break_s(run: &RunResult) -> f64 {
+/// A break in the service is tolerated for this long, however quick the server is.
+fn tolerated_break_s(run: &RunResult) -> f64 {
     const SHARE_OF_RUN: f64 = 0.1;
-    (SHARE_OF_RUN * run.elapsed_s).clamp(1.0, 10.0)
+    (SHARE_OF_RUN * run.elapsed_s).clamp(SHORTEST_BREAK_S, 10.0)
+}
+
+/// Whether the server refused connections, and answered nothing in the last second with an outcome.
+fn is_gone(run: &RunResult) -> bool {
+    let last = run.intervals.iter().rfind(|second| second.completed + second.failed > 0);
+    last.is_some_and(|second| second.completed == 0)
+        && run.errors.causes.contains_key(&Cause::Refused)
 }
 
 fn outage(run: &RunResult) -> Option<String> {
@@ -90,7 +100,8 @@ fn outage(run: &RunResult) -> Option<String> {
     let tolerated_s = tolerated_break_s(run)
         .max(RESPONSE_TIMES * run.stalls.median_ok_ms.unwrap_or(0.0) / 1000.0)
         .max(STEP_TIMES * slowest_step_ms / 1000.0);
-    (length_s > tolerated_s).then(|| {
+    // A crash near the end is short only because the run ended.
+    (length_s > if is_gone(run) { SHORTEST_BREAK_S } else { tolerated_s }).then(|| {
         format!(
             "for {length_s:.1}s of the {:.1}s, requests were waiting or failing and none was ok, \
              which the percentiles can hide; see the server's log",
@@ -161,6 +172,27 @@ fn unserved_connections(run: &RunResult) -> Option<String> {
     })
 }
 
+/// A connection that hangs adds one sample and no error. That is no outage while another one is
+/// served, or where the server is slow.
+fn hung_connections(run: &RunResult) -> Option<String> {
+    let (stalls, hung) = (&run.stalls, run.stalls.unanswered);
+    let most = run.connections.requested * requests_per_connection(run);
+    // The wait goes on for a second after the run's end.
+    let waited_s = stalls.oldest_unfinished_ms? / 1000.0 - 1.0;
+    let usual_s = tolerated_break_s(run).max(2.0 * stalls.slowest_completed_ms? / 1000.0);
+    let is_reported = run.connections.starved > 0 || outage(run).is_some();
+    (2 * hung > most && waited_s > usual_s && !is_reported).then(|| {
+        format!(
+            "{hung} of the {most} requests that can be in flight hung, for up to {waited_s:.1}s of the \
+             run, so the figures describe a lighter load; see the server's log"
+        )
+    })
+}
+
+fn requests_per_connection(run: &RunResult) -> u64 {
+    run.plan.pipeline * run.http2.map_or(1, |http2| http2.streams)
+}
+
 fn rate_missed(run: &RunResult) -> Option<String> {
     const TOLERATED: f64 = 0.01;
     const HEADROOM: f64 = 1.25;
@@ -174,7 +206,7 @@ fn rate_missed(run: &RunResult) -> Option<String> {
     if overrun.is_none() && unsent as f64 <= (TOLERATED * due as f64).max(1.0) {
         return None;
     }
-    let per_connection = plan.pipeline * run.http2.map_or(1, |http2| http2.streams);
+    let per_connection = requests_per_connection(run);
     let think_ms = run.think_ms_per_request();
     let needed = run.service_ms.mean.map(|mean| {
         (HEADROOM * peak * (mean + think_ms) / 1000.0 / per_connection as f64).ceil() as u64

@@ -45,6 +45,29 @@ fn an_outage_in_the_middle_shows_after_the_server_has_come_back() {
 }
 
 #[test]
+fn a_crash_near_the_end_is_an_outage() {
+    let run = gated(plan(1, 30_000), &["p99<50ms"], |request| match request.at < ms(28_000) {
+        true => ok_after(5),
+        false => Then::Die,
+    });
+    assert!(run.requests.error_share() < Some(0.01));
+    assert!(run.warned(WarningCode::Outage) && !run.passed());
+}
+
+#[test]
+fn connections_that_hang_after_a_reply_fail_the_gate() {
+    // One connection keeps a quick server from an outage, and a slow one needs none.
+    for (time_ms, spared) in [(5, 1), (1000, 0)] {
+        let run = gated(plan(10, 10_000), &["p50<2s"], move |request| {
+            let hangs = request.at >= ms(2000) && request.connection >= spared;
+            if hangs { Then::Hang } else { ok_after(time_ms) }
+        });
+        assert!(run.warned(WarningCode::UnservedConnections), "{:?}", run.warnings);
+        assert!(run.requirements.iter().all(|check| check.voided_by.is_some()));
+    }
+}
+
+#[test]
 fn a_slow_steady_server_passes() {
     for plan in [plan(1, 10_000), plan(10, 10_000), paced("5", 10, 10_000), paced("0.3", 2, 10_000)]
     {
@@ -60,6 +83,7 @@ fn a_slow_step_is_no_outage_unless_it_hangs() {
     let file = plan.source.scenario.insert(folder.path().join("steps.toml"));
     std::fs::write(file, "step = [{ path = '/a' }, { path = '/b' }, { path = '/export' }]")
         .unwrap();
+    let plan = plan.load().unwrap();
     for (answered, passes) in [(usize::MAX, true), (2, false), (8, false)] {
         let run = gated(plan.clone(), &["errors<1%"], move |request| match request.number {
             number if number >= answered => Then::Hang,
