@@ -71,7 +71,7 @@ pub fn findings(result: &SearchesResult) -> Vec<String> {
                 None => "none".into(),
             };
             let unlike = if row.verdict == Verdict::Unlike { " (unlike)" } else { "" };
-            format!("{}: {rate}{unlike}", row.target)
+            format!("{rate} for {}{unlike}", row.target)
         };
         let required = &rows[0].search.requirements;
         let required = match rows.iter().all(|row| row.search.requirements == *required) {
@@ -83,8 +83,8 @@ pub fn findings(result: &SearchesResult) -> Vec<String> {
         } else {
             format!(" in {}", rows[0].case)
         };
-        let rates = Vec::from_iter(rows.iter().map(rate)).join("; ");
-        format!("The most requests a second that meet {required}{case} are, for {rates}.")
+        let rates = Vec::from_iter(rows.iter().map(rate)).join(", ");
+        format!("The most requests a second that meet {required}{case}: {rates}.")
     };
     group_by(&result.searches, |row| &row.case).iter().map(of_case).collect()
 }

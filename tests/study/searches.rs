@@ -47,7 +47,10 @@ fn each_rate_is_held_against_the_baselines() {
     let document = Document::Searches(result.into());
     assert_eq!(Document::from_json(&document.to_json()).unwrap(), document);
     let text = throng::render::markdown(&document, Default::default()).unwrap();
-    assert!(text.contains("endless: at least 20,000") && text.contains("hopeless: none"), "{text}");
+    assert!(
+        text.contains("at least 20,000 for endless") && text.contains("none for hopeless"),
+        "{text}"
+    );
     assert_eq!(throng::render::csv(&document).lines().count(), 1 + servers.len());
 }
 
