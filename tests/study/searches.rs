@@ -8,8 +8,8 @@ use crate::simulator::*;
 use crate::support::{Folder, Response, Server};
 use crate::{saved_json, throng, with_study};
 
-/// It passes at its one rate, and confirms that.
-const QUICK: &str = "search -R 100..100 -d 300ms --require p99<10s";
+/// A healthy server passes the top of this range at the second step.
+const QUICK: &str = "search -R 99..100 -d 300ms --require p99<10s";
 
 #[test]
 fn each_rate_is_held_against_the_baselines() {

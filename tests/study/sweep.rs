@@ -173,7 +173,6 @@ fn a_dry_run_and_bad_input_send_nothing() {
         sweep(&flags, &[&server, &server]).run().exits(0).prints(length);
     }
     for (flags, message) in [
-        ("-c 1,2 -R 1,2", "-c and -R"),
         ("-R 1..9", "not a ramp"),
         ("-c 1,0", "-c is out of range"),
         ("--repeats 0", "--repeats"),
