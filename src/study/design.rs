@@ -193,6 +193,9 @@ fn required_once_step(plan: &Plan) -> Option<&str> {
 
 /// Checks the plan of a run in a sweep or a search.
 pub(super) fn check_plan(plan: &Plan) -> Result<(), StudyError> {
+    if !plan.stages.is_empty() {
+        return invalid(plan.reword("--stage is for one run: here the load is steady, so drop it"));
+    }
     match required_once_step(plan).filter(|_| !plan.warmup.is_zero()) {
         Some(step) => invalid(plan.reword(&format!(
             "--warmup would use up the once step {step}, and leave its requirement without a figure: drop one of them"

@@ -174,6 +174,7 @@ fn a_dry_run_and_bad_input_send_nothing() {
     }
     for (flags, message) in [
         ("-R 1..9", "not a ramp"),
+        ("--stage 1s:5", "--stage is for one run"),
         ("-c 1,0", "-c is out of range"),
         ("--repeats 0", "--repeats"),
         ("--repeats 1G", "100000 runs"),
