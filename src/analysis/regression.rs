@@ -9,8 +9,8 @@ use super::samples::Figure;
 use super::{has, statistics};
 use crate::plan::units::parse_number;
 use crate::results::WarningCode::{
-    CarryOver, ClientLimit, GeneratorPaused, Outage, PartialResult, RateMissed, TargetDied,
-    UnlikeRuns,
+    self, CarryOver, ClientLimit, GeneratorPaused, Outage, PartialResult, RateMissed,
+    StalledRequests, StreamLimit, TargetDied, UnlikeRuns, UnservedConnections,
 };
 use crate::results::{
     Bound, Estimate, LimitCheck, Outcome, Point, Ratio, Record, RegressionCheck, Summary, Verdict,
@@ -20,6 +20,8 @@ use crate::results::{
 const MOST_RUNS: usize = 100;
 /// The same for short runs, as a multiple of the time that they took.
 const MOST_BUDGETS: f64 = 30.0;
+/// With one of these, ok/s can fall although the rate is fixed.
+const FALLING_BEHIND: [WarningCode; 3] = [RateMissed, StalledRequests, UnservedConnections];
 
 /// How much worse than the baseline a figure may be: `5%`, `p99=10%` or `errors=0.1%`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -184,6 +186,12 @@ fn doubt(row: &Pooled, base: &Pooled) -> Option<&'static str> {
     let doubts = [
         (base.records().any(crashed), "has a baseline that died; run that again"),
         (either(RateMissed), "or its baseline missed the rate; raise -c or lower -R"),
+        (either(UnservedConnections), "or its baseline left connections unserved; lower -c"),
+        (either(StreamLimit), "or its baseline allowed too few streams; lower --streams"),
+        (
+            row.has(StalledRequests) && !base.has(StalledRequests),
+            "left requests unanswered, unlike its baseline; see stalled_requests",
+        ),
         (either(Outage), "or its baseline had an outage; run both again"),
         (
             either(CarryOver),
@@ -198,10 +206,14 @@ impl RegressionLimit {
         let of = |figure| Worsening::new(figure, self.percent / 100.0, row, base);
         match self.figure {
             Some(figure) => of(figure),
-            // The median does not show a server that stops keeping up late in the run.
-            None if row.is_paced() => (row.has(RateMissed).then(|| of(RPS)))
-                .filter(|by_rate| by_rate.outcome(1.0) == Outcome::Fail)
-                .unwrap_or_else(|| of(("p50", Figure::P50))),
+            None if row.is_paced() => {
+                // The median does not show a server that leaves some of its requests unanswered.
+                let falls_behind = FALLING_BEHIND.iter().any(|code| row.has(*code));
+                let by_p50 = of(("p50", Figure::P50));
+                (falls_behind.then(|| of(RPS)))
+                    .filter(|by_rate| by_rate.outcome(1.0) > by_p50.outcome(1.0))
+                    .unwrap_or(by_p50)
+            }
             None => of(RPS),
         }
     }

@@ -346,7 +346,8 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
             return Ok(());
         }
         let look = analysis::look(&rows, self.precision, &self.study.max_regression)?;
-        let longest = self.longest(group.spent / rows.len() as u32).min(Plan::DEFAULT_DURATION);
+        let spent = time_of(rows.iter().flatten().copied());
+        let longest = self.longest(spent / rows.len() as u32).min(Plan::DEFAULT_DURATION);
         // Starting afresh must not wipe out a failure.
         let is_clean = (rows.iter().flatten()).all(|run| {
             run.record.errors().is_some_and(|(errors, _)| errors == 0)

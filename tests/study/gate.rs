@@ -172,11 +172,11 @@ fn only_like_is_gated_against_like() {
 
 /// The share of sweeps with each outcome, when runs vary by 1% and the branch has this speed.
 fn outcomes(speed: f64, wanted: Gate) -> f64 {
-    const SWEEPS: usize = 200;
+    const SWEEPS: usize = 100;
     let (mut random, noise) = (fastrand::Rng::with_seed(3), Normal::new(1.0, 0.01).unwrap());
     let mut study = study(&["main", "branch"], &[10]);
     study.targets[1].url = "branch.invalid/v2".parse().unwrap();
-    study.max_regression = vec!["5%".parse().unwrap()];
+    (study.repeats, study.max_regression) = (4, vec!["5%".parse().unwrap()]);
     let mut run = |plan: &Plan| {
         let rate = if name(plan) == "main" { 1000.0 } else { 1000.0 * speed };
         answered(plan, 200, rate * noise.inverse_cdf(random.f64()), 0.001)

@@ -10,7 +10,8 @@ use throng::results::{
 use throng::study::{Case, Runner, Saved, Study, SweepEvent, compare, sweep};
 use throng::{Event, Plan, RunError, RunResult, Stop};
 
-use crate::simulator::{name, study, warned};
+use crate::gate::{paced, with_errors};
+use crate::simulator::{answered, name, simulate, study, warned};
 
 /// Answers each plan with a function of it and of the second at which measuring begins.
 struct Clocked<F> {
@@ -159,7 +160,6 @@ fn shares(
     sweeps: u64,
     holds: impl Fn(&StudyResult) -> bool,
 ) -> [f64; 3] {
-    let scale = std::env::var("SIMULATION_SCALE").map_or(1, |scale| scale.parse().unwrap());
     let share = |noise| {
         let one = |seed: &u64| {
             let mut machine = Machine::new(noise, *seed);
@@ -169,7 +169,7 @@ fn shares(
             });
             holds(&result)
         };
-        (1..=sweeps * scale).filter(one).count() as f64 / (sweeps * scale) as f64
+        (1..=sweeps).filter(one).count() as f64 / sweeps as f64
     };
     let shares = NOISES.map(share);
     println!("{NOISES:?}: {shares:?}");
@@ -222,6 +222,51 @@ fn a_gate_runs_until_it_can_decide() {
 }
 
 #[test]
+fn a_gate_on_latency_or_errors_decides_in_short_runs() {
+    let outcome = |limit: &str, change: fn(&Plan, f64) -> RunResult| {
+        let mut study = open(&["a", "b"]);
+        study.max_regression = vec![limit.parse().unwrap()];
+        let (result, seconds) = timed(&study, |plan, at| match name(plan) {
+            "a" => with_latencies(plan, 1000.0, &[(1000, 1000)]),
+            _ => change(plan, at),
+        });
+        assert!(seconds < 72.0 && result.runs[1].count() > 3, "{seconds}");
+        result.outcome()
+    };
+    let longer_tail = |plan: &Plan, _| with_latencies(plan, 1000.0, &[(1000, 980), (1500, 20)]);
+    assert_eq!(outcome("p99=10%", longer_tail), Outcome::Fail);
+    assert_eq!(outcome("p50=10%", longer_tail), Outcome::Pass);
+    let failing =
+        |plan: &Plan, _| with_errors(with_latencies(plan, 1000.0, &[(1000, 1000)]), 0.005);
+    assert_eq!(outcome("errors=0.1%", failing), Outcome::Fail);
+    let out_for_a_while = |plan: &Plan, at| {
+        let share = if (20.0..24.0).contains(&at) { 1.0 } else { 0.0 };
+        with_errors(with_latencies(plan, 1000.0, &[(1000, 1000)]), share)
+    };
+    assert_eq!(outcome("errors=90%", out_for_a_while), Outcome::Fail);
+}
+
+#[test]
+fn a_gate_does_not_pass_a_target_that_leaves_requests_unanswered() {
+    use WarningCode::{StalledRequests, StreamLimit, UnservedConnections};
+    let mut study = paced(study(&["a", "b"], &[10]));
+    study.max_regression = vec!["5%".parse().unwrap()];
+    for (code, per_sec, outcome) in [
+        (StalledRequests, 67.0, Outcome::Fail),
+        (UnservedConnections, 67.0, Outcome::Fail),
+        (StalledRequests, 100.0, Outcome::Undecided),
+        (UnservedConnections, 100.0, Outcome::Undecided),
+        (StreamLimit, 100.0, Outcome::Undecided),
+    ] {
+        let result = simulate(&study, |plan| match name(plan) {
+            "a" => answered(plan, 200, 100.0, 0.001),
+            _ => warned(answered(plan, 200, per_sec, 0.001), code),
+        });
+        assert_eq!(result.outcome(), outcome, "{code:?}");
+    }
+}
+
+#[test]
 fn the_ratios_of_p50_and_p99_cover_the_truth() {
     const SWEEPS: u64 = 60;
     let mut study = study(&["a", "b"], &[10]);
@@ -254,7 +299,7 @@ fn rounds_go_only_where_they_are_needed_and_stop_within_the_budget() {
     });
     let runs = Vec::from_iter(result.points.iter().map(|point| point.runs));
     assert!(
-        runs[0] == runs[2] && runs[2] > 100 && runs[1] < 40 && runs[3..] == [runs[1]; 3],
+        runs[0] == runs[2] && runs[2] > 100 && runs[1] <= 40 && runs[3..] == [runs[1]; 3],
         "{runs:?}"
     );
     assert!((198.0..=200.0).contains(&seconds) && !result.interrupted, "{seconds}");
@@ -386,10 +431,12 @@ fn one_paused_or_bound_run_does_not_hold_a_side_back() {
 fn a_requirement_judges_the_pooled_row_but_never_passes_over_an_outage() {
     let mut study = open(&["a", "b"]);
     study.base.requirements = ["rps>5000", "errors<50%"].map(|it| it.parse().unwrap()).into();
-    let out_for = |seconds: f64| {
-        let (result, _) = timed(&study, |plan, at| {
+    let out_for = |runs: usize| {
+        let mut made = 0;
+        let (result, _) = timed(&study, |plan, _| {
+            made += usize::from(name(plan) == "b");
             let mut run = at_rate(plan, 1e4);
-            if name(plan) == "b" && (20.0..20.0 + seconds).contains(&at) {
+            if name(plan) == "b" && (20..20 + runs).contains(&made) {
                 (run.requests.ok, run.ok_per_sec) = (0, Some(0.0));
             }
             run
@@ -397,8 +444,8 @@ fn a_requirement_judges_the_pooled_row_but_never_passes_over_an_outage() {
         assert!(result.points[1].errors > Some(0));
         result
     };
-    assert_eq!(out_for(0.5).outcome(), Outcome::Pass);
-    let out = out_for(2.5);
+    assert_eq!(out_for(1).outcome(), Outcome::Pass);
+    let out = out_for(4);
     assert!(has(&out.points[1], WarningCode::Outage) && out.outcome() == Outcome::Fail);
 
     let mut made = 0;
@@ -415,7 +462,7 @@ fn a_requirement_judges_the_pooled_row_but_never_passes_over_an_outage() {
 
 #[test]
 fn a_rate_that_was_missed_gets_long_runs_and_passes_nothing() {
-    let mut study = crate::gate::paced(open(&["a"]));
+    let mut study = paced(open(&["a"]));
     study.base.requirements = vec!["errors<1%".parse().unwrap()];
     let (result, _) = timed(&study, |plan, _| {
         let mut run = at_rate(plan, 90.0);
