@@ -16,6 +16,8 @@ use crate::results::{
 const BAR_WIDTH: usize = 8;
 /// They fill one row of a page.
 const CHARTS_SHOWN: usize = 3;
+/// Longer tables would push all else off the page, so they start folded.
+const ROWS_SHOWN: usize = 12;
 
 /// A page has room for the ratios of latency, which a terminal shows on request.
 pub fn blocks(study: &StudyResult, options: TextOptions, is_page: bool) -> Vec<Block> {
@@ -49,7 +51,7 @@ pub fn blocks(study: &StudyResult, options: TextOptions, is_page: bool) -> Vec<B
         let summaries = study.targets.iter().filter(|summary| summary.case == *case);
         let findings = summaries.map(|summary| findings(summary, &study.points));
         blocks.push(Block::Sentences(findings.collect()));
-        if cases.len() > 1 {
+        if cases.len() > 1 || points.len() > ROWS_SHOWN {
             let details = blocks.split_off(start_of_details);
             blocks.push(Block::Folded("Every row", details));
         }
