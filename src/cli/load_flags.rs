@@ -110,6 +110,7 @@ impl LoadFlags {
         let mut plan = Plan { typed_flags: None, ..Plan::new(url.unwrap_or("localhost"))? };
         settings.apply(&mut plan)?;
         let mut plan = plan.load()?;
+        plan.workload.note().inspect(|note| say(&format!("note: {note}\n")));
         if url.is_none() {
             let listed =
                 if let Workload::Urls(list) = &plan.workload { list.server() } else { None };

@@ -6,11 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
-use toml::Spanned;
 
 use super::error::setup;
 use crate::engine::RunError;
-use crate::plan::text_file::{read_bytes, read_toml};
+use crate::plan::text_file::read_bytes;
 use crate::plan::{Header, Scenario};
 
 /// Every shard holds the bundle in memory, and so does the launcher.
@@ -27,21 +26,6 @@ pub struct Bundle {
     size: u64,
 }
 
-/// The places where a scenario names a file.
-#[derive(Deserialize)]
-struct FileNames {
-    #[serde(default)]
-    data: BTreeMap<String, Named>,
-    #[serde(default)]
-    step: Vec<Named>,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    #[serde(alias = "body_file")]
-    file: Option<Spanned<String>>,
-}
-
 impl Bundle {
     /// Returns the path that it will have.
     pub fn add_bytes(&mut self, bytes: &[u8]) -> Result<PathBuf, RunError> {
@@ -50,13 +34,18 @@ impl Bundle {
 
     /// Returns the path that it will have: the same, if that lies within the current folder.
     pub fn add_file(&mut self, path: &Path) -> Result<PathBuf, RunError> {
-        let place = match stays_within(path) {
-            true => path.into(),
-            false => Path::new(CARRIED)
-                .join(self.files.len().to_string())
-                .join(path.file_name().unwrap_or_default()),
-        };
-        self.insert(place, &read_bytes(path, LARGEST)?)
+        match stays_within(path) {
+            true => self.insert(path.into(), &read_bytes(path, LARGEST)?),
+            false => Ok(Path::new(CARRIED).join(self.carry(path)?)),
+        }
+    }
+
+    /// Returns its path within [`CARRIED`]. It keeps its name, which an upload sends.
+    fn carry(&mut self, path: &Path) -> Result<PathBuf, RunError> {
+        let place =
+            Path::new(&self.files.len().to_string()).join(path.file_name().unwrap_or_default());
+        self.insert(Path::new(CARRIED).join(&place), &read_bytes(path, LARGEST)?)?;
+        Ok(place)
     }
 
     /// Adds a file that a script opens by its path, which therefore must not change.
@@ -74,19 +63,8 @@ impl Bundle {
         scenario: &Scenario,
         headers: &[Header],
     ) -> Result<PathBuf, RunError> {
-        let path = &scenario.path;
-        let mut text = read_toml(path, LARGEST)?;
-        let FileNames { data, step } = toml::from_str(&text).map_err(|_| {
-            setup(format!("{} has changed since it was read: start again", path.display()))
-        })?;
-        let mut names: Vec<_> = data.into_values().chain(step).filter_map(|it| it.file).collect();
-        names.sort_by_key(|name| name.span().start);
-        for name in names.iter().rev() {
-            let file = path.with_file_name(name.get_ref().replace('\\', "/"));
-            let place = self.add_bytes(&read_bytes(&file, LARGEST)?)?;
-            let beside = place.file_name().unwrap_or_default().display();
-            text.replace_range(name.span(), &format!("'{beside}'"));
-        }
+        let text =
+            scenario.relocated(|file| self.carry(file).map(|it| it.display().to_string()))?;
         let (_, environment) = scenario.common_headers(headers)?;
         self.environment.extend(environment);
         self.add_bytes(text.as_bytes())

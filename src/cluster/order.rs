@@ -42,11 +42,19 @@ impl Order {
                 ("scenario", Some(steps), _) => {
                     Some(bundle.add_scenario(steps, &plan.request.headers))
                 }
-                ("body_file", _, Some(body)) => Some(bundle.add_bytes(body)),
+                ("body_file", _, Some(body)) if plan.source.form.is_empty() => {
+                    Some(bundle.add_bytes(body))
+                }
                 _ => settings[&key].as_str().map(|path| bundle.add_file(Path::new(path))),
             };
             settings[&key] = json!(place.transpose()?);
         }
+        let mut carry = |path: &Path| match path.is_file() {
+            true => bundle.add_file(path),
+            false => Err(setup("-F cannot send a pipe to shards: save it as a file")),
+        };
+        let fields = plan.source.form.iter().map(|field| field.clone().relocated(&mut carry));
+        settings["form"] = json!(fields.collect::<Result<Vec<_>, _>>()?);
         if let Some(socket) = &plan.route.unix_socket {
             let socket = std::path::absolute(socket).map_err(setup)?;
             settings["unix_socket"] = serde_json::to_value(socket).map_err(setup)?;

@@ -67,7 +67,10 @@ pub fn environment(plan: &Plan, before: Option<Activity>) -> Environment {
 pub fn make_room_for(plan: &Plan) -> Result<(), RunError> {
     const PER_WORKER: usize = 4;
     const SPARE: usize = 16;
-    let needed = (plan.connections_to_open() + PER_WORKER * plan.workers() + SPARE) as u64;
+    // Each user has a connection of its own to each other server.
+    let others = plan.scenario().map_or(0, |scenario| scenario.other_servers(&plan.target));
+    let connections = plan.connections_to_open() * (1 + plan.streams * others);
+    let needed = (connections + PER_WORKER * plan.workers() + SPARE) as u64;
     // A connection's replacement may be opened a moment before it is closed.
     let limit = rlimit::increase_nofile_limit(2 * needed + 1024).map_err(|error| {
         RunError::Setup(format!("cannot raise the limit on open files: {error}; try ulimit -n"))

@@ -107,9 +107,11 @@ impl<C: Client> UserTask<C> {
             }
             let continues = match self.user.next() {
                 Action::Send { continues } => continues,
-                Action::Sleep(think) => {
-                    keeper.recorder.borrow_mut().thought(think);
-                    canceller.unless_cancelled(pin!(context.pause(think, self.reserved))).await?;
+                action @ (Action::Sleep(pause) | Action::Wait(pause)) => {
+                    if action == Action::Sleep(pause) {
+                        keeper.recorder.borrow_mut().thought(pause);
+                    }
+                    canceller.unless_cancelled(pin!(context.pause(pause, self.reserved))).await?;
                     continue;
                 }
                 Action::Done => break,

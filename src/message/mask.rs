@@ -141,7 +141,10 @@ impl Mask {
                 })
             }
             Err(_) => {
-                let values = fields(&text).map(|(_, place)| &text[place]);
+                // The headers of a multipart body hold common words.
+                let values = fields(&text)
+                    .filter(|(name, _)| !name.starts_with("Content-"))
+                    .map(|(_, place)| &text[place]);
                 text.lines().chain(values).for_each(|value| self.add(value.as_bytes(), false));
             }
         }

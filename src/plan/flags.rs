@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use clap::{Arg, ArgAction, Args, Command};
 use regex::{Captures, Regex};
 
-use super::{Plan, PlanError};
+use super::{FormField, Plan, PlanError};
 
 static DECLARED: LazyLock<Command> = LazyLock::new(|| Plan::augment_args(Command::new("plan")));
 
@@ -59,7 +59,8 @@ impl Plan {
         let settings = self.masked_settings();
         let files = Flag::all().filter(|flag| flag.is_file());
         let named = files.filter_map(|flag| settings.get(&flag.key())?.as_str().map(PathBuf::from));
-        named.chain(self.workload.files().into_iter().map(PathBuf::from)).collect()
+        let uploads = self.source.form.iter().filter_map(FormField::file);
+        named.chain(uploads.chain(self.workload.files()).map(PathBuf::from)).collect()
     }
 
     /// A message that names settings by their flags, in the words that this plan was given in:

@@ -23,6 +23,9 @@ pub struct RequestSpec {
     #[arg(short, long, value_parser = parse_method)]
     #[serde(serialize_with = "as_text::displayed")]
     pub method: Option<Method>,
+    /// Ask for replies in gzip, br or zstd
+    #[arg(long)]
+    pub compressed: bool,
     /// One connection per request
     #[arg(long, help_heading = "Protocol")]
     pub no_keepalive: bool,

@@ -14,7 +14,7 @@ use super::{Flag, Plan, PlanError, Secret, Source};
 
 /// To give one setting of a group is to drop the others of it that were given earlier.
 const LENGTH: [&str; 2] = ["duration", "requests"];
-const BODY: [&str; 2] = ["body", "body_file"];
+const BODY: [&str; 3] = ["body", "body_file", "form"];
 const WORKLOAD: [&str; 3] = ["script", "scenario", "urls"];
 
 /// Some settings of a [`Plan`], each named as its long flag and written as that flag takes it.
@@ -48,11 +48,11 @@ impl Settings {
             (plan.duration, plan.requests) = (None, None);
         }
         if self.has_any(&BODY) {
-            (plan.source.body, plan.source.body_file) = (None, None);
+            (plan.source.body, plan.source.body_file, plan.source.form) = Default::default();
         }
         if self.has_any(&WORKLOAD) {
-            let Source { body, body_file, expect, .. } = std::mem::take(&mut plan.source);
-            plan.source = Source { body, body_file, expect, ..Source::default() };
+            let Source { body, body_file, form, expect, .. } = std::mem::take(&mut plan.source);
+            plan.source = Source { body, body_file, form, expect, ..Source::default() };
         }
         let headers = std::mem::take(&mut plan.request.headers);
         let requirements = std::mem::take(&mut plan.requirements);

@@ -7,9 +7,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use http::Method;
 use serde::Serialize;
 
 use super::contents::outline;
+use super::form::{self, FormField};
 use super::text_file::read_bytes;
 use super::{Contents, PlanError, RequestSpec, Scenario, Secret, UrlList, as_text};
 
@@ -27,6 +29,9 @@ pub struct Source {
     #[arg(long, value_name = "FILE")]
     #[serde(serialize_with = "as_text::path")]
     pub body_file: Option<PathBuf>,
+    /// A field of a multipart body, repeatable: name=value, or name=@FILE for an upload
+    #[arg(short = 'F', long, value_name = "NAME=VALUE", conflicts_with_all = ["body", "body_file"])]
+    pub form: Vec<FormField>,
     /// A wrk Lua script. Arguments after the URL go to its init()
     #[arg(short, long, value_name = "FILE")]
     #[serde(serialize_with = "as_text::path")]
@@ -38,7 +43,7 @@ pub struct Source {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["script", "urls"])]
     #[serde(serialize_with = "as_text::path")]
     pub scenario: Option<PathBuf>,
-    /// Cycle through the URLs or paths in this file, one a line
+    /// Cycle through the URLs or paths in this file, one a line, or through an access log
     #[arg(long, value_name = "FILE", conflicts_with = "script")]
     #[serde(serialize_with = "as_text::path")]
     pub urls: Option<PathBuf>,
@@ -78,18 +83,24 @@ impl Source {
             (None, None, None) => Workload::Fixed,
             _ => return Err(PlanError::new("give only one of -s, --scenario and --urls")),
         };
-        let body = match (&self.body, &self.body_file) {
-            (body, None) => body.clone(),
-            (None, Some(path)) => {
+        let body = match (&self.body, &self.body_file, &self.form[..]) {
+            (body, None, []) => body.clone(),
+            (None, None, fields) => Some(Bytes::from(form::body(fields)?).into()),
+            (None, Some(path), []) => {
                 let bytes = read_bytes(path, RequestSpec::MAX_BODY as u64)
                     .map_err(|error| PlanError::new(format!("--body-file: {error}")))?;
                 Some(Bytes::from(bytes).into())
             }
-            _ => return Err(PlanError::new("give only one of --body and --body-file")),
+            _ => return Err(PlanError::new("give only one of --body, --body-file and -F")),
         };
-        let files = workload.files();
+        let mut files = workload.files();
+        files.extend(self.form.iter().filter_map(FormField::file));
         let contents = (body.is_some() || self.expect.is_some() || !files.is_empty()).then(|| {
-            let body = body.as_ref().map_or(&[][..], |body| body.expose());
+            // The boundary of a form differs from run to run, so its fields stand in for it.
+            let fields =
+                Vec::from_iter(self.form.iter().map(|field| field.written(true))).join("\0");
+            let body = body.as_ref().filter(|_| fields.is_empty());
+            let body = body.map_or(fields.as_bytes(), |body| body.expose());
             let args =
                 self.script_args.iter().chain(&self.expect).map(|arg| arg.expose().as_bytes());
             let outline = outline([&self.script, &self.scenario, &self.urls]);
@@ -116,6 +127,21 @@ pub(crate) enum Workload {
 }
 
 impl Workload {
+    /// The names of its steps. Requests that are written together count together, so a pipelined
+    /// list has none.
+    pub(crate) fn step_names(&self, method: &Method, pipeline: usize) -> Vec<String> {
+        match self {
+            Self::Scenario(scenario) => scenario.step_names().map(String::from).collect(),
+            Self::Urls(list) if pipeline == 1 => list.step_names(method),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What the user should hear about its files before the run.
+    pub(crate) fn note(&self) -> Option<String> {
+        if let Self::Urls(list) = self { list.note() } else { None }
+    }
+
     /// What it reads. Any argument of a script may be a file's name.
     pub(crate) fn files(&self) -> Vec<&Path> {
         match self {

@@ -32,18 +32,12 @@ impl Plan {
         if let Workload::Urls(list) = &self.workload {
             list.check_server(&self.target)?;
         }
-        let steps = || self.scenario().into_iter().flat_map(|scenario| scenario.step_names());
+        let steps = self.workload.step_names(&self.request.method(), self.pipeline);
         for requirement in &self.requirements {
-            if let Some(name) =
-                requirement.step.as_ref().filter(|name| steps().all(|step| step != *name))
-            {
-                let fix = match self.scenario() {
-                    Some(scenario) => format!(
-                        "{} has {}",
-                        scenario.path.display(),
-                        steps().collect::<Vec<_>>().join(", ")
-                    ),
-                    None => "only a --scenario has steps".into(),
+            if let Some(name) = requirement.step.as_ref().filter(|name| !steps.contains(name)) {
+                let fix = match self.workload.files().first().filter(|_| !steps.is_empty()) {
+                    Some(file) => format!("{} has {}", file.display(), steps.join(", ")),
+                    None => "only --scenario has steps, and --urls without --pipeline".into(),
                 };
                 return Err(PlanError::new(format!(
                     "--require '{requirement}' names an unknown step {name}: {fix}"
@@ -162,7 +156,7 @@ impl Plan {
             ),
             (
                 has_steps && (self.request.method.is_some() || self.request.body().is_some()),
-                "a scenario's steps have their own methods and bodies: drop -m, --body and --body-file",
+                "a scenario's steps have their own methods and bodies: drop -m, -F, --body and --body-file",
             ),
             (
                 self.source.expect.is_some() && (scripted || has_steps),

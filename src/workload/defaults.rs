@@ -3,7 +3,7 @@
 use http::Method;
 
 use crate::message::BatchWriter;
-use crate::plan::{Header, Plan};
+use crate::plan::{Header, Plan, multipart};
 
 pub struct RequestDefaults {
     /// What comes before the path. It is empty unless the request is for a proxy.
@@ -16,21 +16,29 @@ impl RequestDefaults {
     pub fn new(plan: &Plan) -> Self {
         let Plan { target, request, route, .. } = plan;
         let proxy = route.proxy.as_ref().filter(|_| plan.proxy_forwards());
-        let header = |name, value: &str| {
-            Header::new(name, value).expect("a host and base64 are valid values")
-        };
+        let header =
+            |name, value: &str| Header::new(name, value).expect("each is made of valid values");
         let defaults = [
             Some(header("Host", target.authority())),
             target.basic_auth().map(|value| header("Authorization", &value)),
             proxy
                 .and_then(|proxy| proxy.basic_auth())
                 .map(|value| header("Proxy-Authorization", &value)),
+            request.compressed.then(|| header("Accept-Encoding", "gzip, br, zstd")),
         ];
+        // As in curl, a type that -H gives gets the boundary too.
+        let form_type =
+            (!plan.source.form.is_empty()).then(|| match request.header("content-type") {
+                Some(own) => {
+                    header("Content-Type", &format!("{own}; boundary={}", *multipart::BOUNDARY))
+                }
+                None => header("Content-Type", &multipart::CONTENT_TYPE),
+            });
         let given = request.headers.iter().filter(|header| !header.is("content-length")).cloned();
         let close = request.no_keepalive.then(|| header("Connection", "close"));
 
         let mut headers: Vec<Header> = Vec::new();
-        for header in defaults.into_iter().flatten().chain(given).chain(close) {
+        for header in defaults.into_iter().flatten().chain(given).chain(form_type).chain(close) {
             match headers.iter_mut().find(|earlier| earlier.is(header.name())) {
                 Some(earlier) => *earlier = header,
                 None => headers.push(header),

@@ -22,6 +22,7 @@ pub struct UrlCycle {
     /// `-H` gave a `Content-Type`.
     has_type: bool,
     depth: u64,
+    steps: Vec<String>,
     shard: Shard,
     /// Shared by the workers, so that every entry gets its turn before any gets another.
     next: AtomicU64,
@@ -30,6 +31,7 @@ pub struct UrlCycle {
 impl UrlCycle {
     pub fn new(plan: &Plan, list: Arc<UrlList>) -> Self {
         Self {
+            steps: plan.workload.step_names(&plan.request.method(), plan.pipeline),
             list,
             base: plan.target.base_path().into(),
             defaults: RequestDefaults::new(plan),
@@ -48,6 +50,10 @@ impl Workload for Arc<UrlCycle> {
         let cycle = self.clone();
         Ok(Users::sharing(|| cycle, |cycle, _| cycle.clone()))
     }
+
+    fn steps(&self) -> Vec<&str> {
+        self.steps.iter().map(String::as_str).collect()
+    }
 }
 
 impl User for Arc<UrlCycle> {
@@ -56,11 +62,13 @@ impl User for Arc<UrlCycle> {
         let first =
             self.shard.number_in_batches(self.next.fetch_add(self.depth, Relaxed), self.depth);
         let mut writer = BatchWriter::with_capacity(USUAL_HEAD, self.defaults.headers.len());
+        let mut step = None;
         for number in first..first + self.depth {
-            let (path, is_whole, own) = self.list.entry(number);
+            let (path, entry, own) = self.list.entry(number);
+            step = (!self.steps.is_empty()).then_some(entry.step.into());
             // The entry's own kind of body yields to a -H, as it does in siege.
             let own_headers = &own.headers[usize::from(own.implies_type && self.has_type)..];
-            let base = if is_whole { "" } else { &self.base };
+            let base = if entry.is_whole { "" } else { &self.base };
             self.defaults.write(
                 &mut writer,
                 own.method.as_ref().unwrap_or(&self.method),
@@ -69,6 +77,8 @@ impl User for Arc<UrlCycle> {
                 own.body.as_deref().or(self.body.as_deref()),
             );
         }
-        Some(Rc::new(writer.finish()))
+        let mut batch = writer.finish();
+        batch.step = step;
+        Some(Rc::new(batch))
     }
 }

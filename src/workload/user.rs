@@ -95,6 +95,8 @@ pub enum Action {
     },
     /// It thinks for this long, which never counts as latency, and is then asked again.
     Sleep(Duration),
+    /// It waits for this long without thinking, and is then asked again.
+    Wait(Duration),
     Done,
 }
 

@@ -239,3 +239,22 @@ fn seconds_arrive_during_the_run() {
         assert_seconds_are_live(&site.throng("cluster --shards 2"), &server(|_| Response::ok()))
     });
 }
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn the_files_of_a_multipart_body_reach_the_shards_under_their_names() {
+    let (folder, server) = (Folder::new(), Server::always(Response::ok()));
+    let field = format!("f=@{}", folder.write("a b.png", "pixels"));
+    let steps = format!("[[step]]\npath='/'\nmultipart={{ f.file='a b.png', p='{SECRET}' }}");
+    let scenario = folder.write("s.toml", steps);
+    for flags in [&["-F", &field, "-F", &format!("p={SECRET}")][..], &["--scenario", &scenario]] {
+        let command = throng("cluster --engine mpi --shards 2 -c 2 -n 2").args(flags);
+        let command = command.env("OMPI_ALLOW_RUN_AS_ROOT", "1");
+        let run = command.env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1").arg(server.url()).json();
+        assert!(!run.all_ok(2).stdout.contains(SECRET), "{run}");
+    }
+    let upload = "filename=\"a b.png\"\r\nContent-Type: image/png\r\n\r\npixels\r\n";
+    let seen = server.seen();
+    let bodies = seen.requests.iter().map(|request| String::from_utf8_lossy(&request.body));
+    assert_eq!(bodies.filter(|body| body.contains(upload) && body.contains(SECRET)).count(), 4);
+}

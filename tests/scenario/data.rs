@@ -75,3 +75,28 @@ fn rows_that_are_used_twice_are_noted() {
         run.exits(0).says(note.unwrap_or_default());
     }
 }
+
+#[test]
+fn columns_and_separator_describe_a_file_without_a_header() {
+    let script = |keys: &str, rows: &str| {
+        let text = format!(
+            "[[step]]\npath='/{{{{d.a}}}}/{{{{d.b}}}}'\n[data.d]\nfile='d'\nper='iteration'\n"
+        );
+        Script::new(&(text + keys)).with("d", rows)
+    };
+    for (keys, rows) in [
+        ("columns=['A','b']", "\u{feff}\"1,5\",x\r\n\r\n2,y"),
+        ("columns=['a','b']", "a;B\n1,5;x\n2;y\n"),
+        ("columns=['a','b','']", "1,5;x;\n2;y;z\n"),
+        ("columns=['a','b']\nseparator=':'", "1,5:x\n2:y\n"),
+        ("separator='|'", "a|b\n1,5|x\n2|y\n"),
+        ("columns=['a','b']\nseparator='\\t'", "1,5\tx\n2\ty\n"),
+    ] {
+        assert_eq!(paths(&script(keys, rows).sends("-c 1 -n 2")), ["/1%2C5/x", "/2/y"], "{rows}");
+    }
+    let run =
+        script("columns=['a','b']", "1|x\n").on(&Server::always(Response::ok()), "-n 1").run();
+    run.refuses("d:1: it has 1 cells and columns has 2").says("separator");
+    let titled = script("columns=['a','b','c']", "Users in May,,\n1,2,3\n");
+    titled.on(&Server::always(Response::ok()), "-n 1").run().refuses("d:1: it looks like a title");
+}

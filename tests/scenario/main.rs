@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access_log;
 mod api;
 mod browser;
 mod checks;
@@ -11,6 +12,9 @@ mod data;
 mod flow;
 mod memory;
 mod mistakes;
+mod multipart;
+mod servers;
+mod sessions;
 mod templates;
 mod urls;
 mod users;

@@ -69,3 +69,36 @@ fn spare_users_do_not_take_each_step_together() {
         run.steps
     );
 }
+
+/// A run of 200 users with these steps, against a server that takes 1 ms.
+fn thinking(steps: &str, duration_ms: u64) -> Outcome {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, steps).unwrap();
+    let mut plan = Plan { seed: Some(7), ..plan(200, duration_ms) };
+    plan.source.scenario = Some(file.path().into());
+    simulate(plan.load().unwrap(), |_| ok_after(1))
+}
+
+fn arrivals_in_each(part_ms: u128, run: &Outcome) -> Vec<usize> {
+    let parts =
+        run.arrivals.chunk_by(|a, b| a.at.as_millis() / part_ms == b.at.as_millis() / part_ms);
+    parts.map(<[Arrival]>::len).collect()
+}
+
+#[test]
+fn users_who_think_spread_over_the_think_time_from_the_start() {
+    let run = thinking("[[step]]\npath='/'\nthink='1s'", 3000);
+    let tenths = arrivals_in_each(100, &run);
+    assert!(tenths.len() == 30 && tenths.iter().all(|it| (18..=22).contains(it)), "{tenths:?}");
+    let think = run.histograms.think_ns.as_ref().unwrap();
+    assert_eq!((think.min, think.max), (1_000_000_000, 1_000_000_000));
+}
+
+#[test]
+fn users_spread_over_a_whole_iteration_and_a_seed_repeats_it() {
+    let steps = "[[step]]\npath='/a'\nthink='1s'\n[[step]]\npath='/b'\nthink='2900ms..3100ms'";
+    let [first, second] = [0, 1].map(|_| thinking(steps, 8000));
+    let halves = arrivals_in_each(500, &first);
+    assert!(halves[2..].iter().all(|it| (42..=58).contains(it)), "{halves:?}");
+    assert!(first.arrivals.iter().map(|it| it.at).eq(second.arrivals.iter().map(|it| it.at)));
+}

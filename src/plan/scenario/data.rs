@@ -26,6 +26,14 @@ const TOTALS: [&str; 10] = [
     "suma",
 ];
 
+/// What a scenario says of a file, where the file does not show it.
+#[derive(Default)]
+pub struct Layout {
+    /// The file has no header row.
+    pub columns: Option<Vec<String>>,
+    pub separator: Option<u8>,
+}
+
 pub struct Rows {
     /// In lower case.
     columns: Vec<String>,
@@ -35,20 +43,20 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub fn load(path: &Path) -> Result<Self, PlanError> {
+    pub fn load(path: &Path, layout: &Layout) -> Result<Self, PlanError> {
         // A line end within a cell is sent, and must not depend on the system that saved it.
         let mut text = read_text(path, LARGEST_FILE)?;
         if text.contains('\r') {
             text = text.replace("\r\n", "\n");
         }
-        Self::parse(&text).map_err(|(line, problem)| at_line(path, line, problem))
+        Self::parse(&text, layout).map_err(|(line, problem)| at_line(path, line, problem))
     }
 
-    fn parse(text: &str) -> Result<Self, (usize, String)> {
+    fn parse(text: &str, layout: &Layout) -> Result<Self, (usize, String)> {
         let mut lines = text
             .split(['\n', '\r'])
             .filter(|line| !line.trim_matches([' ', ',', ';', '\t', '"']).is_empty());
-        let first = lines.next().ok_or((1, "it is empty: add a header and a row".into()))?;
+        let first = lines.next().ok_or((1, "it is empty: add rows".into()))?;
         // Excel's way to name the delimiter.
         let named =
             first.trim_matches('"').strip_prefix("sep=").and_then(|rest| rest.bytes().next());
@@ -56,8 +64,8 @@ impl Rows {
             if named.is_some() { lines.next().unwrap_or(&text[text.len()..]) } else { first };
         let start = header.as_ptr().addr() - text.as_ptr().addr();
         let line_at = |offset| line_of(text.as_bytes(), offset);
-        let delimiter = named
-            .map_or_else(|| delimiter_of(header), Ok)
+        let delimiter = (layout.separator.or(named))
+            .map_or_else(|| delimiter_of(header, layout), Ok)
             .map_err(|problem| (line_at(start), problem))?;
 
         let body = &text.as_bytes()[start..];
@@ -84,19 +92,22 @@ impl Rows {
         next(&mut record)?;
         // Spaces around the names mean that they are layout, around the values too.
         let padded = record.iter().skip(1).any(|name| name.starts_with(b" "));
-        let mut columns: Vec<_> =
-            record.iter().map(|name| String::from_utf8_lossy(name).trim().to_lowercase()).collect();
-        while columns.pop_if(|name| name.is_empty()).is_some() {}
+        let header = record.iter().map(|name| String::from_utf8_lossy(name).into()).collect();
+        let names: &Vec<String> = layout.columns.as_ref().unwrap_or(&header);
+        let mut columns = Vec::from_iter(names.iter().map(|name| name.trim().to_lowercase()));
+        while layout.columns.is_none() && columns.pop_if(|name| name.is_empty()).is_some() {}
 
         let mut rows = Self { columns, cells: Vec::with_capacity(body.len()), bounds: vec![0] };
         let width = rows.columns.len();
-        let (mut last, mut full_rows) = (ByteRecord::new(), 0);
-        while next(&mut record)? {
+        let (mut last, mut full_rows, mut lone_rows_on_top) = (ByteRecord::new(), 0, 0);
+        let mut starts_with_data = layout.columns.is_some() && !rows.is_header(&record);
+        while std::mem::take(&mut starts_with_data) || next(&mut record)? {
             if record.iter().all(is_blank) {
                 continue;
             }
             let filled = record.iter().filter(|cell| !is_blank(cell)).count();
             full_rows += usize::from(filled > 1);
+            lone_rows_on_top += usize::from(full_rows == 0);
             if width > 1 && rows.is_header(&record) {
                 return Err((line_of_row(&record), "it repeats the header: remove it".into()));
             }
@@ -110,8 +121,14 @@ impl Rows {
                 return Err((line_of_row(&record), NOT_DATA.into()));
             }
             if record.len() < width || !record.iter().skip(width).all(is_blank) {
+                let fix = match layout.columns {
+                    Some(_) => format!("columns has {width}: name every column, check separator"),
+                    None => format!(
+                        "the header {width}: make the header the first row, with no title above it"
+                    ),
+                };
                 let problem = format!(
-                    "it has {} cells and the header {width}: make the header the first row, with no title above it, and put quotes around a cell that holds the delimiter",
+                    "it has {} cells and {fix}, and put quotes around a cell that holds the delimiter",
                     record.len()
                 );
                 return Err((line_of_row(&record), problem));
@@ -124,6 +141,14 @@ impl Rows {
         }
         if rows.cells.is_empty() {
             return Err((line_at(start), "it has a header and no rows: add one".into()));
+        }
+        // Without a header row, nothing else tells a title from data.
+        let has_title = (1..=full_rows).contains(&lone_rows_on_top)
+            && lone_rows_on_top + full_rows == rows.count();
+        if layout.columns.is_some() && width > 2 && has_title {
+            let problem =
+                "it looks like a title, and would be sent as data: remove it, or move it down";
+            return Err((line_at(start), problem.into()));
         }
         // A footer in any language fills one cell, under rows that all fill more.
         let filled = last.iter().filter(|cell| !is_blank(cell)).count();
@@ -199,19 +224,20 @@ fn has_stray_quote(written: &[u8], cells: usize, delimiter: u8) -> bool {
     cells > 1 && lines.clone().count() > 1 && lines.all(is_row)
 }
 
-fn delimiter_of(header: &str) -> Result<u8, String> {
-    let unquoted: String = header.split('"').step_by(2).collect();
-    let used: Vec<u8> = [b'\t', b';', b',']
-        .into_iter()
-        .filter(|delimiter| unquoted.as_bytes().contains(delimiter))
-        .collect();
+fn delimiter_of(first_row: &str, layout: &Layout) -> Result<u8, String> {
+    let unquoted: String = first_row.split('"').step_by(2).collect();
+    let cells = |delimiter: &u8| unquoted.bytes().filter(|byte| byte == delimiter).count() + 1;
+    let mut used = Vec::from_iter([b'\t', b';', b','].into_iter().filter(|it| cells(it) > 1));
+    // Data holds more stray signs than a header does, but the number of its columns is known.
+    let width = layout.columns.as_ref().map(Vec::len);
+    if used.iter().any(|it| Some(cells(it)) == width) {
+        used.retain(|it| Some(cells(it)) == width);
+    }
     match used[..] {
         [] => Ok(NO_DELIMITER),
         [only] | [only @ b'\t', ..] => Ok(only),
-        _ => Err(
-            "the header has both commas and semicolons: put quotes around the names that hold one"
-                .into(),
-        ),
+        _ => Err("the first row has both commas and semicolons: name the right one with separator"
+            .into()),
     }
 }
 
@@ -220,7 +246,7 @@ mod tests {
     use super::*;
 
     fn table(text: &str) -> Vec<Vec<String>> {
-        let rows = Rows::parse(text).unwrap();
+        let rows = Rows::parse(text, &Layout::default()).unwrap();
         let row = |row| {
             (0..rows.columns.len())
                 .map(|column| String::from_utf8_lossy(rows.cell(row, column)).into())
@@ -274,7 +300,11 @@ mod tests {
             ("", 1),
             ("sep=;\n", 2),
         ] {
-            assert_eq!(Rows::parse(text).err().map(|(line, _)| line), Some(line), "{text:?}");
+            assert_eq!(
+                Rows::parse(text, &Layout::default()).err().map(|(line, _)| line),
+                Some(line),
+                "{text:?}"
+            );
         }
     }
 }

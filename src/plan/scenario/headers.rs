@@ -8,7 +8,7 @@ use crate::plan::{Header, PlanError};
 type Templates = Vec<(String, Template)>;
 
 impl Scenario {
-    /// Compiles `headers`. It also gives every environment variable that they or the steps name.
+    /// Compiles `headers`. It also gives every environment variable that they or the file name.
     pub(crate) fn common_headers(
         &self,
         headers: &[Header],

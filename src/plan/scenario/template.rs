@@ -1,6 +1,6 @@
 //! Text with `{{ placeholders }}`, each of which knows how its value is escaped.
 
-use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_encode, percent_encode_byte};
 
 use crate::plan::Header;
 use crate::plan::redact::suggests_credential;
@@ -10,15 +10,17 @@ const PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'#').add(b'<').add(b'
 const COOKIE: &AsciiSet = &CONTROLS.add(b';');
 const LONGEST_RANDOM_TEXT: usize = 1 << 20;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Template(pub Vec<Piece>);
 
+#[derive(Clone)]
 pub enum Piece {
     Text(Vec<u8>),
     Placeholder(Placeholder, Escape),
 }
 
 /// Where a placeholder's value comes from.
+#[derive(Clone)]
 pub enum Placeholder {
     Variable(usize),
     Column {
@@ -46,6 +48,8 @@ pub enum Escape {
     Header,
     /// One cookie's value.
     Cookie,
+    /// A name or a file's name in a multipart body, as browsers write it.
+    PartName,
     /// Within a JSON string.
     JsonText,
     /// A JSON number, `true` or `false` if it is one, and a string otherwise.
@@ -71,6 +75,10 @@ impl Escape {
             Self::Component => encode(value, COMPONENT),
             Self::Path => encode(value, PATH),
             Self::Cookie => encode(value, COOKIE),
+            Self::PartName => value.iter().for_each(|byte| match byte {
+                b'"' | b'\r' | b'\n' => out.extend(percent_encode_byte(*byte).bytes()),
+                other => out.push(*other),
+            }),
             Self::Header if value.iter().any(|byte| byte.is_ascii_control() && *byte != b'\t') => {
                 encode(value, CONTROLS)
             }
@@ -105,6 +113,23 @@ pub struct BadPlaceholder {
 pub type Resolver<'a> = &'a dyn Fn(&str) -> Result<Placeholder, String>;
 
 impl Template {
+    pub fn of_text(text: &str, escape: Escape) -> Self {
+        let mut template = Self::default();
+        template.push_text(text, escape);
+        template
+    }
+
+    /// Its text, if that is the same for every user. Nothing in it is escaped.
+    pub fn constant(&self) -> Option<Vec<u8>> {
+        let pieces = self.0.iter().map(|piece| match piece {
+            Piece::Text(text) | Piece::Placeholder(Placeholder::Environment(text), _) => {
+                Some(&text[..])
+            }
+            Piece::Placeholder(..) => None,
+        });
+        Some(pieces.collect::<Option<Vec<_>>>()?.concat())
+    }
+
     pub fn push_text(&mut self, text: &str, escape: Escape) {
         if !matches!(self.0.last(), Some(Piece::Text(_))) {
             self.0.push(Piece::Text(Vec::new()));

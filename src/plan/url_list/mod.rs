@@ -1,7 +1,9 @@
 //! A list of URLs, paths or requests to cycle through.
 
+mod access_log;
 mod line;
 mod read;
+mod steps;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -23,13 +25,19 @@ pub struct UrlList {
     entries: Vec<Entry>,
     requests: Vec<ListedRequest>,
     body_files: BTreeMap<PathBuf, Bytes>,
+    /// For each URL with figures of its own, an entry that has it.
+    step_entries: Vec<usize>,
+    /// The lines of an access log that are not sent.
+    left_out: usize,
 }
 
-struct Entry {
+pub(crate) struct Entry {
     /// Where its path ends in `paths`.
     end: u32,
     /// It was a whole URL, so its path does not continue the run's.
-    is_whole: bool,
+    pub is_whole: bool,
+    /// The step whose figures it counts in.
+    pub step: u8,
     /// An index into `requests`.
     request: u32,
 }
@@ -55,6 +63,15 @@ impl UrlList {
         self.server.as_ref()?.0.with_path("/").ok()
     }
 
+    /// What a user should hear before the run, if it is an access log that is not sent whole.
+    pub(crate) fn note(&self) -> Option<String> {
+        let (sent, others) = (self.entries.len(), self.left_out);
+        let lines = if others == 1 { "line" } else { "lines" };
+        (others > 0).then(|| {
+            format!("the access log has GET or HEAD requests on {sent} of its lines; left out {others} other {lines}")
+        })
+    }
+
     pub(super) fn check_server(&self, target: &Target) -> Result<(), PlanError> {
         match &self.server {
             Some((first, line)) if !first.is_same_server(target) => Err(at_line(
@@ -70,12 +87,16 @@ impl UrlList {
         self.entries.len()
     }
 
-    /// Entry `number` of the endless cycle: its path, whether it was a whole URL, and its request.
-    pub(crate) fn entry(&self, number: u64) -> (&[u8], bool, &ListedRequest) {
+    /// Entry `number` of the endless cycle: its path, the entry itself, and its request.
+    pub(crate) fn entry(&self, number: u64) -> (&[u8], &Entry, &ListedRequest) {
         let index = (number % self.entries.len() as u64) as usize;
         let start = index.checked_sub(1).map_or(0, |previous| self.entries[previous].end);
-        let Entry { end, is_whole, request } = self.entries[index];
-        (&self.paths[start as usize..end as usize], is_whole, &self.requests[request as usize])
+        let entry = &self.entries[index];
+        (
+            &self.paths[start as usize..entry.end as usize],
+            entry,
+            &self.requests[entry.request as usize],
+        )
     }
 }
 

@@ -9,8 +9,8 @@ use http::Method;
 use regex::{Captures, Regex};
 
 use super::line::{self, Body};
-use super::{Entry, ListedRequest, UrlList};
-use crate::plan::text_file::{at_line, read_bytes, read_text};
+use super::{Entry, ListedRequest, UrlList, access_log};
+use crate::plan::text_file::{at_line, read_bytes, read_lossy};
 use crate::plan::{Escape, Header, PlanError, RequestSpec, Target};
 
 const LARGEST_FILE: u64 = 1 << 30;
@@ -42,24 +42,49 @@ impl UrlList {
                 entries: Vec::new(),
                 requests: Vec::new(),
                 body_files: BTreeMap::new(),
+                step_entries: Vec::new(),
+                left_out: 0,
             },
             anywhere: "localhost".parse()?,
             variables: HashMap::new(),
             bare: HashMap::new(),
             is_open: false,
         };
-        let text = read_text(path, LARGEST_FILE)?;
-        for (line, number) in text.lines().flat_map(|line| line.split('\r')).zip(1..) {
-            reader.take(line.trim(), number).map_err(|problem| at_line(path, number, problem))?;
+        // A log may hold any bytes that a client sent, so only a list has to be UTF-8.
+        let (text, is_damaged) = read_lossy(path, LARGEST_FILE)?;
+        let lines = || text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+        let is_log = access_log::is_among(lines());
+        for (line, number) in lines().zip(1..) {
+            let taken = if is_log {
+                reader.take_logged(line)
+            } else if is_damaged && line.contains(char::REPLACEMENT_CHARACTER) {
+                Err(PlanError::new("it is not UTF-8 text: unpack it, or save it as UTF-8"))
+            } else {
+                reader.take(line, number)
+            };
+            taken.map_err(|problem| at_line(path, number, problem))?;
         }
         if reader.list.entries.is_empty() {
-            return Err(at_line(path, 1, "it is empty: give one URL or path a line"));
+            let problem = match is_log {
+                true => "this access log has no GET or HEAD request: give one that has",
+                false => "it is empty: give one URL or path a line",
+            };
+            return Err(at_line(path, 1, problem));
         }
+        reader.list.choose_steps();
         Ok(reader.list)
     }
 }
 
 impl Reader {
+    fn take_logged(&mut self, line: &str) -> Result<(), PlanError> {
+        let Some(method) = access_log::request(line, &mut self.list.paths) else {
+            self.list.left_out += usize::from(!line.is_empty());
+            return Ok(());
+        };
+        self.end_entry(Some(method), false)
+    }
+
     fn take(&mut self, line: &str, number: usize) -> Result<(), PlanError> {
         self.is_open &= !line.is_empty();
         if line.is_empty() || line.starts_with('#') {
@@ -96,13 +121,7 @@ impl Reader {
             return Err(PlanError::new("CONNECT gets no reply to time: remove this line"));
         }
         let is_whole = self.add_path(&request.url, number)?;
-        let UrlList { paths, entries, requests, .. } = &mut self.list;
-        let bare = *self.bare.entry(request.method).or_insert_with_key(|method| {
-            requests.push(ListedRequest { method: method.clone(), ..ListedRequest::default() });
-            requests.len() as u32 - 1
-        });
-        entries.push(Entry { end: paths.len() as u32, is_whole, request: bare });
-
+        self.end_entry(request.method, is_whole)?;
         self.is_open = request.continues;
         if let Some(kind) = request.implied_type {
             self.add_header(Header::new("Content-Type", kind)?)?;
@@ -113,6 +132,20 @@ impl Reader {
             self.last_request().body = Some(body);
         }
         request.headers.into_iter().try_for_each(|header| self.add_header(header))
+    }
+
+    /// Makes an entry of the path that was added last.
+    fn end_entry(&mut self, method: Option<Method>, is_whole: bool) -> Result<(), PlanError> {
+        if self.list.paths.len() as u64 > LARGEST_FILE {
+            return Err(PlanError::new("the paths up to here are over 1 GiB: use a shorter list"));
+        }
+        let UrlList { paths, entries, requests, .. } = &mut self.list;
+        let bare = *self.bare.entry(method).or_insert_with_key(|method| {
+            requests.push(ListedRequest { method: method.clone(), ..ListedRequest::default() });
+            requests.len() as u32 - 1
+        });
+        entries.push(Entry { end: paths.len() as u32, is_whole, step: 0, request: bare });
+        Ok(())
     }
 
     /// Says whether `url` is a whole URL.
@@ -134,9 +167,6 @@ impl Reader {
         }
         let target = if is_whole { url.parse()? } else { self.anywhere.with_path(url)? };
         Escape::Path.write(target.path().as_bytes(), &mut self.list.paths);
-        if self.list.paths.len() as u64 > LARGEST_FILE {
-            return Err(PlanError::new("the paths up to here are over 1 GiB: use a shorter list"));
-        }
         if is_whole {
             let (first, _) = self.list.server.get_or_insert_with(|| (target.clone(), number));
             if !target.is_same_server(first) {

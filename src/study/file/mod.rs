@@ -13,7 +13,7 @@ use toml::de::DeTable;
 use super::{Case, Slot, Study, StudyError, Target};
 use crate::plan::text_file::{at_line, check_is_name, line_of, read_bytes, read_toml, toml_error};
 use crate::plan::units::{parse_duration, parse_number, parse_size};
-use crate::plan::{Flag, Plan, PlanError, Settings};
+use crate::plan::{Flag, FormField, Plan, PlanError, Settings};
 use matrix::Matrix;
 use table::{Entry, Mistake, Table};
 
@@ -182,6 +182,9 @@ impl StudyFile {
             let mut values = match entry.key.as_str() {
                 "headers" => entry.header_lines()?,
                 "expect" => vec![entry.inline_table()?],
+                "form" => (entry.texts()?.iter())
+                    .map(|field| self.form_field(field).map_err(|why| entry.mistake(why)))
+                    .collect::<Result<_, _>>()?,
                 _ => entry.texts()?,
             };
             if let ([name], true) = (&mut values[..], flag.is_file() || key == "unix_socket") {
@@ -210,6 +213,11 @@ impl StudyFile {
             self.beside(program, true)?;
         }
         Ok(script.into())
+    }
+
+    fn form_field(&mut self, text: &str) -> Result<String, String> {
+        let field = text.parse::<FormField>().map_err(|why| why.to_string())?;
+        field.relocated(|file| self.beside(&file.to_string_lossy(), true))
     }
 
     fn beside(&mut self, name: &str, is_input: bool) -> Result<PathBuf, String> {

@@ -10,11 +10,13 @@ use crate::message::{Reply, decompress};
 use crate::metrics::Rejection;
 use crate::plan::{Extractor, Step};
 
+/// `cookie` gives the value of one of the user's cookies.
 pub fn check(
     shared: &Shared,
     step: &Step,
     reply: &Reply,
     values: &mut Values,
+    cookie: impl Fn(&str) -> Option<Vec<u8>>,
 ) -> Result<(), Rejection> {
     let expect = &step.expect;
     if expect.statuses.is_empty() {
@@ -28,6 +30,13 @@ pub fn check(
     if let Some(text) = &expect.body_contains {
         memchr::memmem::find(&body, &values.filled(shared, text)).ok_or(Rejection::BodyText)?;
     }
+    if let Some(text) = &expect.body_lacks {
+        // A value that turned out empty forbids nothing.
+        let text = values.filled(shared, text);
+        if !text.is_empty() && memchr::memmem::find(&body, &text).is_some() {
+            return Err(Rejection::ForbiddenText);
+        }
+    }
     for (pointer, template) in &expect.json {
         let expected = values.filled(shared, template);
         let found = pointer::find(&body, pointer).ok_or(Rejection::JsonValue)?.as_bytes();
@@ -39,8 +48,11 @@ pub fn check(
         }
     }
     // All or none: values of two different replies must not be sent together.
-    let extracted: Option<Vec<_>> =
-        step.extract.iter().map(|(_, extractor)| extract(extractor, reply, &body)).collect();
+    let extracted: Option<Vec<_>> = step
+        .extract
+        .iter()
+        .map(|(_, extractor)| extract(extractor, reply, &body, &cookie))
+        .collect();
     for ((variable, _), value) in
         step.extract.iter().zip(extracted.ok_or(Rejection::NothingToExtract)?)
     {
@@ -51,9 +63,15 @@ pub fn check(
     Ok(())
 }
 
-fn extract<'a>(extractor: &Extractor, reply: &'a Reply, body: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+fn extract<'a>(
+    extractor: &Extractor,
+    reply: &'a Reply,
+    body: &'a [u8],
+    cookie: impl Fn(&str) -> Option<Vec<u8>>,
+) -> Option<Cow<'a, [u8]>> {
     Some(match extractor {
         Extractor::Header(name) => reply.header_values(name.as_str()).next()?.into(),
+        Extractor::Cookie(name) => cookie(name)?.into(),
         Extractor::Regex(regex) => {
             let groups = regex.captures(body)?;
             groups.iter().skip(1).flatten().next().or(groups.get(0))?.as_bytes().into()

@@ -1,9 +1,11 @@
-//! One user's cookies, by RFC 6265 and within a browser's limits.
+//! One user's cookies, by RFC 6265 and within a browser's limits. Unlike a browser, it keeps a
+//! cookie without `Domain` from the other ports and schemes of its host.
 
 use std::cmp::Reverse;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use cookie_store::{Cookie, CookieExpiration};
+use cookie_store::{Cookie, CookieDomain, CookieExpiration};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
 /// Chrome and Firefox keep this many cookies for one site.
@@ -21,8 +23,16 @@ pub struct CookieJar {
 
 struct Stored {
     cookie: Cookie<'static>,
+    /// The one origin that gets it, unless it names a domain.
+    origin: Option<usize>,
     created: u64,
     last_used: u64,
+}
+
+impl Stored {
+    fn is_for(&self, origin: usize) -> bool {
+        self.origin.is_none_or(|own| own == origin)
+    }
 }
 
 impl CookieJar {
@@ -31,11 +41,13 @@ impl CookieJar {
     }
 
     /// The value of the `Cookie` header for a request to `url`.
-    pub fn header(&mut self, url: &Url) -> Vec<u8> {
+    pub fn header(&mut self, origin: usize, url: &Url) -> Vec<u8> {
         self.clock += 1;
         self.cookies.retain(|stored| !stored.cookie.is_expired());
         let mut header = Vec::new();
-        for Stored { cookie, last_used, .. } in &mut self.cookies {
+        for Stored { cookie, last_used, .. } in
+            self.cookies.iter_mut().filter(|it| it.is_for(origin))
+        {
             if cookie.matches(url) {
                 *last_used = self.clock;
                 let separator = if header.is_empty() { "" } else { "; " };
@@ -47,8 +59,18 @@ impl CookieJar {
         header
     }
 
+    /// A cookie's value as a page's script would use it: without quotes or percent-encoding. Of
+    /// several with this name, one that goes to `url` comes first.
+    pub fn value(&self, name: &str, origin: usize, url: &Url) -> Option<Vec<u8>> {
+        let cookies = self.cookies.iter().filter(|it| it.is_for(origin)).map(|it| &it.cookie);
+        let named =
+            cookies.filter(|it| it.name() == name && it.domain.matches(url) && !it.is_expired());
+        let cookie = named.min_by_key(|cookie| !cookie.matches(url))?;
+        Some(percent_decode_str(cookie.value_trimmed()).collect())
+    }
+
     /// Takes a `Set-Cookie` value. One that is malformed or for another site is ignored.
-    pub fn store(&mut self, line: &str, url: &Url) {
+    pub fn store(&mut self, line: &str, origin: usize, url: &Url) {
         let Ok(mut cookie) = Cookie::parse(line.to_owned(), url) else { return };
         if line.contains(['\r', '\n'])
             || cookie.name().len() + cookie.value().len() > LONGEST_COOKIE
@@ -60,8 +82,10 @@ impl CookieJar {
             cookie.expires = expiry(line);
         }
         self.clock += 1;
-        let replaced = self.cookies.iter().position(|Stored { cookie: old, .. }| {
-            old.name() == cookie.name()
+        let own = matches!(cookie.domain, CookieDomain::HostOnly(_)).then_some(origin);
+        let replaced = self.cookies.iter().position(|stored @ Stored { cookie: old, .. }| {
+            stored.is_for(origin)
+                && old.name() == cookie.name()
                 && *old.path == *cookie.path
                 && old.domain.as_cow() == cookie.domain.as_cow()
         });
@@ -75,7 +99,7 @@ impl CookieJar {
         {
             self.cookies.remove(least_recently_used);
         }
-        self.cookies.push(Stored { cookie, created, last_used: self.clock });
+        self.cookies.push(Stored { cookie, origin: own, created, last_used: self.clock });
         self.cookies.sort_by_key(|stored| (Reverse(stored.cookie.path.len()), stored.created));
     }
 }

@@ -48,6 +48,10 @@ impl Workload for Expecting {
     fn sample(&self) -> Option<&Batch> {
         self.requests.sample()
     }
+
+    fn steps(&self) -> Vec<&str> {
+        self.requests.steps()
+    }
 }
 
 struct Checker {
@@ -71,6 +75,8 @@ impl User for Checker {
     }
 
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
-        checks::check(&self.shared, &self.shared.scenario.steps[0], reply, &mut self.values)
+        checks::check(&self.shared, &self.shared.scenario.steps[0], reply, &mut self.values, |_| {
+            None
+        })
     }
 }

@@ -4,6 +4,7 @@ mod checks;
 mod cookies;
 mod dry_run;
 mod expecting;
+mod origin;
 mod pointer;
 mod request;
 mod shared;
@@ -18,6 +19,7 @@ pub use shared::Shared;
 use user::VirtualUser;
 
 use super::user::{Users, Workload, WorkloadError};
+use crate::plan::Target;
 use crate::results::{PlayedRequest, Warning, WarningCode};
 
 impl Workload for Arc<Shared> {
@@ -27,6 +29,10 @@ impl Workload for Arc<Shared> {
             || shared,
             |shared, number| VirtualUser::new(shared.clone(), number as u64),
         ))
+    }
+
+    fn other_origins(&self) -> Vec<Target> {
+        self.origins[1..].iter().map(|origin| origin.target.clone()).collect()
     }
 
     fn steps(&self) -> Vec<&str> {

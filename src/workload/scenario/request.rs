@@ -17,14 +17,17 @@ const BODY_HEADERS: [&str; 4] =
 #[derive(Default)]
 pub struct Request {
     method: Method,
+    origin: usize,
     /// With the base, and the query.
     path: Vec<u8>,
     /// They leave out `Cookie` and `Content-Length`.
     headers: Fields,
-    /// The `Cookie` values of the step or of `-H`, which follow the jar's.
+    /// The `Cookie` values of the step or the shared headers, which follow the jar's.
     own_cookies: Vec<u8>,
     filled_body: Vec<u8>,
     has_body: bool,
+    /// A redirect has turned it into a plain GET.
+    is_plain_get: bool,
     jar: CookieJar,
 }
 
@@ -36,7 +39,8 @@ impl Request {
         values: &mut Values,
         mut masked_path: Option<&mut Vec<u8>>,
     ) {
-        self.method = step.method.clone();
+        (self.method, self.origin) = (step.method.clone(), shared.origin_of(step));
+        self.is_plain_get = false;
         values.fill(shared, &step.path, &mut self.path, masked_path.as_deref_mut());
         for path in masked_path.into_iter().chain([&mut self.path]) {
             anchor(shared, step, path);
@@ -49,16 +53,19 @@ impl Request {
     }
 
     fn fill_headers(&mut self, shared: &Shared, step: &Step, values: &mut Values) {
-        let is_own =
-            |name: &str| step.headers.iter().any(|(own, _)| own.eq_ignore_ascii_case(name));
+        // After a redirect to another server, only what describes the body is left of the step's.
+        let is_at_home = self.origin == shared.origin_of(step);
+        let own = step.headers.iter().filter(|(name, _)| is_at_home || is_of_body(name.as_bytes()));
+        let is_own = |name: &str| own.clone().any(|(own, _)| own.eq_ignore_ascii_case(name));
         // A step's kind of body says more than a -H for all steps.
         let content_type = step.content_type.filter(|_| !is_own("content-type"));
-        let common = shared.headers.iter().filter(|(name, _)| {
+        let common = shared.origins[self.origin].headers.iter().filter(|(name, _)| {
             !(is_own(name) || content_type.is_some() && name.eq_ignore_ascii_case("content-type"))
         });
-        for (name, template) in common.chain(&step.headers) {
-            // A -H with a token is left out until a step has extracted that token.
-            if !values.are_set(template.variables()) {
+        for (name, template) in common.chain(own.clone()) {
+            // A shared header with a token is left out until a step has extracted that token.
+            let is_stale = || template.variables().any(|variable| step.unset.contains(&variable));
+            if !values.are_set(template.variables()) || step.once && is_stale() {
                 continue;
             }
             if name.eq_ignore_ascii_case("cookie") {
@@ -90,8 +97,11 @@ impl Request {
 
     pub fn batch(&mut self, shared: &Shared, step: &Step, index: usize) -> Batch {
         // Most APIs set no cookie, and then no URL is ever parsed.
-        let mut cookies =
-            if self.jar.is_empty() { Vec::new() } else { self.jar.header(&self.url(shared)) };
+        let mut cookies = if self.jar.is_empty() {
+            Vec::new()
+        } else {
+            self.jar.header(self.origin, &self.url(shared))
+        };
         if !self.own_cookies.is_empty() {
             separate_cookies(&mut cookies);
             cookies.extend_from_slice(&self.own_cookies);
@@ -103,7 +113,7 @@ impl Request {
         let (count, bytes) = self.headers.size();
         let bytes = bytes + self.path.len() + cookies.len() + body.map_or(0, <[u8]>::len);
         let mut writer = BatchWriter::with_capacity(bytes, count + 2);
-        writer.begin(&self.method, &[shared.defaults.prefix.as_bytes(), &self.path]);
+        writer.begin(&self.method, &[shared.origins[self.origin].prefix.as_bytes(), &self.path]);
         self.headers.iter().for_each(|(name, value)| writer.header(name, value));
         if !cookies.is_empty() {
             writer.header(b"Cookie", &cookies);
@@ -113,13 +123,14 @@ impl Request {
         let mut batch = writer.finish();
         let reads_body = step.reads_body() || shared.transcript.is_some();
         (batch.keep, batch.step) = (if reads_body { Keep::All } else { Keep::Head }, Some(index));
+        batch.origin = self.origin;
         batch
     }
 
     fn url(&self, shared: &Shared) -> Url {
         let text = String::from_utf8_lossy(&self.path);
         let mut parts = text.splitn(2, '?');
-        let mut url = shared.site.clone();
+        let mut url = shared.origins[self.origin].site.clone();
         url.set_path(parts.next().unwrap_or_default());
         url.set_query(parts.next());
         url
@@ -127,12 +138,22 @@ impl Request {
 
     pub fn store_cookies(&mut self, shared: &Shared, reply: &Reply) {
         for line in reply.header_values("set-cookie").filter_map(|line| str::from_utf8(line).ok()) {
-            self.jar.store(line, &self.url(shared));
+            self.jar.store(line, self.origin, &self.url(shared));
         }
     }
 
+    pub fn cookie(&self, shared: &Shared, name: &str) -> Option<Vec<u8>> {
+        self.jar.value(name, self.origin, &self.url(shared))
+    }
+
     /// Becomes the request that a redirect asks for (Fetch, "HTTP-redirect fetch").
-    pub fn redirect(&mut self, shared: &Shared, reply: &Reply) -> Result<(), Rejection> {
+    pub fn redirect(
+        &mut self,
+        shared: &Shared,
+        step: &Step,
+        values: &mut Values,
+        reply: &Reply,
+    ) -> Result<(), Rejection> {
         let mut locations = reply.header_values("location");
         let location = locations.next().filter(|first| locations.all(|other| other == *first));
         // Bytes that are not UTF-8 go back to the server as they came, percent-encoded.
@@ -142,17 +163,24 @@ impl Request {
             Escape::Path.write(chunk.invalid(), &mut text);
         }
         let to = self.url(shared).join(&String::from_utf8_lossy(&text)).ok();
-        let to = to.filter(|to| to.origin() == shared.site.origin()).ok_or(Rejection::Redirect)?;
+        let to = to.ok_or(Rejection::Redirect)?;
+        let origin = shared.origins.iter().position(|origin| origin.site.origin() == to.origin());
+        let origin = origin.ok_or(Rejection::Redirect)?;
+        if origin != std::mem::replace(&mut self.origin, origin) {
+            self.headers.clear();
+            self.own_cookies.clear();
+            self.fill_headers(shared, step, values);
+        }
         self.path = to[Position::BeforePath..Position::AfterQuery].into();
-        let becomes_get = match reply.status {
+        self.is_plain_get |= match reply.status {
             301 | 302 => self.method == Method::POST,
             303 => self.method != Method::HEAD && (self.method != Method::GET || self.has_body),
             _ => false,
         };
-        if becomes_get {
+        if self.is_plain_get {
             (self.method, self.has_body) = (Method::GET, false);
             for (name, value) in std::mem::take(&mut self.headers).iter() {
-                if !BODY_HEADERS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(name)) {
+                if !is_of_body(name) {
                     self.headers.push(name, value);
                 }
             }
@@ -167,13 +195,17 @@ pub fn is_redirect(reply: &Reply) -> bool {
         && reply.header_values("location").next().is_some()
 }
 
+fn is_of_body(header: &[u8]) -> bool {
+    BODY_HEADERS.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(header))
+}
+
 fn separate_cookies(header: &mut Vec<u8>) {
     if !header.is_empty() {
         header.extend_from_slice(b"; ");
     }
 }
 
-/// A step's own path continues the URL's. A link starts at the server's root.
+/// A step's own path continues the URL's. A link or a `url` starts at the server's root.
 #[inline]
 fn anchor(shared: &Shared, step: &Step, path: &mut Vec<u8>) {
     let is_link = step.path.is_link();
@@ -186,7 +218,7 @@ fn anchor(shared: &Shared, step: &Step, path: &mut Vec<u8>) {
     if !path.starts_with(b"/") {
         path.insert(0, b'/');
     }
-    if !is_link && !shared.base.is_empty() {
+    if !is_link && step.server.is_none() && !shared.base.is_empty() {
         path.splice(..0, shared.base.bytes());
     }
 }

@@ -2,24 +2,24 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-use url::Url;
-
+use super::origin::Origin;
 use crate::message::Mask;
-use crate::plan::{Placeholder, Plan, Scenario, Shard, Template};
+use crate::plan::{Placeholder, Plan, PlanError, Scenario, Shard, Step};
 use crate::results::PlayedRequest;
-use crate::workload::defaults::RequestDefaults;
 use crate::workload::user::WorkloadError;
 
 pub struct Shared {
     pub scenario: Arc<Scenario>,
-    pub defaults: RequestDefaults,
-    /// What every step sends: `Host`, and the headers of `-H`.
-    pub headers: Vec<(String, Template)>,
+    /// The run's own server comes first.
+    pub origins: Vec<Origin>,
+    /// The origin of each of the scenario's servers.
+    origin_of_server: Vec<usize>,
     /// The URL's own path, which the steps' paths continue.
     pub base: String,
-    /// The server as cookies and redirects see it: by its `Host` header.
-    pub site: Url,
+    /// The users' first requests are spread over this time.
+    pub stagger: Duration,
     pub seed: u64,
     /// For the order of rows, which every shard must see alike.
     pub common_seed: u64,
@@ -32,19 +32,20 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(plan: &Plan, scenario: Arc<Scenario>) -> Result<Self, WorkloadError> {
-        let host = plan.request.header("host").filter(|host| !host.contains("{{"));
-        let host = host.unwrap_or(plan.target.authority());
-        let site = Url::parse(&format!("{}://{host}/", plan.target.scheme())).map_err(|error| {
-            WorkloadError(format!("cookies need a valid Host ({error}): check the URL and -H"))
-        })?;
-        let defaults = RequestDefaults::new(plan);
-        let (headers, _) = (scenario.common_headers(&defaults.headers))
-            .map_err(|error| WorkloadError(error.to_string()))?;
+        let invalid = |error: PlanError| WorkloadError(error.to_string());
+        let mut origins = vec![Origin::own(plan, &scenario).map_err(invalid)?];
+        let mut origin_of_server = Vec::new();
+        for server in &scenario.servers {
+            let other = Origin::other(plan, &scenario, server).map_err(invalid)?;
+            let is_own = origins[0].is_same(&other);
+            origin_of_server.push(if is_own { 0 } else { origins.len() });
+            origins.extend((!is_own).then_some(other));
+        }
         Ok(Self {
-            headers,
-            defaults,
+            origins,
+            origin_of_server,
             base: plan.target.base_path().into(),
-            site,
+            stagger: stagger(plan, &scenario),
             seed: plan.seed.unwrap_or_default(),
             common_seed: plan.common_seed,
             shard: plan.part(),
@@ -54,6 +55,11 @@ impl Shared {
         })
     }
 
+    #[inline]
+    pub fn origin_of(&self, step: &Step) -> usize {
+        step.server.map_or(0, |server| self.origin_of_server[server])
+    }
+
     /// In a dry run, what has been sent and received.
     #[inline]
     pub fn transcript(&self) -> Option<MutexGuard<'_, Transcript>> {
@@ -61,8 +67,20 @@ impl Shared {
     }
 
     pub fn is_secret(&self, placeholder: &Placeholder) -> bool {
-        self.scenario.is_secret(placeholder, &self.headers)
+        self.scenario.is_secret(placeholder, &self.origins[0].headers)
     }
+}
+
+/// Users who began together and think alike would send together for the whole run.
+fn stagger(plan: &Plan, scenario: &Scenario) -> Duration {
+    let users = (plan.connections * plan.streams) as u64;
+    let nobody_thinks = plan.dry_run || plan.requests.is_some_and(|requests| requests <= users);
+    // A rate spaces the requests by itself.
+    if nobody_thinks || plan.is_paced() {
+        return Duration::ZERO;
+    }
+    let length = plan.time_limit().map_or(Duration::MAX, |limit| plan.warmup + limit);
+    scenario.think_per_iteration().min(length)
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Which step a virtual user takes next.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,19 +31,38 @@ pub struct VirtualUser {
     backoff: Duration,
     /// A dry run has reached its end.
     halted: bool,
+    /// It has yet to wait for its turn to begin, which `pause` holds.
+    is_new: bool,
+    renewal: Option<Box<Renewal>>,
+    /// The step in the loop has been refused, and gets one more try after a renewal.
+    is_repeat: bool,
+}
+
+/// The `once` steps that renew on this status are being taken again.
+struct Renewal {
+    status: u16,
+    /// The step that got the status.
+    refused: usize,
+    /// The step to go on with.
+    resume: Option<usize>,
 }
 
 impl VirtualUser {
     pub fn new(shared: Arc<Shared>, number: u64) -> Self {
+        // Multiples of the golden ratio cover 0 to 1 evenly, however many of them are taken.
+        let place = (number as f64 * (5f64.sqrt() - 1.0) / 2.0).fract();
         Self {
             values: Values::new(&shared, number),
             request: Request::default(),
             step: shared.scenario.steps[0].once.then_some(0),
             continues: false,
             redirects: 0,
-            pause: Duration::ZERO,
+            pause: shared.stagger.mul_f64(place),
             backoff: Duration::ZERO,
             halted: false,
+            is_new: true,
+            renewal: None,
+            is_repeat: false,
             shared,
         }
     }
@@ -72,11 +92,15 @@ impl VirtualUser {
         drawn.or_else(|| candidates().next_back())
     }
 
-    /// Moves on from the step in flight.
-    fn conclude(&mut self, passed: bool) {
+    /// Moves on from the step in flight, whose last reply had `status`.
+    fn conclude(&mut self, passed: bool, status: Option<u16>) {
         let index = self.step.expect("a step is in flight");
-        let (step, following) =
-            (&self.shared.scenario.steps[index], self.shared.scenario.steps.get(index + 1));
+        let steps = &self.shared.scenario.steps;
+        let (step, following) = (&steps[index], steps.get(index + 1));
+        let renews_on = |status, mut among: Range<usize>| {
+            among.find(|index| steps[*index].renew_on.contains(&status))
+        };
+        let mut to_renew = status.and_then(|status| Some((renews_on(status, 0..index)?, status)));
         let random = &mut self.values.random;
         self.redirects = 0;
         self.request.clear();
@@ -84,9 +108,15 @@ impl VirtualUser {
             // Spread out, so that users who failed together do not come back together.
             self.backoff = (2 * self.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
             self.pause = self.backoff.mul_f64(0.5 + random.f64() / 2.0);
+        } else if let Some(renewal) = self.renewal.take() {
+            let next = renews_on(renewal.status, index + 1..renewal.refused);
+            (self.step, to_renew) = (next.or(renewal.resume), None);
+            (self.continues, self.renewal) = (self.step.is_some(), next.map(|_| renewal));
+        } else if !passed && to_renew.is_some() && !self.is_repeat {
+            (self.is_repeat, self.continues) = (true, true);
         } else {
             let (least, most) = (*step.think.start(), *step.think.end());
-            self.backoff = Duration::ZERO;
+            (self.backoff, self.is_repeat) = (Duration::ZERO, false);
             self.pause =
                 if least == most { least } else { least + (most - least).mul_f64(random.f64()) };
             self.continues = passed
@@ -96,6 +126,10 @@ impl VirtualUser {
         if self.shared.transcript.is_some() {
             self.pause = Duration::ZERO;
             self.halted = !passed || (following.is_none() && step.weight.is_none());
+        } else if let Some((first, status)) = to_renew {
+            let resume = self.step.replace(first);
+            self.renewal
+                .get_or_insert_with(|| Box::new(Renewal { status, refused: index, resume }));
         }
     }
 }
@@ -105,9 +139,11 @@ impl User for VirtualUser {
         if self.step.is_none() && !self.halted {
             self.step = self.begin_iteration();
         }
+        let is_new = std::mem::take(&mut self.is_new);
         match std::mem::take(&mut self.pause) {
             _ if self.halted || self.step.is_none() => Action::Done,
             Duration::ZERO => Action::Send { continues: self.continues || self.redirects > 0 },
+            pause if is_new => Action::Wait(pause),
             pause => Action::Sleep(pause),
         }
     }
@@ -132,8 +168,10 @@ impl User for VirtualUser {
         let is_redirect = step.follows_redirects && request::is_redirect(reply);
         let verdict = match is_redirect {
             true if self.redirects == MOST_REDIRECTS => Err(Rejection::Redirect),
-            true => self.request.redirect(shared, reply),
-            false => checks::check(shared, step, reply, &mut self.values),
+            true => self.request.redirect(shared, step, &mut self.values, reply),
+            false => checks::check(shared, step, reply, &mut self.values, |name| {
+                self.request.cookie(shared, name)
+            }),
         };
         dry_run::note_reply(
             shared,
@@ -144,13 +182,13 @@ impl User for VirtualUser {
         if is_redirect && verdict.is_ok() {
             self.redirects += 1
         } else {
-            self.conclude(verdict.is_ok())
+            self.conclude(verdict.is_ok(), Some(reply.status))
         }
         verdict
     }
 
     fn failed(&mut self, cause: Cause) {
         dry_run::note_failure(&self.shared, cause);
-        self.conclude(false);
+        self.conclude(false, None);
     }
 }

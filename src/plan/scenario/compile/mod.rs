@@ -1,7 +1,9 @@
 //! From a scenario's file to its steps. Every mistake is found here, and named by its line.
 
+mod body;
 mod names;
 mod step;
+mod url;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Spanned, Value};
 
+use super::data::Layout;
 use super::file::{DataFile, Order, Per, ScenarioFile, Text};
 use super::template::{BadPlaceholder, Escape, Template};
 use super::{Data, Environment, Rows, Scenario, Step, Variable};
@@ -24,6 +27,8 @@ struct Compiler<'a> {
     scenario: Scenario,
     /// By variable: whether it has a value at the step that is being compiled.
     is_set: Vec<bool>,
+    /// The variables that some step extracts.
+    extracted: Vec<usize>,
     environment: RefCell<Environment>,
 }
 
@@ -45,14 +50,22 @@ impl Scenario {
     fn from_text(path: &Path, text: &str) -> Result<Scenario, PlanError> {
         let scenario = Scenario {
             path: path.into(),
+            text: text.into(),
             data: Vec::new(),
+            headers: Vec::new(),
+            servers: Vec::new(),
             variables: Vec::new(),
             steps: Vec::new(),
             other_files: Vec::new(),
             environment: BTreeMap::new(),
         };
-        let mut compiler =
-            Compiler { text, scenario, is_set: Vec::new(), environment: RefCell::default() };
+        let mut compiler = Compiler {
+            text,
+            scenario,
+            is_set: Vec::new(),
+            extracted: Vec::new(),
+            environment: RefCell::default(),
+        };
         compiler.compile(parse_toml(path, text)?)?;
         Ok(Scenario { environment: compiler.environment.take(), ..compiler.scenario })
     }
@@ -60,7 +73,7 @@ impl Scenario {
 
 impl Compiler<'_> {
     fn compile(&mut self, file: ScenarioFile) -> Result<(), PlanError> {
-        let ScenarioFile { data, vars, step: mut steps } = file;
+        let ScenarioFile { data, vars, headers, step: mut steps } = file;
         if !(1..=MOST_STEPS).contains(&steps.len()) {
             return Err(self.at(
                 0,
@@ -78,8 +91,10 @@ impl Compiler<'_> {
         }
         steps.sort_by_key(|step| !step.get_ref().once);
         for name in steps.iter().flat_map(|step| step.get_ref().extract.keys()) {
-            self.declare(name)?;
+            let variable = self.declare(name)?;
+            self.extracted.push(variable);
         }
+        self.scenario.headers = self.headers(&headers)?;
         let is_weighted = steps.iter().any(|step| step.get_ref().weight.is_some());
         for file in &steps {
             let step = self.step(file, is_weighted)?;
@@ -103,13 +118,33 @@ impl Compiler<'_> {
                 format!("{} does not exist: give a path from this file's folder", path.display()),
             ));
         }
+        let layout = Layout {
+            columns: data.columns.as_ref().map(|names| self.columns(names)).transpose()?,
+            separator: data.separator.as_ref().map(|sign| self.separator(sign)).transpose()?,
+        };
         self.scenario.data.push(Data {
             name: name.get_ref().clone(),
-            rows: Rows::load(&path)?,
+            rows: Rows::load(&path, &layout)?,
             per_iteration: data.per == Some(Per::Iteration),
             random: data.order == Some(Order::Random),
         });
         Ok(())
+    }
+
+    fn columns(&self, place: &Spanned<Value>) -> Result<Vec<String>, PlanError> {
+        let names = place.get_ref().clone().try_into::<Vec<String>>().ok();
+        names.filter(|names| names.iter().any(|name| !name.trim().is_empty())).ok_or_else(|| {
+            self.on(place, "give columns a list of names, such as [\"email\", \"password\"]")
+        })
+    }
+
+    fn separator(&self, place: &Text) -> Result<u8, PlanError> {
+        match place.get_ref().as_bytes() {
+            // TOML's single quotes keep a backslash as it is.
+            br"\t" => Ok(b'\t'),
+            [sign] if !b"\"\r\n".contains(sign) => Ok(*sign),
+            _ => Err(self.on(place, "give separator one ASCII sign, such as \"|\" or \"\\t\"")),
+        }
     }
 
     fn declare(&mut self, name: &Text) -> Result<usize, PlanError> {
@@ -156,7 +191,7 @@ impl Compiler<'_> {
     /// A path from the scenario's own folder, in either kind of slash.
     fn beside(&mut self, name: &Text) -> PathBuf {
         let path = self.scenario.path.with_file_name(name.get_ref().replace('\\', "/"));
-        self.scenario.other_files.push(path.clone());
+        self.scenario.other_files.push((path.clone(), name.span()));
         path
     }
 

@@ -45,6 +45,7 @@ impl Compiler<'_> {
                         pointer.iter().any(|token| suggests_credential(token))
                     }
                     Extractor::Header(name) => suggests_credential(name.as_str()),
+                    Extractor::Cookie(_) => true,
                     Extractor::Regex(regex) => suggests_credential(regex.as_str()),
                 };
             }
@@ -93,12 +94,12 @@ impl Scenario {
             (Some(_), Some(_)) => Err(format!("{set} has two columns named {column}: rename one")),
             // Its names are not listed: in a file without a header they would be someone's password.
             _ => Err(format!(
-                "unknown column {column} in {set}: its file's first row must be a header with that name"
+                "unknown column {column} in {set}: its file's first row must be a header with that name, or else columns must list it"
             )),
         }
     }
 
-    /// `common` are the headers that every step sends.
+    /// `common` are the headers of every request to the run's own server.
     pub(crate) fn is_secret(
         &self,
         placeholder: &Placeholder,

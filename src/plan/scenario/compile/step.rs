@@ -7,15 +7,12 @@ use http::{HeaderName, Method};
 use toml::{Spanned, Value};
 
 use super::Compiler;
+use super::url::Address;
 use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text};
-use crate::plan::scenario::template::BadPlaceholder;
+use crate::plan::scenario::numbered;
 use crate::plan::scenario::{Body, Escape, Expect, Extractor, Pointer, Step, Template};
-use crate::plan::text_file::read_bytes;
 use crate::plan::units::parse_duration;
-use crate::plan::{Header, PlanError, RequestSpec, parse_method, redact_query};
-
-const JSON: &str = "application/json";
-const FORM: &str = "application/x-www-form-urlencoded";
+use crate::plan::{Header, PlanError, parse_method};
 
 impl Compiler<'_> {
     pub(super) fn step(
@@ -30,13 +27,23 @@ impl Compiler<'_> {
             None if body.is_some() => Method::POST,
             None => Method::GET,
         };
+        let mut headers = self.headers(&file.headers)?;
+        let Address { server, path, shown } = self.address(place, &mut headers)?;
+        let unset = (0..self.is_set.len()).filter(|variable| file.once && !self.is_set[*variable]);
         let mut step = Step {
-            name: self.step_name(place, &method)?,
+            name: self.step_name(file, format!("{method} {shown}"))?,
             once: file.once,
+            renew_on: match &file.renew_on {
+                Some(status) if !file.once => {
+                    return Err(self.on(status, "only a once step is renewed: add once = true"));
+                }
+                statuses => self.statuses(statuses)?,
+            },
             weight: self.weight(file, is_weighted)?,
             method,
-            path: self.path(&file.path)?,
-            headers: self.headers(&file.headers)?,
+            server,
+            path,
+            headers,
             content_type,
             body,
             follows_redirects: file.follow_redirects,
@@ -51,12 +58,12 @@ impl Compiler<'_> {
                 .as_ref()
                 .map_or(Ok(Duration::ZERO..=Duration::ZERO), |think| self.think(think))?,
             needs: Vec::new(),
+            unset: unset.collect(),
         };
         let mut templates: Vec<&Template> =
             step.headers.iter().map(|(_, value)| value).chain([&step.path]).collect();
-        templates.extend(
-            step.expect.body_contains.iter().chain(step.expect.json.iter().map(|(_, value)| value)),
-        );
+        let Expect { body_contains, body_lacks, json, .. } = &step.expect;
+        templates.extend(body_contains.iter().chain(body_lacks).chain(json.iter().map(|it| &it.1)));
         if let Some(Body::Template(body)) = &step.body {
             templates.push(body);
         }
@@ -73,21 +80,14 @@ impl Compiler<'_> {
         }
     }
 
-    fn step_name(&self, place: &Spanned<StepFile>, method: &Method) -> Result<String, PlanError> {
-        let file = place.get_ref();
+    fn step_name(&self, file: &StepFile, plain: String) -> Result<String, PlanError> {
         let is_taken = |name: &str| self.scenario.step_names().any(|earlier| earlier == name);
         match &file.name {
             Some(name) if is_taken(name.get_ref()) => {
                 Err(self.on(name, format!("two steps are named {name}: give each its own name")))
             }
             Some(name) => Ok(name.get_ref().clone()),
-            // Unnamed steps may share a path, or differ only in what is masked.
-            None => {
-                let plain = format!("{method} {}", redact_query(file.path.get_ref()));
-                let numbered = (2..).map(|number| format!("{plain} ({number})"));
-                let mut names = std::iter::once(plain.clone()).chain(numbered);
-                Ok(names.find(|name| !is_taken(name)).expect("the numbers never end"))
-            }
+            None => Ok(numbered(plain, is_taken)),
         }
     }
 
@@ -105,17 +105,10 @@ impl Compiler<'_> {
         }
     }
 
-    fn path(&self, path: &Text) -> Result<Template, PlanError> {
-        let text = path.get_ref();
-        if text.split(['?', '{']).next().is_some_and(|start| start.contains("://")) {
-            return Err(
-                self.on(path, "give a path such as /login: the server comes from the command line")
-            );
-        }
-        self.template(path, text, Escape::Path, Escape::Component)
-    }
-
-    fn headers(&self, headers: &Pairs<Value>) -> Result<Vec<(String, Template)>, PlanError> {
+    pub(super) fn headers(
+        &self,
+        headers: &Pairs<Value>,
+    ) -> Result<Vec<(String, Template)>, PlanError> {
         let header = |(name, value): (&Text, &Value)| {
             let header = Header::new(name.get_ref(), &self.scalar(name, value)?)
                 .map_err(|problem| self.on(name, problem))?;
@@ -130,117 +123,16 @@ impl Compiler<'_> {
         headers.iter().map(header).collect()
     }
 
-    fn body(
-        &mut self,
-        place: &Spanned<StepFile>,
-    ) -> Result<(Option<Body>, Option<&'static str>), PlanError> {
-        let StepFile { json, form, body, body_file, headers, .. } = place.get_ref();
-        Ok(match (json, form, body, body_file) {
-            (None, None, None, None) => (None, None),
-            (Some(json), None, None, None) => {
-                (Some(Body::Template(self.json(place, json)?)), Some(JSON))
-            }
-            (None, Some(form), None, None) => (Some(Body::Template(self.form(form)?)), Some(FORM)),
-            (None, None, Some(text), None) => {
-                let declared = headers
-                    .iter()
-                    .find(|(name, _)| name.get_ref().eq_ignore_ascii_case("content-type"));
-                let declared =
-                    declared.and_then(|(_, value)| value.as_str()).map(str::to_ascii_lowercase);
-                let filled = match declared {
-                    Some(kind) if kind.contains("json") => Escape::JsonText,
-                    Some(kind) if kind.contains(FORM) => Escape::Component,
-                    // The type may come from -H, which a scenario cannot see.
-                    None if text.get_ref().trim_start().starts_with(['{', '['])
-                        && text.get_ref().contains('"') =>
-                    {
-                        Escape::JsonText
-                    }
-                    _ => Escape::None,
-                };
-                let mut body = self.template(text, text.get_ref(), Escape::None, filled)?;
-                body.quote_bare_json_values();
-                (Some(Body::Template(body)), None)
-            }
-            (None, None, None, Some(name)) => {
-                let bytes = read_bytes(&self.beside(name), RequestSpec::MAX_BODY as u64);
-                (Some(Body::File(bytes.map_err(|problem| self.on(name, problem))?.into())), None)
-            }
-            _ => {
-                return Err(self
-                    .on(place, "a step has one body: keep one of json, form, body and body_file"));
-            }
-        })
-    }
-
-    fn json<T>(&self, place: &Spanned<T>, value: &Value) -> Result<Template, PlanError> {
-        let mut template = Template::default();
-        self.push_json(&mut template, value).map_err(|bad| self.placed(place, bad))?;
-        Ok(template)
-    }
-
-    /// toml has limited the depth.
-    fn push_json(&self, out: &mut Template, value: &Value) -> Result<(), BadPlaceholder> {
-        let string =
-            |out: &mut Template, text: &str| out.push_json_string(text, &|name| self.resolve(name));
-        let (ends, members): (_, Vec<_>) = match value {
-            Value::String(text) => return string(out, text),
-            Value::Datetime(time) => return string(out, &time.to_string()),
-            Value::Array(items) => (["[", "]"], items.iter().map(|item| (None, item)).collect()),
-            Value::Table(table) => {
-                (["{", "}"], table.iter().map(|(key, item)| (Some(key), item)).collect())
-            }
-            scalar => {
-                out.push_text(
-                    &serde_json::to_string(scalar).expect("numbers and booleans are JSON"),
-                    Escape::None,
-                );
-                return Ok(());
-            }
-        };
-        out.push_text(ends[0], Escape::None);
-        for (index, (key, item)) in members.into_iter().enumerate() {
-            out.push_text(if index > 0 { "," } else { "" }, Escape::None);
-            if let Some(key) = key {
-                string(out, key)?;
-                out.push_text(":", Escape::None);
-            }
-            self.push_json(out, item)?;
-        }
-        out.push_text(ends[1], Escape::None);
-        Ok(())
-    }
-
-    fn form(&self, fields: &Pairs<Value>) -> Result<Template, PlanError> {
-        let mut form = Template::default();
-        for (name, value) in fields {
-            for value in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-                form.push_text(if form.0.is_empty() { "" } else { "&" }, Escape::None);
-                form.push_text(name.get_ref(), Escape::Component);
-                form.push_text("=", Escape::None);
-                form.0.extend(
-                    self.template(
-                        name,
-                        &self.scalar(name, value)?,
-                        Escape::Component,
-                        Escape::Component,
-                    )?
-                    .0,
-                );
-            }
-        }
-        Ok(form)
-    }
-
     fn extractor(&self, name: &Text, how: &ExtractFile) -> Result<(usize, Extractor), PlanError> {
-        let extractor = match (&how.json, &how.header, &how.regex) {
-            (Some(pointer), None, None) => Extractor::Json(self.pointer(name, pointer)?),
-            (None, Some(header), None) => Extractor::Header(
+        let extractor = match (&how.json, &how.header, &how.cookie, &how.regex) {
+            (Some(pointer), None, None, None) => Extractor::Json(self.pointer(name, pointer)?),
+            (None, Some(header), None, None) => Extractor::Header(
                 header
                     .parse::<HeaderName>()
                     .map_err(|_| self.on(name, "give a header's name, such as Location"))?,
             ),
-            (None, None, Some(pattern)) => {
+            (None, None, Some(cookie), None) => Extractor::Cookie(cookie.clone()),
+            (None, None, None, Some(pattern)) => {
                 Extractor::Regex(regex::bytes::Regex::new(pattern).map_err(|error| {
                     let reason = error.to_string();
                     let reason =
@@ -248,7 +140,7 @@ impl Compiler<'_> {
                     self.on(name, format!("the regular expression is not valid: {reason}"))
                 })?)
             }
-            _ => return Err(self.on(name, "give exactly one of json, header and regex")),
+            _ => return Err(self.on(name, "give exactly one of json, header, cookie and regex")),
         };
         Ok((
             self.scenario.variable(name.get_ref()).expect("every extracted name was declared"),
@@ -267,8 +159,8 @@ impl Compiler<'_> {
             .collect())
     }
 
-    fn expect(&self, file: &ExpectFile) -> Result<Expect, PlanError> {
-        let statuses = file.status.as_ref().map_or(Ok(Vec::new()), |place| {
+    fn statuses(&self, place: &Option<Spanned<Value>>) -> Result<Vec<u16>, PlanError> {
+        place.as_ref().map_or(Ok(Vec::new()), |place| {
             let value = place.get_ref();
             let status = |value: &Value| {
                 value
@@ -285,15 +177,21 @@ impl Compiler<'_> {
             statuses.ok_or_else(|| {
                 self.on(place, "give a status such as 200, or a list such as [200, 201]")
             })
-        })?;
-        let contains =
-            |text: &Text| self.template(text, text.get_ref(), Escape::None, Escape::None);
+        })
+    }
+
+    fn expect(&self, file: &ExpectFile) -> Result<Expect, PlanError> {
+        if let Some(empty) = file.body_lacks.as_ref().filter(|text| text.get_ref().is_empty()) {
+            return Err(self.on(empty, "every body holds the empty text: give body_lacks some"));
+        }
+        let text = |text: &Text| self.template(text, text.get_ref(), Escape::None, Escape::None);
         let json = |(pointer, value): (&Text, &Value)| {
             Ok((self.pointer(pointer, pointer.get_ref())?, self.json(pointer, value)?))
         };
         Ok(Expect {
-            statuses,
-            body_contains: file.body_contains.as_ref().map(contains).transpose()?,
+            statuses: self.statuses(&file.status)?,
+            body_contains: file.body_contains.as_ref().map(text).transpose()?,
+            body_lacks: file.body_lacks.as_ref().map(text).transpose()?,
             json: file.json.iter().map(json).collect::<Result<_, PlanError>>()?,
         })
     }
