@@ -42,10 +42,9 @@ pub mod study;
 pub mod watch;
 mod workload;
 
-pub use engine::{Event, RunError, Stop};
 pub use plan::Plan;
 pub use results::RunResult;
-pub use run::{Finished, run, run_with};
+pub use run::{Event, Finished, RunError, Stop, run, run_on, run_with};
 
 /// For the benchmarks in `benches/` and the simulator in `tests/`. Not part of the API.
 #[doc(hidden)]

@@ -6,18 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 
 use super::engine_flags::EngineFlags;
+use super::live::LiveFlags;
 use super::load_flags::LoadFlags;
 use super::outputs::OutputFlags;
-use super::run::SubjectFlags;
+use super::run::{SubjectFlags, run_and_report};
 use super::signals::Signals;
 use super::values::as_paths;
 use super::{Exit, say};
 use crate::cluster::{Launcher, shard};
 use crate::plan::{Shard, parse_shard};
-use crate::render::progress::Progress;
-use crate::results::Document;
-use crate::watch::{Tree, Watch};
-use crate::{Event, Plan, RunError};
+use crate::watch::Tree;
+use crate::{Plan, RunError};
 
 #[derive(clap::Args)]
 #[command(
@@ -41,6 +40,8 @@ pub struct Args {
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    live: LiveFlags,
     #[command(flatten)]
     subject: SubjectFlags,
 }
@@ -75,37 +76,7 @@ pub fn main(args: Args) -> Result<Exit> {
         });
         return Ok(Exit::Done);
     }
-
-    let signals = Signals::install()?;
-    signals.set_graceful(true);
-    let mut watch = Watch::new(&args.subject.trees);
-    let (mut progress, mut shown) = (None, Vec::new());
-    let outcome = cluster.run_once(&plan, &signals.stop, &mut |event| match event {
-        Event::Starting => {
-            progress = Some(Progress::new((&plan).into(), outputs.allows_live_view()))
-        }
-        Event::Interval(interval) => {
-            progress.iter_mut().for_each(|progress| progress.show(interval));
-            outputs.interval(interval);
-            shown.push(interval.completed + interval.failed);
-        }
-        other => watch.observe(other),
-    });
-    drop(progress);
-    if let (Err(RunError::Interrupted), Some(exit)) = (&outcome, signals.exit()) {
-        say("interrupted: the shards were stopped, and there is no result\n");
-        return Ok(exit);
-    }
-    let mut result = outcome?;
-    watch.finish(&mut result);
-    let passed = result.passed();
-    // Seconds that were lost on their way, as from a rotated log, are still in the result.
-    let ended: u64 = result.intervals.iter().map(|second| second.completed + second.failed).sum();
-    if shown.iter().sum::<u64>() < ended {
-        result.intervals.iter().skip(shown.len()).for_each(|interval| outputs.interval(interval));
-    }
-    outputs.write(&Document::Run(result.into()))?;
-    Ok(signals.exit().unwrap_or(Exit::judging(passed)))
+    run_and_report(Some(cluster), &plan, &args.subject.trees, &args.live, outputs)
 }
 
 #[derive(clap::Args)]

@@ -7,9 +7,10 @@ use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
+use super::Exit;
+use super::args::{Cli, EXAMPLES, EXIT_CODES, USAGE};
 use super::parse::with_wrk_version;
 use super::stdout::Stdout;
-use super::{Cli, EXAMPLES, EXIT_CODES, Exit, USAGE};
 
 /// Without the hidden commands, which clap's completions would offer.
 fn public_command(shows: fn(&Arg) -> bool) -> Command {

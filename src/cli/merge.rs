@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use indexmap::IndexSet;
 
 use super::Exit;
@@ -12,7 +12,7 @@ use crate::analysis;
 use crate::cluster::result_in_log;
 use crate::plan::Requirement;
 use crate::plan::text_file::read_text;
-use crate::results::{self, Document, FileError, RunResult, parallel};
+use crate::results::{self, Document, FileError, MergeError, RunResult, parallel};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
@@ -43,7 +43,12 @@ pub fn main(args: Args) -> Result<Exit> {
             Err(error) => return Err(error),
         }
     }
-    let mut result = results::merge(&shards, args.partial)?;
+    let result = results::merge(&shards, args.partial).map_err(|error| match error {
+        MergeError::Missing { .. } | MergeError::EndedEarly(..) => {
+            anyhow!("{error}, or add --partial")
+        }
+        other => other.into(),
+    })?;
 
     // What the shards were held to one by one, the whole run is held to as well.
     let earlier = shards.iter().flat_map(|(_, run)| &run.requirements).filter(|it| !it.implied);
@@ -53,10 +58,9 @@ pub fn main(args: Args) -> Result<Exit> {
     let requirements: Vec<Requirement> = (texts.iter().map(|text| text.parse()))
         .collect::<Result<_, _>>()
         .context("a shard's --require")?;
-    result.requirements = analysis::check(&requirements, &result);
+    let result = analysis::judge(result, &requirements);
 
     let passed = result.passed();
-    result.intervals.iter().for_each(|interval| outputs.interval(interval));
     outputs.write(&Document::Run(result.into()))?;
     Ok(Exit::judging(passed))
 }

@@ -4,16 +4,21 @@ use std::fs::{OpenOptions, Permissions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+use std::thread::JoinHandle;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 use tempfile::NamedTempFile;
 use url::Url;
 
+use super::live::Output;
+use super::live::lines::{self, Stream};
 use super::stdout::Stdout;
-use crate::render::jsonl::{self, Origin};
 use crate::render::{self, TextOptions};
-use crate::results::{Document, Interval, Level, Outline, TargetSearch, pretty_json};
+use crate::results::{Document, Outline, pretty_json};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Output")]
@@ -95,15 +100,18 @@ impl Format {
 }
 
 pub struct Outputs {
-    stdout: Stdout,
+    stdout: Arc<Stdout>,
     format: Format,
     options: TextOptions,
     files: Vec<(OutputFile, Format)>,
-    banner_printed: bool,
-    /// The run that is under way.
-    origin: Origin,
-    /// How printing JSON lines has gone, once it has begun.
-    streamed: Option<Result<()>>,
+    /// The thread that prints a run's banner says whether it could.
+    banner: Option<JoinHandle<bool>>,
+    /// The JSON lines that go to stdout as the load runs.
+    streamed: Option<Stream>,
+    /// The same for each `.jsonl` file.
+    growing: Vec<(PathBuf, Stream)>,
+    /// A resumed sweep's `.jsonl` files start with the lines of its saved runs.
+    pub earlier_lines: String,
 }
 
 impl OutputFlags {
@@ -126,7 +134,7 @@ impl OutputFlags {
             Ok((OutputFile::check(path, inputs)?, format))
         };
         Ok(Outputs {
-            stdout: Stdout::open()?,
+            stdout: Stdout::open()?.into(),
             format: if self.json { Format::Json } else { self.format },
             options: TextOptions {
                 latency: self.latency,
@@ -134,9 +142,10 @@ impl OutputFlags {
                 details: self.details,
             },
             files: self.output.iter().map(file).collect::<Result<_>>()?,
-            banner_printed: false,
-            origin: Origin::OnlyRun,
+            banner: None,
             streamed: None,
+            growing: Vec::new(),
+            earlier_lines: String::new(),
         })
     }
 }
@@ -151,11 +160,26 @@ impl Outputs {
         Ok(())
     }
 
-    /// Prints the first lines of the text ahead of the rest.
+    /// Prints lines for people ahead of the result.
     pub fn banner(&mut self, banner: &str) {
         if self.format == Format::Text {
             // If this fails, so will the rest, after the files have been saved.
-            self.banner_printed = self.print(banner).is_ok();
+            let _ = self.print(banner);
+        }
+    }
+
+    /// Prints the first lines of a run's text. They come before what its script prints, unless
+    /// stdout is stuck, which must not hold up the load or its end.
+    pub fn banner_of_run(&mut self, banner: String) {
+        const TIMEOUT: Duration = Duration::from_secs(1);
+        if self.format == Format::Text {
+            let (stdout, (printing, printed)) = (self.stdout.clone(), channel::<()>());
+            let print = move || {
+                let _printing = printing;
+                stdout.print(banner.as_bytes()).is_ok()
+            };
+            self.banner = std::thread::Builder::new().spawn(print).ok();
+            let _ = printed.recv_timeout(TIMEOUT);
         }
     }
 
@@ -164,21 +188,27 @@ impl Outputs {
         self.format != Format::Jsonl
     }
 
-    /// The next intervals belong to this run of a sweep.
-    pub fn begin_run(&mut self, run: usize, target: &str, case: &str, level: Level) {
-        self.origin = Origin::Study { run, target: target.into(), case: case.into(), level };
-    }
-
-    /// The next intervals belong to this step of a search.
-    pub fn begin_step(&mut self, of: Option<&TargetSearch>, run: usize, rate: f64) {
-        self.origin = Origin::of_step(of, run, rate);
-    }
-
-    /// Takes each second of a run as it ends. A failure is told after the files have been saved.
-    pub fn interval(&mut self, interval: &Interval) {
-        if self.format == Format::Jsonl && self.streamed.as_ref().is_none_or(Result::is_ok) {
-            self.streamed = Some(self.print(&jsonl::line(&self.origin, interval)));
+    /// Returns a live output for each place that takes JSON lines.
+    pub fn stream_lines(&mut self) -> Result<Vec<Box<dyn Output>>> {
+        let mut outputs = Vec::new();
+        if self.format == Format::Jsonl {
+            let stdout = self.stdout.clone();
+            let (output, stream) = lines::start(Box::new(move |it| stdout.print(it.as_bytes())))?;
+            outputs.push(output);
+            self.streamed = Some(stream);
         }
+        for (file, _) in self.files.iter().filter(|(_, format)| *format == Format::Jsonl) {
+            let (path, file) = (file.path.clone(), file.clone());
+            let mut start = Some(self.earlier_lines.clone());
+            // An earlier file stays until there is a first line.
+            let (output, stream) = lines::start(Box::new(move |line| match start.take() {
+                Some(start) => file.replace(&(start + line)),
+                None => file.replace_end(0, line),
+            }))?;
+            outputs.push(output);
+            self.growing.push((path, stream));
+        }
+        Ok(outputs)
     }
 
     /// Nothing was measured, so no file is worth replacing.
@@ -193,17 +223,28 @@ impl Outputs {
 
     /// Tries every output, so that one that fails loses no other.
     pub fn write(&mut self, document: &Document) -> Result<()> {
+        for (path, stream) in self.growing.drain(..) {
+            // A file that could not grow gets another try as a whole.
+            if let Ok(true) = stream.finish(document) {
+                self.files.retain(|(file, _)| file.path != path);
+            }
+        }
         let saved: Vec<Result<()>> = self
             .files
             .iter()
             .map(|(file, format)| file.replace(&self.render(*format, document, &file.path)?))
             .collect();
-        let printed = match (self.streamed.take(), document) {
-            (Some(streamed), _) => streamed,
-            (None, Document::Run(run)) if self.banner_printed => {
+        // Only now may stdout, whose reader can be stuck, be waited for.
+        let has_banner = self.banner.take().is_some_and(|thread| thread.join().unwrap_or(false));
+        let streamed = self.streamed.take().map_or(Ok(false), |stream| stream.finish(document));
+        let printed = match (streamed, document) {
+            (Ok(false), Document::Run(run)) if has_banner => {
                 self.print(&render::figures(run, self.options)?)
             }
-            (None, _) => self.print(&self.render(self.format, document, Path::new("stdout"))?),
+            (Ok(false), _) => {
+                self.print(&self.render(self.format, document, Path::new("stdout"))?)
+            }
+            (streamed, _) => streamed.map(drop),
         };
         super::say(&render::document_notes(document));
         saved.into_iter().chain([printed]).collect()

@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow, bail};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory, FromArgMatches};
 
-use super::{Cli, values};
+use super::args::Cli;
+use super::values;
 use crate::plan::{Endpoint, refusal};
 
 /// wrk takes any unambiguous prefix of these, and throng's own flags must not take those away.

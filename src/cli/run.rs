@@ -2,15 +2,18 @@
 
 use anyhow::Result;
 
-use super::Exit;
+use super::live::LiveFlags;
 use super::load_flags::LoadFlags;
 use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
 use super::values::as_paths;
-use crate::render::{self, progress::Progress};
-use crate::results::{Document, PlanSummary};
-use crate::watch::{Tree, Watch};
-use crate::{Event, Plan, Stop};
+use super::{Exit, say};
+use crate::Plan;
+use crate::cluster::Cluster;
+use crate::render::{self, jsonl::Origin, progress::Heading};
+use crate::results::Document;
+use crate::run::{Event, Local, RunError, Runner, Stop, run_on};
+use crate::watch::Tree;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,6 +36,8 @@ struct RunFlags {
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    live: LiveFlags,
     #[command(flatten)]
     subject: SubjectFlags,
     /// Play one user of the scenario once, and show each request and reply
@@ -72,35 +77,47 @@ impl RunFlags {
         if self.dry_run {
             return dry_run(&plan, &mut outputs);
         }
-        outputs.keep_stdout_whole()?;
-
-        let signals = Signals::install()?;
-        let mut progress = None;
-        let mut watch = Watch::new(&self.subject.trees);
-        let finished = crate::run_with(&plan, &signals.stop, |event| match event {
-            Event::Starting => {
-                signals.set_graceful(true);
-                let summary = PlanSummary::from(&plan);
-                outputs.banner(&render::banner(&summary, &plan.target.to_string()));
-                progress = Some(Progress::new(summary, outputs.allows_live_view()));
-            }
-            Event::Interval(interval) => {
-                progress.iter_mut().for_each(|progress| progress.show(interval));
-                outputs.interval(interval);
-            }
-            other => watch.observe(other),
-        });
-        drop(progress);
-        let mut finished = finished?;
-        watch.finish(&mut finished.result);
-        if finished.result.elapsed_s == 0.0 {
-            outputs.spare_files();
-        }
-        outputs.write(&Document::Run(Box::new(finished.result.clone())))?;
-        signals.set_graceful(false);
-        let concluded = finished.conclude();
-        signals.exit().map_or_else(|| Ok(Exit::judging(concluded?.passed())), Ok)
+        run_and_report(None, &plan, &self.subject.trees, &self.live, outputs)
     }
+}
+
+/// Makes one run, here or on a cluster, and writes its result.
+pub fn run_and_report(
+    mut cluster: Option<Cluster>,
+    plan: &Plan,
+    watched: &[Tree],
+    live: &LiveFlags,
+    mut outputs: Outputs,
+) -> Result<Exit> {
+    let (live, is_local) = (live.start(&mut outputs)?, cluster.is_none());
+    let signals = Signals::install()?;
+    // A launcher has things to remove from its start on.
+    signals.set_graceful(!is_local);
+    let runner: &mut dyn Runner =
+        if let Some(cluster) = &mut cluster { cluster } else { &mut Local };
+    let outcome = run_on(&mut live.following(runner), plan, watched, &signals.stop, |event| {
+        if let Event::Starting = event {
+            signals.set_graceful(true);
+            // A cluster's threads are known only from its result.
+            if is_local {
+                outputs.banner_of_run(render::banner(&plan.into(), &plan.target.to_string()));
+            }
+            live.begin(Origin::OnlyRun, Heading::of_run(plan.into()));
+        }
+    });
+    drop(live);
+    if let (Err(RunError::Interrupted), Some(exit)) = (&outcome, signals.exit()) {
+        say("interrupted: the shards were stopped, and there is no result\n");
+        return Ok(exit);
+    }
+    let finished = outcome?;
+    if finished.result.elapsed_s == 0.0 {
+        outputs.spare_files();
+    }
+    outputs.write(&Document::Run(Box::new(finished.result.clone())))?;
+    signals.set_graceful(false);
+    let concluded = finished.conclude();
+    signals.exit().map_or_else(|| Ok(Exit::judging(concluded?.passed())), Ok)
 }
 
 fn dry_run(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {

@@ -1,19 +1,18 @@
 //! `throng search`: the highest rate that meets the requirements.
 
-use std::cell::RefCell;
-
 use anyhow::Result;
 
 use super::Exit;
 use super::engine_flags::{EngineFlags, refuse_sharding};
+use super::live::LiveFlags;
 use super::load_flags::LoadFlags;
-use super::observed::Observed;
 use super::outputs::OutputFlags;
 use super::report::BaselineFlag;
 use super::signals::Signals;
 use super::targets::{TargetFlags, put_first};
 use super::values::{as_paths, named};
-use crate::render::progress::StudyProgress;
+use crate::render::jsonl::Origin;
+use crate::render::progress::Heading;
 use crate::results::{Document, Step, TargetSearch};
 use crate::study::{self, Study};
 
@@ -45,6 +44,8 @@ pub struct Args {
     #[command(flatten)]
     output: OutputFlags,
     #[command(flatten)]
+    live: LiveFlags,
+    #[command(flatten)]
     engine: EngineFlags,
 }
 
@@ -69,28 +70,22 @@ pub fn main(mut args: Args) -> Result<Exit> {
     inputs.extend(file.into_iter().flat_map(|file| file.inputs));
     inputs.extend(args.engine.input_files().map(Into::into));
     let mut outputs = args.output.open(&as_paths(&inputs))?;
-    outputs.keep_stdout_whole()?;
+    let live = args.live.start(&mut outputs)?;
 
     let signals = Signals::install()?;
     // An engine has things to remove from its first probe on.
     signals.set_graceful(args.engine.cluster()?.is_some());
-    let progress = StudyProgress::of_search(outputs.allows_live_view());
-    let shared = RefCell::new(&mut outputs);
-    let on_interval = &mut |interval: &_| {
-        progress.show_interval(interval);
-        shared.borrow_mut().interval(interval);
-    };
-    let runner = &mut Observed { runner: &mut *runner, on_interval };
+    live.begin(Origin::OnlyRun, Heading::of_wait("starting"));
+    let mut runner = live.following(&mut *runner);
     let show_step = |of: Option<&TargetSearch>, steps: &[Step], rate| {
         signals.set_graceful(true);
-        shared.borrow_mut().begin_step(of, steps.len(), rate);
-        progress.show_step(of, steps, rate);
+        live.begin(Origin::of_step(of, steps.len(), rate), Heading::of_step(of, steps, rate));
     };
     let (document, passed, is_measured) = if let [target] = &args.targets[..] {
         let mut search = study.search(&study.targets[0], &study.cases[0])?;
         search.base.label = named(target).0.or(args.study.label()).map(Into::into);
         let observer = &mut |steps: &[Step], rate| show_step(None, steps, rate);
-        let result = study::search(&search, runner, &signals.stop, observer)?;
+        let result = study::search(&search, &mut runner, &signals.stop, observer)?;
         let is_measured = !result.steps.is_empty();
         let passed = result.confirmed;
         (Document::Search(result.into()), passed, is_measured)
@@ -99,12 +94,13 @@ pub fn main(mut args: Args) -> Result<Exit> {
         signals.set_graceful(true);
         let observer =
             &mut |of: &TargetSearch, steps: &[Step], rate| show_step(Some(of), steps, rate);
-        let result = study::search_each(&study, runner, &signals.stop, observer)?;
+        let result = study::search_each(&study, &mut runner, &signals.stop, observer)?;
         let is_measured = result.searches.iter().any(|row| !row.search.steps.is_empty());
         let passed = result.searches.iter().all(|row| row.search.confirmed);
         (Document::Searches(result.into()), passed, is_measured)
     };
-    drop(progress);
+    drop(runner);
+    drop(live);
     if !is_measured {
         outputs.spare_files();
     }

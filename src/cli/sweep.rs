@@ -1,6 +1,5 @@
 //! `throng sweep`: targets x cases x load levels x repeats.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,16 +10,17 @@ use indexmap::IndexMap;
 use super::checkpoint::Checkpoint;
 use super::compare::GateFlags;
 use super::engine_flags::{EngineFlags, refuse_sharding};
+use super::live::LiveFlags;
 use super::load_flags::LoadFlags;
-use super::observed::Observed;
 use super::outputs::{OutputFlags, Outputs};
 use super::report::BaselineFlag;
 use super::signals::Signals;
 use super::targets::{TargetFlags, put_first, target_named};
 use super::{Exit, values};
 use crate::plan::units::{parse_duration, parse_size};
+use crate::render::jsonl::{self, Origin};
 use crate::render::printable;
-use crate::render::progress::StudyProgress;
+use crate::render::progress::Heading;
 use crate::results::StudyRun;
 use crate::study::file::StudyFile;
 use crate::study::{self, Local, Runner, Study, SweepEvent, parse_precision};
@@ -79,6 +79,8 @@ pub struct SweepFlags {
     load: LoadFlags,
     #[command(flatten)]
     output: OutputFlags,
+    #[command(flatten)]
+    live: LiveFlags,
 }
 
 fn levels(arg: Arg) -> Arg {
@@ -156,36 +158,32 @@ impl SweepFlags {
         if self.dry_run {
             return outputs.print_outline(&study.outline(to_make, goal)?).map(|()| Exit::Done);
         }
-        outputs.keep_stdout_whole()?;
+        outputs.earlier_lines = jsonl::study_lines(&earlier);
+        let live = self.live.start(outputs)?;
         let signals = Signals::install()?;
         signals.set_graceful(true);
         let runs = goal.is_none().then_some(earlier.len() + to_make);
-        let progress = StudyProgress::of_sweep(runs, outputs.allows_live_view());
-        let shared = RefCell::new(&mut *outputs);
-        let on_interval = &mut |interval: &_| {
-            progress.show_interval(interval);
-            shared.borrow_mut().interval(interval);
-        };
-        let runner = &mut Observed { runner, on_interval };
+        live.begin(Origin::OnlyRun, Heading::of_wait("waiting for the servers"));
         // The first death tells the cause, and later ones follow from it.
         let mut last_words = IndexMap::new();
-        let result =
-            study::sweep(study, earlier, runner, &signals.stop, &mut |event| match event {
+        let result = study::sweep(
+            study,
+            earlier,
+            &mut live.following(runner),
+            &signals.stop,
+            &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {
-                    shared.borrow_mut().begin_run(
-                        done,
-                        &slot.target.name,
-                        &slot.case.name,
-                        slot.level(),
-                    );
-                    progress.show_run(done, left, &slot.target.name, &slot.case.name, slot.level());
+                    let (target, case) = (slot.target.name.clone(), slot.case.name.clone());
+                    let origin = Origin::Study { run: done, target, case, level: slot.level() };
+                    live.begin(origin, Heading::of_sweep(slot, done, runs, left));
                 }
                 SweepEvent::Died { target, output } => {
                     last_words.entry(target.to_owned()).or_insert_with(|| output.to_vec());
                 }
                 SweepEvent::Added(so_far) => checkpoint.save(so_far),
-            });
-        drop(progress);
+            },
+        );
+        drop(live);
         for (target, output) in last_words.iter().filter(|(_, output)| !output.is_empty()) {
             super::say(&format!("target {} died. Its last output:\n", printable(target)));
             output.iter().for_each(|line| super::quote(line));

@@ -28,6 +28,7 @@ impl TargetFlags {
     /// The study of the file, or of `arguments`, which are each `[NAME=]URL`.
     pub fn load(&self, arguments: &[String]) -> Result<(Study, Option<StudyFile>)> {
         let (mut study, file) = match &self.study[..] {
+            [] if arguments.is_empty() => bail!("no target given: add NAME=URL, or --study FILE"),
             [] => (Study::new(self.targets(arguments)?)?, None),
             [path] => StudyFile::load(path).map(|(study, file)| (study, Some(file)))?,
             _ => bail!("--study is given twice, and takes one file: drop one"),

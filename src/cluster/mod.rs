@@ -1,7 +1,7 @@
 //! One run on many machines. A launcher that is already there starts the shards; the plan and its
 //! files travel to them through that launcher, and their results travel back the same way.
 //!
-//! A [`Cluster`] is a [`Runner`], so a sweep or a search can use one.
+//! A [`Cluster`] is a [`Runner`], so [`run_on`](crate::run_on), a sweep or a search can use one.
 
 mod bundle;
 mod collector;
@@ -18,10 +18,9 @@ mod wire;
 
 use std::time::Duration;
 
-use crate::engine::{Event, RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{self, PlanSummary, RunResult};
-use crate::study::Runner;
+use crate::run::{Event, Finished, RunError, Runner, Stop};
 use error::setup;
 use order::Order;
 use piped::PipedRun;
@@ -39,15 +38,18 @@ impl Cluster {
             None => kubernetes::describe(self, plan, order),
         }
     }
+}
 
-    /// Runs the plan on the shards, and merges their results.
-    pub fn run_once(
-        &self,
+impl Runner for Cluster {
+    fn measure(
+        &mut self,
         plan: &Plan,
         stop: &Stop,
         observer: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
-        let plan = &plan.clone().load()?;
+    ) -> Result<Finished, RunError> {
+        // A search chooses -c itself, and may choose too few for each shard to get one.
+        let connections = plan.connections.max(self.shards as usize);
+        let plan = &Plan { connections, ..plan.clone() };
         self.validate(plan)?;
         let order = Order::new(plan, &self.files)?;
         let mut progress = Progress::new(plan, observer);
@@ -58,37 +60,20 @@ impl Cluster {
         progress.finish();
 
         let named: Vec<_> = (0..).map(|index| format!("shard {index}")).zip(shards).collect();
-        let mut result = results::merge(&named, stop.is_requested()).map_err(setup)?;
+        let merged = results::merge(&named, stop.is_requested()).map_err(setup)?;
         // The shards knew the files by other names.
-        let PlanSummary { threads, seed, .. } = result.plan;
-        result.plan = PlanSummary { threads, seed, ..plan.into() };
-        result.label = plan.label.clone().unwrap_or(result.label);
-        result.requirements = crate::analysis::check(&plan.requirements, &result);
-        Ok(result)
-    }
-}
-
-impl Runner for Cluster {
-    fn run(
-        &mut self,
-        plan: &Plan,
-        stop: &Stop,
-        observer: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
-        // A search chooses -c itself, and may choose too few for each shard to get one.
-        let connections = plan.connections.max(self.shards as usize);
-        let mut result = self.run_once(&Plan { connections, ..plan.clone() }, stop, observer)?;
-        // --resume holds a saved run against its plan, in which -t is that of one shard.
-        result.plan.threads = plan.workers() as u64;
-        Ok(result)
+        let PlanSummary { threads, seed, .. } = merged.plan;
+        let label = plan.label.clone().unwrap_or(merged.label);
+        Ok(RunResult { label, plan: PlanSummary { threads, seed, ..plan.into() }, ..merged }.into())
     }
 
     /// Probes from one shard, since this machine may have no route to the server.
     fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
         // It starts at once, but its pod may be the one that waits for an image or a node.
         let (start_in, extra_wait) = (Some(Duration::ZERO), self.start_delay(plan));
-        let one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
+        let mut one = Self { shards: 1, start_in, extra_wait, files: Vec::new(), ..self.clone() };
         // A length gives its Job a deadline, so that one which never starts is removed too.
-        one.run_once(&Plan { duration: Some(2 * plan.timeout), ..plan.clone() }, stop, &mut |_| {})
+        let plan = Plan { duration: Some(2 * plan.timeout), ..plan.clone() };
+        one.measure(&plan, stop, &mut |_| {})?.conclude()
     }
 }

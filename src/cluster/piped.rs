@@ -137,7 +137,7 @@ fn check_host(host: &str) -> Result<(), RunError> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._@:".contains(c);
     if host.is_empty() || host.starts_with('-') || !host.chars().all(is_plain) {
         return Err(setup(format!(
-            "--hosts: '{host}' is no host: give names or addresses, as a,b"
+            "Launcher::hosts: '{host}' is no host: give names or addresses, as a,b"
         )));
     }
     Ok(())
@@ -146,5 +146,5 @@ fn check_host(host: &str) -> Result<(), RunError> {
 fn remote_path(cluster: &Cluster) -> Result<String, RunError> {
     let own = || std::env::current_exe().ok()?.into_os_string().into_string().ok();
     (cluster.program.clone().or_else(own).filter(|path| !path.starts_with('-')))
-        .ok_or_else(|| setup("give the path of throng on the machines with --remote-path"))
+        .ok_or_else(|| setup("give the path of throng on the machines with Cluster::program"))
 }

@@ -70,10 +70,12 @@ impl Cluster {
     /// Checks that the plan is valid, and has something for every shard to do.
     pub fn validate(&self, plan: &Plan) -> Result<(), RunError> {
         if plan.shard.is_some() || plan.start_at.is_some() {
-            return Err(setup("a cluster sets --shard and --start-at itself: drop them"));
+            return Err(plan
+                .error("a cluster sets --shard and --start-at itself: drop them")
+                .into());
         }
-        let shard =
-            Shard::new(0, self.shards).map_err(|error| setup(format!("--shards: {error}")))?;
+        let shard = Shard::new(0, self.shards)
+            .map_err(|error| setup(format!("Cluster::shards: {error}")))?;
         Ok(Plan { shard: Some(shard), ..plan.clone() }.validate()?)
     }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -110,7 +110,7 @@ pub fn run(shard: Shard, signalled: &Stop) -> Result<(), RunError> {
         .inspect_err(|error| report_failure(error, &mut reports))
 }
 
-fn report_failure(error: &RunError, reports: &mut impl io::Write) {
+fn report_failure(error: &RunError, reports: &mut impl Write) {
     if !matches!(error, RunError::Interrupted) {
         let unreachable = matches!(error, RunError::Unreachable(_));
         // If nobody listens any more, the exit code still tells.
@@ -128,17 +128,22 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
     }
     let brought = file_names();
     let (mut folder, mut seconds) = (Some(folder), 0);
-    let finished = crate::run_with(&plan, stop, |event| {
-        match event {
+    let finished = std::thread::scope(|scope| {
+        // A launcher that does not read must not keep this thread from ending the load.
+        let (sender, packed_seconds) = channel::<Vec<u8>>();
+        // If nobody reads any more, sending the result fails too, and says so.
+        scope.spawn(move || packed_seconds.iter().try_for_each(|lines| reports.write_all(&lines)));
+        crate::run_with(&plan, stop, |event| match event {
             // A script may open a file at any time.
             Event::Starting if !matches!(plan.workload, Workload::Script(_)) => folder = None,
             Event::Snapshot(second) => {
-                // If nobody reads any more, sending the result fails too, and says so.
-                let _ = Message::Second(seconds, second.clone().into()).send(reports);
+                let mut lines = Vec::new();
+                let _ = Message::Second(seconds, second.clone().into()).send(&mut lines);
+                let _ = sender.send(lines);
                 seconds += 1;
             }
             _ => {}
-        }
+        })
     })?;
     if finished.result.interrupted && !instructed.is_requested() {
         return Err(RunError::Interrupted);

@@ -4,7 +4,6 @@ mod affinity;
 mod canceller;
 mod collector;
 mod connection;
-mod control;
 mod coordinator;
 mod cpu;
 mod machine;
@@ -22,7 +21,9 @@ mod user_task;
 mod worker;
 
 pub use affinity::on_cores;
-pub use control::{Event, RunError, Stop};
 pub use coordinator::Measured;
 pub use machine::make_room_for;
 pub use threads::measure;
+
+use crate::run::control;
+pub use crate::run::{Event, RunError, Stop};

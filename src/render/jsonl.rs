@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use crate::results::{Document, Interval, Level, RunResult, SearchResult, TargetSearch, json_line};
+use crate::metrics::Snapshot;
+use crate::results::{
+    Document, Interval, Level, RunResult, SearchResult, StudyRun, TargetSearch, json_line,
+};
 
 /// Which of a result's runs an interval belongs to.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -47,7 +50,7 @@ struct Line<'a> {
     interval: &'a Interval,
 }
 
-pub fn line(origin: &Origin, interval: &Interval) -> String {
+fn line(origin: &Origin, interval: &Interval) -> String {
     let line = Line {
         origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
         requests_per_sec: super::units::per_second(interval.completed, interval.duration_s),
@@ -57,11 +60,26 @@ pub fn line(origin: &Origin, interval: &Interval) -> String {
     json_line(&line)
 }
 
+pub fn live_line(origin: &Origin, second: &Snapshot) -> String {
+    line(origin, &second.into())
+}
+
+pub fn saved_lines(origin: &Origin, run: &RunResult) -> impl Iterator<Item = String> {
+    run.intervals.iter().map(|interval| line(origin, interval))
+}
+
+pub fn study_lines(runs: &[StudyRun]) -> String {
+    let lines = |(run, saved): (usize, &StudyRun)| {
+        let (target, case) = (saved.target.clone(), saved.case.clone());
+        let origin = Origin::Study { run, target, case, level: saved.record.level() };
+        Some(String::from_iter(saved_lines(&origin, saved.record.whole()?)))
+    };
+    runs.iter().enumerate().filter_map(lines).collect()
+}
+
 /// Any result as a line of JSON for each second of each run.
 pub fn json_lines(document: &Document) -> String {
-    let lines = |origin: Origin, run: &RunResult| -> String {
-        run.intervals.iter().map(|interval| line(&origin, interval)).collect()
-    };
+    let lines = |origin: Origin, run: &RunResult| String::from_iter(saved_lines(&origin, run));
     let steps = |of: Option<&TargetSearch>, search: &SearchResult| -> String {
         (search.steps.iter().zip(&search.runs).enumerate())
             .map(|(run, (step, result))| lines(Origin::of_step(of, run, step.rate), result))
@@ -69,13 +87,7 @@ pub fn json_lines(document: &Document) -> String {
     };
     match document {
         Document::Run(run) => lines(Origin::OnlyRun, run),
-        Document::Study(study) => (study.runs.iter().enumerate())
-            .filter_map(|(run, saved)| {
-                let (target, case) = (saved.target.clone(), saved.case.clone());
-                let origin = Origin::Study { run, target, case, level: saved.record.level() };
-                Some(lines(origin, saved.record.whole()?))
-            })
-            .collect(),
+        Document::Study(study) => study_lines(&study.runs),
         Document::Search(search) => steps(None, search),
         Document::Searches(all) => {
             all.searches.iter().map(|row| steps(Some(row), &row.search)).collect()

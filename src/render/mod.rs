@@ -24,7 +24,7 @@ mod printable;
 pub(crate) mod progress;
 mod report;
 pub(crate) mod scenario_dry_run;
-mod screen;
+pub(crate) mod screen;
 mod search;
 mod searches;
 mod sentences;

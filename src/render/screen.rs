@@ -4,18 +4,18 @@ use console::{Term, truncate_str};
 
 /// Between frames the cursor rests on a blank line above the view, and each frame erases all below
 /// it. Counting lines back up from the bottom would go wrong once a resize had wrapped them.
-pub struct Screen(Option<Term>);
+pub struct Screen(Term);
 
 impl Screen {
-    /// It draws nothing unless it `is_wanted` and stderr is a terminal that can move its cursor.
-    pub fn new(is_wanted: bool) -> Self {
+    /// There is one if stderr is a terminal that can move its cursor.
+    pub fn open() -> Option<Self> {
         let term = Term::buffered_stderr();
-        Self((is_wanted && term.is_term() && !console::is_dumb()).then_some(term))
+        (term.is_term() && !console::is_dumb()).then(|| Self(term))
     }
 
     /// `lines` is given the columns that it may fill.
     pub fn draw(&self, lines: impl FnOnce(usize) -> Vec<String>) {
-        let Some(term) = &self.0 else { return };
+        let term = &self.0;
         let (rows, columns) = term.size();
         let width = usize::from(columns).saturating_sub(1);
         let mut lines = lines(width);

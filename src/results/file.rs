@@ -36,7 +36,7 @@ pub enum FileError {
     Newer(u64),
     /// It is not JSON, or not throng's.
     #[error(
-        "it is not a throng result (line {line}, column {column}): give a file saved with -o FILE.json"
+        "it is not a throng result (line {line}, column {column}): give a file that throng saved as JSON"
     )]
     NotAResult {
         /// Where reading stopped.

@@ -221,7 +221,7 @@ impl Study {
     /// A study of these targets with three repeats, and otherwise the command line's defaults.
     pub fn new(targets: Vec<Target>) -> Result<Self, StudyError> {
         let Some(first) = targets.first() else {
-            return invalid("no target given: add NAME=URL, or --study FILE");
+            return invalid("a study needs a target");
         };
         Ok(Self {
             title: None,

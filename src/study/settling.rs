@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 
-use super::Runner;
-use crate::engine::{Event, RunError, Stop};
+use crate::analysis;
 use crate::plan::{Arrivals, IoDriver, Plan, Workload};
 use crate::results::{RunResult, Warning, WarningCode};
-use crate::watch::{Tree, Watch};
+use crate::run::{Event, RunError, Runner, Stop, measure_watched};
+use crate::watch::Tree;
 
 /// A server that answers, but is still slow this long after its backlog, is slower for good.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -140,18 +140,15 @@ impl<'a> SettlingRunner<'a> {
     /// A run that was cut short is an error: it cannot stand beside whole ones.
     pub fn measure(&mut self, plan: &Plan, trees: &[Tree]) -> Result<RunResult, RunError> {
         let at_rest = self.at_rest(plan)?;
-        let mut watch = Watch::new(trees);
         let (mut warm, mut before) = (Instant::now(), Duration::ZERO);
-        let mut run = self.runner.run(plan, self.stop, &mut |event| {
-            match event {
+        let finished =
+            measure_watched(self.runner, plan, trees, self.stop, &mut |event| match event {
                 Event::Starting => warm = Instant::now() + plan.warmup,
                 Event::Measuring => before = warm.elapsed(),
                 _ => {}
-            }
-            watch.observe(event);
-        })?;
+            })?;
+        let mut run = finished.conclude()?;
         self.waits = Waits { before, after: Duration::ZERO };
-        watch.finish(&mut run);
         if run.interrupted {
             return Err(RunError::Interrupted);
         }
@@ -162,7 +159,11 @@ impl<'a> SettlingRunner<'a> {
             let message = format!("the server died during the run, and now throng {why}");
             run.warnings.push(Warning::new(WarningCode::TargetDied, message));
         }
-        Ok(run)
+        // A resumed sweep holds a saved run against its plan, in which -t is that of one shard.
+        if run.merged.is_some() {
+            run.plan.threads = plan.workers() as u64;
+        }
+        Ok(analysis::judge(run, &plan.requirements))
     }
 
     /// Waits straight after a run, since a backlog takes CPU from other targets too.

@@ -8,7 +8,6 @@ use crate::analysis::{self, LENGTH};
 use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{Record, RunResult, StudyResult, StudyRun, Tool, Turn, Warning, WarningCode};
-use crate::run::reword;
 
 /// Makes the runs of a study that `earlier` does not hold yet.
 ///
@@ -24,7 +23,7 @@ pub fn sweep(
     let (goal, points, slots) = (study.goal()?, study.round(0), study.remaining(&earlier)?);
     let to_run = if goal.is_some() { &points } else { &slots };
     if let Some(widest) = to_run.iter().max_by_key(|slot| slot.connections) {
-        runner.check(&study.plan(widest)?).map_err(|error| reword(error, &study.base))?;
+        runner.check(&study.plan(widest)?)?;
     }
     let mut result = StudyResult::of(earlier);
     // The requirements may have changed since those runs were made.

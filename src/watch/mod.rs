@@ -13,8 +13,8 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use crate::analysis::{self, group_by};
-use crate::engine::Event;
 use crate::results::{RunResult, Warning, WarningCode};
+use crate::run::Event;
 pub(crate) use host::is_visible;
 use sampler::Sampler;
 pub use tree::{Selector, Tree, WatchError};
@@ -59,7 +59,7 @@ impl Watch {
         }
     }
 
-    /// Fills in the run's `server`, and the warnings that depend on it.
+    /// Fills in the run's `server`, and warns of what could not be watched.
     pub fn finish(mut self, run: &mut RunResult) {
         self.signals.clear();
         if !self.has_begun || self.trees.is_empty() {
@@ -77,7 +77,5 @@ impl Watch {
         }
         run.server.sort_by_key(|usage| self.trees.iter().position(|tree| tree.name == usage.name));
         run.server = analysis::usage::pool(&[run]);
-        run.warnings.retain(|warning| !analysis::contention::CODES.contains(&warning.code));
-        run.warnings.extend(analysis::contention::warnings(&[run]));
     }
 }

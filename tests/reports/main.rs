@@ -8,6 +8,7 @@ mod charts;
 mod formats;
 mod hostile_text;
 mod junit;
+mod live;
 mod outside;
 mod pages;
 mod ranking;

@@ -1,6 +1,7 @@
 //! The same run from Rust.
 
-use throng::{Event, Plan, RunError, RunResult, Stop};
+use throng::study::{Local, Runner, Study, Target, sweep};
+use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 
 use crate::support::{Port, Response, Server, ms};
 
@@ -40,4 +41,52 @@ fn what_cannot_run_is_an_error() {
     assert!(matches!(throng::run(&plan), Err(RunError::Unreachable(_))));
     plan.connections = 0;
     assert!(matches!(throng::run(&plan), Err(RunError::Plan(_))));
+}
+
+#[test]
+fn errors_name_no_flag() {
+    use throng::cluster::{Cluster, Launcher};
+    let on = |host: &str, shards| {
+        let cluster = Cluster::new(Launcher::Mpi { hosts: vec![host.into()] }, shards);
+        cluster.describe(&Plan::new("localhost").unwrap()).unwrap_err().to_string()
+    };
+    let merged = |runs: &[_]| throng::results::merge(runs, false).unwrap_err().to_string();
+    for message in [
+        on("localhost", 0),
+        on("a b", 2),
+        merged(&[]),
+        merged(&[("whole".into(), RunResult::default())]),
+        Study::new(Vec::new()).unwrap_err().to_string(),
+    ] {
+        assert!(!message.contains(" -") && !message.starts_with('-'), "{message}");
+    }
+}
+
+/// Its server dies with the first load, after the last reply.
+struct Fatal(Server);
+
+impl Runner for Fatal {
+    fn measure(
+        &mut self,
+        plan: &Plan,
+        stop: &Stop,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<Finished, RunError> {
+        Local.measure(plan, stop, observer).inspect(|_| self.0.stop())
+    }
+
+    fn probe(&mut self, plan: &Plan, stop: &Stop) -> Result<RunResult, RunError> {
+        Local.probe(plan, stop)
+    }
+}
+
+#[test]
+fn a_run_is_judged_after_its_server_has_been_found_dead() {
+    let server = Server::always(Response::ok());
+    let mut study = Study::new(vec![Target::new("a", server.url().parse().unwrap())]).unwrap();
+    (study.repeats, study.warmup, study.base.requests) = (1, Some(ms(0)), Some(50));
+    study.base.requirements.push("errors<1%".parse().unwrap());
+    let result = sweep(&study, Vec::new(), &mut Fatal(server), &Stop::default(), &mut |_| {});
+    let verdict = result.unwrap().runs[0].record.whole().unwrap().requirements[0].clone();
+    assert_eq!((verdict.passed, verdict.voided_by.as_deref()), (false, Some("the server died")));
 }

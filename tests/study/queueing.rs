@@ -7,12 +7,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use throng::internals::judge;
 use throng::metrics::{Snapshot, Stalls, Tally, Tick, Timing};
 use throng::plan::Arrivals;
 use throng::results::{Cause, Interval, WarningCode};
 use throng::study::Runner;
-use throng::{Event, Plan, RunError, RunResult, Stop};
+use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 
 use crate::simulator::warned;
 
@@ -255,17 +254,17 @@ impl Simulation {
             second.latency_ms.mean = (ended > 0).then(|| total_ms / ended as f64);
             run.intervals.push(second);
         }
-        judge(run, &plan.requirements)
+        run
     }
 }
 
 impl Runner for Simulation {
-    fn run(
+    fn measure(
         &mut self,
         plan: &Plan,
         _: &Stop,
         _: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
+    ) -> Result<Finished, RunError> {
         self.check(plan)?;
         // Where nothing is random, requests can move in groups, which keeps high rates quick.
         let divides = |group: &usize| {
@@ -285,7 +284,8 @@ impl Runner for Simulation {
         }
         let exchanges = self.send(plan, group, &mut users, plan.duration.unwrap());
         let run = self.count(plan, &exchanges, group as u64);
-        Ok(if self.pool.shares_a_core { warned(run, WarningCode::GeneratorBound) } else { run })
+        Ok(if self.pool.shares_a_core { warned(run, WarningCode::GeneratorBound) } else { run }
+            .into())
     }
 
     fn probe(&mut self, plan: &Plan, _: &Stop) -> Result<RunResult, RunError> {

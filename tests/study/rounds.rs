@@ -8,7 +8,7 @@ use throng::results::{
     Document, Outcome, Point, StudyResult, StudyRun, Verdict, WarningCode, WorkerLoad,
 };
 use throng::study::{Case, Runner, Saved, Study, SweepEvent, compare, sweep};
-use throng::{Event, Plan, RunError, RunResult, Stop};
+use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 
 use crate::gate::{paced, with_errors};
 use crate::simulator::{answered, name, simulate, study, warned};
@@ -21,18 +21,18 @@ struct Clocked<F> {
 }
 
 impl<F: FnMut(&Plan, f64) -> RunResult> Runner for Clocked<F> {
-    fn run(
+    fn measure(
         &mut self,
         plan: &Plan,
         _: &Stop,
         _: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
+    ) -> Result<Finished, RunError> {
         self.seconds += plan.warmup.as_secs_f64();
         let mut run = (self.server)(plan, self.seconds);
         let began = UNIX_EPOCH + Duration::from_secs_f64(self.seconds);
         run.started_at = humantime::format_rfc3339_millis(began).to_string();
         self.seconds += run.elapsed_s + 0.005;
-        Ok(throng::internals::judge(run, &plan.requirements))
+        Ok(run.into())
     }
 
     fn probe(&mut self, _: &Plan, _: &Stop) -> Result<RunResult, RunError> {

@@ -11,11 +11,7 @@ use crate::{pool, throng};
 fn simulate_search(mut server: impl FnMut(&Plan, f64) -> RunResult) -> SearchResult {
     let mut base = Plan::new("server.invalid").unwrap();
     base.requirements = vec!["p99<50ms".parse().unwrap()];
-    let mut runner = Simulator(|plan: &Plan| {
-        let mut run = server(plan, plan.rate.unwrap().start());
-        run.requirements = throng::internals::check(&plan.requirements, &run);
-        Ok(run)
-    });
+    let mut runner = Simulator(|plan: &Plan| Ok(server(plan, plan.rate.unwrap().start())));
     search(&Search::new(base), &mut runner, &Stop::default(), &mut |_, _| {}).unwrap()
 }
 

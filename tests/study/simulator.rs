@@ -5,19 +5,19 @@ use std::time::Duration;
 use throng::metrics::{Snapshot, Timing};
 use throng::results::{Warning, WarningCode};
 use throng::study::{Runner, Study, Target, sweep};
-use throng::{Event, Plan, RunError, RunResult, Stop};
+use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 
 /// Answers each plan with the given function. Probes find the server at rest.
 pub struct Simulator<F>(pub F);
 
 impl<F: FnMut(&Plan) -> Result<RunResult, RunError>> Runner for Simulator<F> {
-    fn run(
+    fn measure(
         &mut self,
         plan: &Plan,
         _: &Stop,
         _: &mut dyn FnMut(Event<'_>),
-    ) -> Result<RunResult, RunError> {
-        self.0(plan)
+    ) -> Result<Finished, RunError> {
+        self.0(plan).map(Finished::from)
     }
 
     fn probe(&mut self, plan: &Plan, _: &Stop) -> Result<RunResult, RunError> {

@@ -93,7 +93,7 @@ impl<'a> Run<'a> {
         let parts = packed_order.len().div_ceil(PART_SIZE);
         if parts > MAX_PARTS {
             return Err(setup(
-                "the run's files are over 16 MB when compressed, too much for Secrets: put them in the image, and use --shard auto/N and throng merge",
+                "the run's files are over 16 MB when compressed, too much for Secrets: put them in the image, run the shards in a Job of your own, and merge their results",
             ));
         }
         let job = Job {
@@ -211,7 +211,7 @@ impl<'a> Run<'a> {
                 None if seen[shard as usize] => "its pod was deleted".into(),
                 None if should_run => "the Job made no pod for it: check the namespace's quota and policies".into(),
                 Some(State::Waiting(why)) if should_run => {
-                    format!("its pod was still waiting a minute after the start ({why}): make room, or raise --start-in")
+                    format!("its pod was still waiting a minute after the start ({why}): make room, or raise Cluster::start_in")
                 }
                 Some(State::Running) if should_end => "its pod ran on long after the run's end".into(),
                 _ => return None,

@@ -9,14 +9,14 @@ use crate::results::{FileError, RunResult, ShardRecord};
 #[non_exhaustive]
 pub enum MergeError {
     /// There is nothing to merge.
-    #[error("there is no shard to merge: give the results of runs with --shard")]
+    #[error("there is no shard to merge: give the results of a run's shards")]
     Empty,
     /// A result is that of a whole run.
-    #[error("{0} is not a shard: give the results of runs with --shard, or use throng compare")]
+    #[error("{0} is not a shard: give the results of a run's shards, or compare whole runs")]
     NotAShard(String),
     /// Two results differ in their fingerprint.
     #[error(
-        "{0} and {1} are shards of different runs: their URL, flags, script or other files, --start-at or shard count differ; merge each run by itself"
+        "{0} and {1} are shards of different runs: their URL, settings, script or other files, start time or shard count differ; merge each run by itself"
     )]
     DifferentRuns(String, String),
     /// Two results are the same shard.
@@ -24,7 +24,7 @@ pub enum MergeError {
     Twice(u64, String, String),
     /// Some shards have no result.
     #[error(
-        "the run has {count} shards, and is missing {}: give every shard, or add --partial",
+        "the run has {count} shards, and is missing {}: give every shard",
         name_shards(missing)
     )]
     Missing {
@@ -34,7 +34,7 @@ pub enum MergeError {
         count: u64,
     },
     /// A signal or a script's error ended a shard.
-    #[error("shard {0}, in {1}, ended early: repeat the run, or add --partial")]
+    #[error("shard {0}, in {1}, ended early: repeat the run")]
     EndedEarly(u64, String),
     /// A result is damaged.
     #[error("{0}: {1}")]

@@ -1,0 +1,37 @@
+//! The engine as a runner.
+
+use super::control::{Event, RunError, Stop};
+use super::runner::{Finished, Runner};
+use crate::engine::{self, Measured};
+use crate::plan::Plan;
+
+/// Runs plans in this process.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Local;
+
+impl Runner for Local {
+    fn measure(
+        &mut self,
+        plan: &Plan,
+        stop: &Stop,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) -> Result<Finished, RunError> {
+        let Measured { result, error, workload } =
+            engine::measure(plan, stop, observer).map_err(|error| reword(error, plan))?;
+        let error = error.map(|error| reword(error, plan));
+        Ok(Finished { result, error, workload: Some(workload) })
+    }
+
+    fn check(&self, plan: &Plan) -> Result<(), RunError> {
+        engine::make_room_for(plan).map_err(|error| reword(error, plan))
+    }
+}
+
+/// The engine names settings by their flags, which only a command line has.
+fn reword(mut error: RunError, plan: &Plan) -> RunError {
+    if let RunError::Setup(text) | RunError::Unreachable(text) | RunError::Script(text) = &mut error
+    {
+        *text = plan.reword(text);
+    }
+    error
+}
