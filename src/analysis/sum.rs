@@ -112,7 +112,8 @@ fn intervals(parts: &[StudyRun]) -> Result<Vec<Interval>, FileError> {
             second.merge(&run.to_snapshot(second.elapsed())?);
         }
         if second.elapsed().as_secs() >= 1 || place + 1 == runs.len() && second.span.is_some() {
-            intervals.push(Interval::from(&std::mem::take(&mut second)));
+            let users = run.intervals.last().and_then(|last| last.users);
+            intervals.push(Interval { users, ..Interval::from(&std::mem::take(&mut second)) });
         }
     }
     let mut start_s = 0.0;

@@ -1,6 +1,6 @@
 //! Adds what the workers hand over to one snapshot of the whole run.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use super::control::Event;
 use super::recorder::count_unsent;
@@ -13,6 +13,7 @@ pub struct Collector {
     pub seconds: SecondMerger,
     /// The seconds that every worker has added to.
     total: Snapshot,
+    step_names: Vec<String>,
     /// What finished workers had left.
     pub rest: Snapshot,
     pub intervals: Vec<Interval>,
@@ -23,10 +24,11 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(plan: &Plan, steps: &[&str]) -> Self {
         Self {
             seconds: SecondMerger::new(plan.workers()),
             total: Snapshot::default(),
+            step_names: steps.iter().map(ToString::to_string).collect(),
             rest: Snapshot::default(),
             intervals: Vec::new(),
             interval_latencies: plan.shard.map(|_| Vec::new()),
@@ -35,8 +37,10 @@ impl Collector {
     }
 
     /// Closes each second that every worker has added to, and shows it to the observer.
-    pub fn close_seconds(&mut self, observer: &mut dyn FnMut(Event<'_>)) {
-        while let Some(second) = self.seconds.pop() {
+    /// Workers know neither when measuring `began` by the time of day, nor the names of the steps.
+    pub fn close_seconds(&mut self, began: SystemTime, observer: &mut dyn FnMut(Event<'_>)) {
+        while let Some(mut second) = self.seconds.pop() {
+            (second.began, second.step_names) = (Some(began), self.step_names.clone());
             self.total.merge(&second);
             if let Some(latencies) = &mut self.interval_latencies {
                 latencies.push(second.tally.timings[Timing::Latency].encode());

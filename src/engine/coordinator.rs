@@ -108,12 +108,12 @@ impl Coordinator {
         };
         let assignments = (0..plan.workers()).map(worker).zip(users).collect();
         let coordinator = Self {
+            collector: Collector::new(&plan, &workload.steps()),
             workload,
             stop: stop.clone(),
             timeline,
             reports,
             workers: vec![WorkerState::Running { silent: Duration::ZERO }; plan.workers()],
-            collector: Collector::new(&plan),
             address: routes[0].addresses.name.clone(),
             ready: Vec::new(),
             began: None,
@@ -166,7 +166,7 @@ impl Coordinator {
         {
             observer(milestone);
         }
-        self.collector.close_seconds(observer);
+        self.collector.close_seconds(self.started_at(), observer);
         Ok(goes_on)
     }
 
@@ -233,6 +233,12 @@ impl Coordinator {
         Ok(())
     }
 
+    /// The time of day at which measuring began.
+    fn started_at(&self) -> SystemTime {
+        let at = self.timeline.moments();
+        self.began.expect("the load has begun") + at.measuring.min(Moment::now()).since(at.load)
+    }
+
     /// With a rate and a count, the time that the schedule gives the run.
     fn scheduled(&self) -> Option<Duration> {
         let length = Schedule::measured(&self.plan)?.due(self.plan.own_requests()?);
@@ -240,9 +246,9 @@ impl Coordinator {
     }
 
     pub fn finish(mut self, io: Option<IoDriver>) -> Measured {
-        let (plan, at) = (&*self.plan, self.timeline.moments());
+        let plan = &*self.plan;
         let began = self.began.expect("the run is over");
-        let started_at = began + at.measuring.min(Moment::now()).since(at.load);
+        let started_at = self.started_at();
         let late = plan.start_at.map(|at| began.duration_since(at).unwrap_or_default());
         let total = self.collector.take_total(plan, !self.workers.contains(&WorkerState::Lost));
         let shard = ShardRecord::of(plan).map(|record| ShardRecord {

@@ -1,8 +1,13 @@
-//! One line of JSON for each interval, the same while a run goes on and from its file.
+//! One line of JSON for each interval, while a run goes on or from its file.
 
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::time::{Duration, SystemTime};
+
+use indexmap::IndexMap;
 use serde::Serialize;
 
-use crate::metrics::Snapshot;
+use crate::metrics::{Requests, Snapshot, Summary, Timing};
 use crate::results::{
     Document, Interval, Level, RunResult, SearchResult, StudyRun, TargetSearch, json_line,
 };
@@ -46,33 +51,75 @@ struct Line<'a> {
     origin: Option<&'a Origin>,
     requests_per_sec: Option<f64>,
     ok_per_sec: Option<f64>,
+    time: Option<String>,
     #[serde(flatten)]
     interval: &'a Interval,
+    /// A result does not keep these, since they would make it many times as large.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    steps: IndexMap<&'a str, StepFigures<'a>>,
 }
 
-fn line(origin: &Origin, interval: &Interval) -> String {
-    let line = Line {
-        origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
-        requests_per_sec: super::units::per_second(interval.completed, interval.duration_s),
-        ok_per_sec: super::units::per_second(interval.ok, interval.duration_s),
-        interval,
-    };
-    json_line(&line)
+#[derive(Serialize)]
+struct StepFigures<'a> {
+    completed: u64,
+    ok: u64,
+    failed: u64,
+    status: &'a BTreeMap<u16, u64>,
+    latency_ms: Summary,
+}
+
+impl<'a> Line<'a> {
+    /// The interval's `start_s` counts from `began`.
+    fn new(origin: &'a Origin, began: Option<SystemTime>, interval: &'a Interval) -> Self {
+        let start = Duration::try_from_secs_f64(interval.start_s).ok();
+        let time = began.zip(start).and_then(|(began, start)| began.checked_add(start));
+        // A damaged file may give a time past the year 9999, which has no such form.
+        let time = time.and_then(|time| {
+            let mut text = String::new();
+            write!(text, "{}", humantime::format_rfc3339_millis(time)).ok().map(|()| text)
+        });
+        Self {
+            origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
+            requests_per_sec: super::units::per_second(interval.completed, interval.duration_s),
+            ok_per_sec: super::units::per_second(interval.ok, interval.duration_s),
+            time,
+            interval,
+            steps: IndexMap::new(),
+        }
+    }
 }
 
 pub fn live_line(origin: &Origin, second: &Snapshot) -> String {
-    line(origin, &second.into())
+    let steps = second.steps.iter().filter_map(|(index, tally)| {
+        let Requests { completed, ok, failed, .. } = tally.requests;
+        let latency_ms = tally.timings[Timing::Latency].summary();
+        let figures = StepFigures { completed, ok, failed, status: &tally.status, latency_ms };
+        Some((second.step_names.get(*index)?.as_str(), figures))
+    });
+    json_line(&Line { steps: steps.collect(), ..Line::new(origin, second.began, &second.into()) })
 }
 
 pub fn saved_lines(origin: &Origin, run: &RunResult) -> impl Iterator<Item = String> {
-    run.intervals.iter().map(|interval| line(origin, interval))
+    lines_since(humantime::parse_rfc3339(&run.started_at).ok(), origin, run)
+}
+
+fn lines_since(
+    began: Option<SystemTime>,
+    origin: &Origin,
+    run: &RunResult,
+) -> impl Iterator<Item = String> {
+    run.intervals.iter().map(move |interval| json_line(&Line::new(origin, began, interval)))
 }
 
 pub fn study_lines(runs: &[StudyRun]) -> String {
     let lines = |(run, saved): (usize, &StudyRun)| {
         let (target, case) = (saved.target.clone(), saved.case.clone());
         let origin = Origin::Study { run, target, case, level: saved.record.level() };
-        Some(String::from_iter(saved_lines(&origin, saved.record.whole()?)))
+        Some(match saved.count() {
+            1 => String::from_iter(saved_lines(&origin, saved.record.whole()?)),
+            // The seconds of a sum of short runs did not follow each other.
+            _ => String::from_iter(lines_since(None, &origin, saved.record.whole()?)),
+        })
     };
     runs.iter().enumerate().filter_map(lines).collect()
 }

@@ -22,6 +22,7 @@ mod options;
 mod overview;
 mod printable;
 pub(crate) mod progress;
+pub(crate) mod prometheus;
 mod report;
 pub(crate) mod scenario_dry_run;
 pub(crate) mod screen;

@@ -14,6 +14,9 @@ pub struct Interval {
     pub start_s: f64,
     /// The interval's length.
     pub duration_s: f64,
+    /// The users, or connections, at its end.
+    #[serde(default)]
+    pub users: Option<u64>,
     /// Requests that got a whole response.
     pub completed: u64,
     /// Of those, how many passed.
@@ -35,6 +38,7 @@ impl From<&Snapshot> for Interval {
         Self {
             start_s: second.span.as_ref().map_or(0.0, |span| span.start.as_secs_f64()),
             duration_s: second.elapsed().as_secs_f64(),
+            users: Some(second.users()),
             completed,
             ok,
             status: second.tally.status.clone(),

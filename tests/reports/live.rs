@@ -134,3 +134,22 @@ fn a_resumed_sweeps_file_has_the_lines_of_its_earlier_runs() {
     sweep.arg("--resume").run().exits(0);
     assert_eq!(folder.read("run.jsonl"), crate::report("--format jsonl", &json));
 }
+
+#[test]
+fn a_line_has_the_time_of_day_the_users_and_the_steps() {
+    let folder = Folder::new();
+    let server = Server::start(|it| Response::status(if it.path() == "/a" { 200 } else { 503 }));
+    let steps = "[[step]]\nname = 'a'\npath = '/a'\n[[step]]\nname = 'b'\npath = '/b'";
+    let run = throng("-c 3 -R 20 -n 30 --scenario").arg(folder.write("steps.toml", steps));
+    let run = run.args(["-o", &folder.path("run.jsonl"), &server.url()]).json();
+    let text = folder.read("run.jsonl");
+    let lines = Vec::from_iter(text.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()));
+    let time = |text: &Value| humantime::parse_rfc3339(text.as_str().unwrap()).unwrap();
+    assert_eq!(time(&lines[1]["time"]), time(run.get("started_at")) + ms(1000));
+    assert_eq!(lines[0]["users"], 3);
+    for (path, status) in [("a", "200"), ("b", "503")] {
+        let counts = lines.iter().filter_map(|line| line["steps"][path]["status"][status].as_u64());
+        let seen = server.seen().requests.iter().filter(|it| it.path().ends_with(path)).count();
+        assert_eq!(counts.sum::<u64>(), seen as u64, "{text}");
+    }
+}

@@ -3,6 +3,7 @@
 mod feed;
 mod flags;
 pub mod lines;
+mod prometheus;
 mod view;
 
 pub use feed::Output;

@@ -31,7 +31,16 @@ fn one(second: u64, pieces: &[Piece]) -> Result<Interval, MergeError> {
         sum.merge(&interval.to_snapshot(latency.map_err(part.damaged())?));
         spans.push((part.start_s + interval.start_s, interval.duration_s));
     }
-    Ok(Interval { start_s: second as f64, duration_s: length(&spans), ..Interval::from(&sum) })
+    let users = pieces
+        .iter()
+        .map(|(part, index)| part.run.intervals[*index].users)
+        .try_fold(0u64, |sum, users| sum.checked_add(users?));
+    Ok(Interval {
+        start_s: second as f64,
+        duration_s: length(&spans),
+        users,
+        ..Interval::from(&sum)
+    })
 }
 
 /// The time that the counts of `(start, length)` spans are taken over. Their rates add up only
