@@ -23,12 +23,15 @@ fn reach(freedom: f64) -> Option<f64> {
 /// cover far too seldom with few units.
 pub fn resampled_margin(units: usize, figure: impl Fn(&[usize]) -> f64) -> Option<f64> {
     const RESAMPLES: usize = 400;
-    /// Neighbouring rounds share some noise, and a sweep stops when its interval is narrow. In
-    /// simulations, the two bring Student's coverage down to 90% unless this allows for them.
-    const ALLOWANCE: f64 = 1.15;
-    /// With fewer units, Student's interval is so wide that neither matters.
-    const LEAST_UNITS: usize = 6;
-    let (count, allowance) = (units as f64, if units < LEAST_UNITS { 1.0 } else { ALLOWANCE });
+    // Neighbouring rounds share some noise, and a sweep stops when its interval is narrow. In
+    // simulations, the two bring Student's coverage down to 90%. With very few units his interval
+    // is too wide for either to matter, and with many, most units are blocks of several rounds.
+    let allowance = match units {
+        ..6 => 1.0,
+        6..20 => 1.3,
+        _ => 1.15,
+    };
+    let count = units as f64;
     let reach = allowance * reach(count - 1.0)? * (count / (count - 1.0)).sqrt();
     let (mut random, mut picks) = (fastrand::Rng::with_seed(1), vec![0; units]);
     let resample = |_| {
