@@ -39,13 +39,14 @@ impl Encoder {
             name.clear();
             name.extend(any_case.iter().map(u8::to_ascii_lowercase));
             let size = size_of_field(name, value);
-            match find(table, name, value) {
+            let is_indexable = fixed || name != b":path";
+            match find(table, name, value, is_indexable) {
                 Ok(index) => {
                     room = room.saturating_sub(if index > STATIC.len() { size } else { 0 });
                     integer(0x80, 7, index, out);
                 }
                 Err(name_index) => {
-                    if size <= room && (fixed || name != b":path") {
+                    if size <= room && is_indexable {
                         integer(0x40, 6, name_index, out);
                         table.insert(name, value);
                         (room, is_repeatable) = (room - size, false);
@@ -64,19 +65,21 @@ impl Encoder {
 }
 
 /// The index of the field, or else that of its name, or else 0.
-fn find(table: &Table, name: &[u8], value: &[u8]) -> Result<usize, usize> {
+fn find(table: &Table, name: &[u8], value: &[u8], is_indexable: bool) -> Result<usize, usize> {
+    // Tokens and cookies have one length, so their last bytes save most calls of `memcmp`.
+    let is_field = |(_, field): &(usize, (&[u8], &[u8]))| {
+        field.1.last() == value.last() && field.1 == value && field.0 == name
+    };
+    let has_name = |(_, field): &(usize, (&[u8], &[u8]))| field.0 == name;
+    let known = (1..).zip(STATIC.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())));
     // The first seven static entries are the usual pseudo-headers. Most of the rest are only names.
-    let fields = (1..).zip(STATIC.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes())));
-    let mut name_index = 0;
-    for (index, field) in fields.clone().take(7).chain(table.dynamic()).chain(fields.skip(7)) {
-        if field.0 == name {
-            if field.1 == value {
-                return Ok(index);
-            }
-            name_index = index;
-        }
+    let found = (known.clone().take(7).find(is_field))
+        .or_else(|| is_indexable.then(|| table.dynamic().find(is_field))?)
+        .or_else(|| known.chain(table.dynamic()).find(has_name));
+    match found {
+        Some((index, field)) if field.1 == value => Ok(index),
+        _ => Err(found.map_or(0, |(index, _)| index)),
     }
-    Err(name_index)
 }
 
 /// Writes `value` into the low `bits` of `first`, and on into more bytes (RFC 7541, 5.1).
