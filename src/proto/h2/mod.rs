@@ -6,6 +6,7 @@ mod driver;
 mod frame;
 mod hpack;
 mod output;
+mod state;
 mod streams;
 #[cfg(test)]
 mod tests;

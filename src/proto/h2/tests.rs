@@ -9,11 +9,12 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::connection::{CONNECTION_WINDOW, Connection, MOST_UNREAD_ACKS, STREAM_WINDOW};
+use super::connection::Connection;
 use super::driver::Inbox;
 use super::frame::*;
 use super::hpack::Encoder;
 use super::output::Output;
+use super::state::{CONNECTION_WINDOW, MOST_UNREAD_ACKS, STREAM_WINDOW};
 use super::via_hyper;
 use crate::message::{BatchWriter, Keep, Reply};
 use crate::metrics::Cause;

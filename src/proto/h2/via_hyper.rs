@@ -14,8 +14,8 @@ use h2::{Reason, SendStream};
 use http::Request;
 
 use super::client::{open_for_http2, preface_error};
-use super::connection::{CONNECTION_WINDOW, STREAM_WINDOW};
 use super::frame::{LARGEST_FRAME, cause_of_reset};
+use super::state::{CONNECTION_WINDOW, STREAM_WINDOW};
 use crate::message::{Batch, MAX_HEAD_BYTES, Reply};
 use crate::metrics::Cause;
 use crate::net::{Meter, Moment};
