@@ -8,12 +8,15 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::cpu::CpuReading;
+#[path = "gathering.rs"]
+mod gathering;
 use crate::metrics::{Cause, Distribution, ErrorKind, Rejection};
 use crate::metrics::{Requests, Snapshot, TICK, Tally, Tick, Timing, Tls, WorkerLoad};
 use crate::net::Moment;
 use crate::pace::Schedule;
 use crate::plan::{Plan, stage_ends};
 use crate::proto::Opened;
+use gathering::Gathering;
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]
@@ -61,8 +64,9 @@ pub struct Recorder {
     second_began: Duration,
     /// The current second's counts at the last tick.
     at_last_tick: Requests,
-    /// The completed requests a second in the last tick, once there has been one.
-    pub recent_per_sec: Option<f64>,
+    has_sampled_rate: bool,
+    /// Only a closed loop has this. Under a rate, a wait would make requests late.
+    pub gathering: Option<Gathering>,
     /// The connections that have been counted as served.
     served: u64,
     slowest_completed: u64,
@@ -85,20 +89,14 @@ impl Recorder {
             users: 0,
             second_began: Duration::ZERO,
             at_last_tick: Requests::default(),
-            recent_per_sec: None,
+            has_sampled_rate: false,
+            gathering: (!plan.is_paced()).then(Gathering::default),
             served: 0,
             slowest_completed: 0,
             cpu_at_start: CpuReading::default(),
             load: WorkerLoad::default(),
             paused_until: Moment::from_nanos(0),
         }
-    }
-
-    /// The mean latency of the current second.
-    pub fn recent_mean_latency(&self) -> Option<Duration> {
-        let parts = [&self.in_one_piece, &self.snapshot.tally.timings[Timing::Latency]];
-        let sum: f64 = parts.iter().filter_map(|it| Some(it.mean()? * it.count() as f64)).sum();
-        (sum as u64).checked_div(parts[0].count() + parts[1].count()).map(Duration::from_nanos)
     }
 
     #[inline]
@@ -122,6 +120,9 @@ impl Recorder {
     #[inline]
     pub fn answered(&mut self, requests: &InFlight, connection: &Connection, answer: Answer) {
         connection.note_answered();
+        if let Some(gathering) = &mut self.gathering {
+            gathering.note(requests.sent, answer.began);
+        }
         match answer.verdict {
             Some(verdict) => {
                 self.count(requests, |tally| tally.complete(answer.status, verdict));
@@ -254,7 +255,8 @@ impl Recorder {
     }
 
     fn sample_rate(&mut self, completed: u64, over: Duration) {
-        let per_sec = *self.recent_per_sec.insert(completed as f64 / over.as_secs_f64());
+        let per_sec = completed as f64 / over.as_secs_f64();
+        self.has_sampled_rate = true;
         self.snapshot.thread_rates.record(per_sec.round() as u64, 1);
     }
 
@@ -278,7 +280,7 @@ impl Recorder {
     pub fn end_measuring(&mut self, start: Moment, end: Moment) -> Option<Snapshot> {
         let elapsed = end.since(start);
         // Part of a tick would be a noisy sample, so it counts only where there is no other.
-        if self.recent_per_sec.is_none() && !elapsed.is_zero() {
+        if !self.has_sampled_rate && !elapsed.is_zero() {
             self.sample_rate(self.snapshot.tally.requests.completed, elapsed);
         }
         let last = self.take_second(elapsed);

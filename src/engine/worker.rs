@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::Notify;
+use tokio::task::spawn_local;
 
 use super::connection::Connection;
 use super::control::RunError;
@@ -13,6 +14,8 @@ use super::opening::{Opening, open};
 use super::recorder::Recorder;
 use super::report::{Report, Reporter};
 use super::scheduler::Scheduler;
+#[path = "task_group.rs"]
+mod task_group;
 use super::timekeeper::Timekeeper;
 use super::timeline::Timeline;
 use super::user_task::{UserTask, WorkerContext};
@@ -21,6 +24,7 @@ use crate::net::{Moment, Reactor};
 use crate::plan::Plan;
 use crate::proto::{Client, Connector, Route, with_client};
 use crate::workload::Users;
+use task_group::run_together;
 
 pub struct Worker {
     pub plan: Arc<Plan>,
@@ -130,16 +134,25 @@ impl Worker {
                 clients.next().flatten().unwrap_or_else(|| Box::new(new_client(connection)));
             let siblings = client.siblings(streams).into_iter().map(Box::new);
             let number_in_run = connection.meter.number as usize;
-            for (stream, client) in std::iter::once(client).chain(siblings).enumerate() {
-                let task = UserTask {
-                    client,
-                    origins: None,
-                    user: make_user(number_in_run + stream * plan.connections),
-                    connection: connection.clone(),
-                    canceller: cancellers.next().expect("there is one for each task"),
-                    reserved: if stream == 0 { context.scheduler.reserved_for(number) } else { 0 },
-                };
-                spawn(task, tasks.clone());
+            let users =
+                std::iter::once(client).chain(siblings).enumerate().map(|(stream, client)| {
+                    let task = UserTask {
+                        client,
+                        origins: None,
+                        user: make_user(number_in_run + stream * plan.connections),
+                        connection: connection.clone(),
+                        canceller: cancellers.next().expect("there is one for each task"),
+                        reserved: if stream == 0 {
+                            context.scheduler.reserved_for(number)
+                        } else {
+                            0
+                        },
+                    };
+                    run_user(task, tasks.clone())
+                });
+            match streams {
+                1 => users.for_each(|user| drop(spawn_local(user))),
+                _ => drop(spawn_local(run_together(users.collect()))),
             }
         }
         self.reporter.send(Report::Ready(first));
@@ -155,14 +168,15 @@ impl Worker {
         let WorkerContext { keeper, scheduler, reactor, .. } = &tasks.context;
         let mut next_sweep = Moment::now() + self.plan.timeout;
         let mut has_run_out = false;
-        let gathers = self.plan.streams > 1 && !self.plan.is_paced();
         while tasks.running.get() > 0 {
             let now = Moment::now();
             if tasks.error.get().is_some() {
                 self.timeline.cut_short();
             }
             keeper.advance(now);
-            if gathers && let Some(gather) = gathering(&keeper.recorder.borrow()) {
+            if let Some(gathering) = &mut keeper.recorder.borrow_mut().gathering
+                && let Some(gather) = gathering.decide(now)
+            {
                 reactor.gather_for(gather);
             }
             // Once -n has run out, the users' pauses would only drag the run on.
@@ -193,18 +207,9 @@ fn cancel_overdue(keeper: &Timekeeper, now: Moment, timeout: Duration) -> Moment
     next
 }
 
-/// Streams share a socket, so waiting a moment for more replies lets their next requests share a
-/// write. The wait is kept to a small part of the latency, and to rates at which it gains anything.
-fn gathering(recorder: &Recorder) -> Option<Duration> {
-    const LONGEST: Duration = Duration::from_micros(40);
-    const PARTS_OF_LATENCY: u32 = 16;
-    let gather = LONGEST.min(recorder.recent_mean_latency()? / PARTS_OF_LATENCY);
-    let replies_meanwhile = recorder.recent_per_sec? * gather.as_secs_f64();
-    Some(if replies_meanwhile >= 2.0 { gather } else { Duration::ZERO })
-}
-
-fn spawn<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) {
-    tokio::task::spawn_local(async move {
+#[expect(clippy::manual_async_fn, reason = "an async fn would hold its arguments twice")]
+fn run_user<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) -> impl Future<Output = ()> {
+    async move {
         let running = Running(&tasks);
         task.run(&tasks.context).await;
         if let Some(error) = task.user.error() {
@@ -219,5 +224,5 @@ fn spawn<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) {
         if tasks.context.keeper.is_past_deadline() {
             std::future::pending::<()>().await;
         }
-    });
+    }
 }

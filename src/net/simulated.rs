@@ -26,6 +26,16 @@ thread_local! {
 pub struct Simulated {
     timers: Timers,
     listener: RefCell<Option<Listener>>,
+    replies: Rc<Replies>,
+}
+
+/// Wakes the readers of replies together, as the ring does when it gathers.
+#[derive(Default)]
+struct Replies {
+    gather: Cell<Duration>,
+    readers: RefCell<Vec<Waker>>,
+    /// Until this moment no reader is woken.
+    held_until: Cell<Option<Moment>>,
 }
 
 impl Simulated {
@@ -72,20 +82,33 @@ impl Driver for Simulated {
     }
 
     async fn connect(self: &Rc<Self>, dial: Dial<'_>) -> io::Result<Peer> {
-        let (there, back) = (Rc::new(Pipe::default()), Rc::new(Pipe::default()));
+        let there = Rc::new(Pipe::default());
+        let back = Rc::new(Pipe { replies: Some(self.replies.clone()), ..Pipe::default() });
         let theirs = Peer { incoming: there.clone(), outgoing: back.clone(), sent: 0 };
         self.listener.borrow().as_ref().expect("the test listens")(dial.to, theirs)?;
         Ok(Peer { incoming: back, outgoing: there, sent: 0 })
+    }
+
+    fn gather_for(&self, gather: Duration) {
+        self.replies.gather.set(gather);
     }
 }
 
 fn on_idle() {
     CURRENT.with_borrow(|current| {
         let Some((driver, idler)) = current else { return };
-        let next = driver.timers.earliest();
+        let Replies { gather, readers, held_until } = &*driver.replies;
+        let is_holding = !readers.borrow().is_empty();
+        let release =
+            if is_holding { held_until.get().unwrap_or(Moment::now()) } else { Moment::NEVER };
+        let next = driver.timers.earliest().min(release);
         assert!(next != Moment::NEVER, "every task waits, and none for a timer");
         SIMULATED_TIME.set(Some(next.max(Moment::now())));
         driver.timers.fire(Moment::now());
+        if Moment::now() >= release {
+            held_until.set(Some(Moment::now() + gather.get()));
+            readers.take().into_iter().for_each(Waker::wake);
+        }
         idler.wake_by_ref();
     });
 }
@@ -96,11 +119,16 @@ struct Pipe {
     bytes: RefCell<Vec<u8>>,
     is_closed: Cell<bool>,
     reader: Cell<Option<Waker>>,
+    /// Only the direction from the server has this.
+    replies: Option<Rc<Replies>>,
 }
 
 impl Pipe {
     fn wake(&self) {
-        self.reader.take().into_iter().for_each(Waker::wake);
+        match self.replies.as_ref().filter(|replies| !replies.gather.get().is_zero()) {
+            Some(replies) => replies.readers.borrow_mut().extend(self.reader.take()),
+            None => self.reader.take().into_iter().for_each(Waker::wake),
+        }
     }
 }
 

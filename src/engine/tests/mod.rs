@@ -1,6 +1,7 @@
 //! The whole engine on the simulated driver. Time is exact, so every figure has one right value.
 
 mod failures;
+mod gathering;
 mod phases;
 mod rates;
 mod stages;

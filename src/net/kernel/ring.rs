@@ -61,7 +61,7 @@ pub enum Then {
     /// Completes what is ready.
     Collect,
     /// The same, and waits for one completion if there is none. Within `gather`, it holds out for
-    /// a few.
+    /// as many as half of the buffers can take.
     Wait { gather: Duration },
 }
 
@@ -115,6 +115,11 @@ impl Ring {
 
     pub fn enable(&mut self) -> io::Result<()> {
         self.ring.submitter().register_enable_rings()
+    }
+
+    /// How many operations the next call will submit.
+    pub fn queued(&self) -> usize {
+        self.queued.len()
     }
 
     pub fn has_room(&self, length: usize) -> bool {
@@ -219,7 +224,6 @@ impl Ring {
     }
 
     fn wait(&mut self, gather: Duration) -> io::Result<usize> {
-        const A_FEW: usize = 4;
         if gather.is_zero() || !self.ring.params().is_feature_min_timeout() {
             return self.collect(1);
         }
@@ -227,7 +231,7 @@ impl Ring {
         let timeout = Timespec::new().sec(1);
         let args =
             SubmitArgs::new().timespec(&timeout).min_wait_usec(gather.as_micros().max(1) as u32);
-        self.ring.submitter().submit_with_args_and_flags(A_FEW, &args, self.wait_flags())
+        self.ring.submitter().submit_with_args_and_flags(BUFFERS / 2, &args, self.wait_flags())
     }
 
     /// Moves every completion to `into`, those that overflowed the queue too.

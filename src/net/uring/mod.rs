@@ -33,6 +33,7 @@ pub struct Uring {
     table: Rc<RefCell<Table>>,
     timers: Timers,
     gather: Cell<Duration>,
+    woke: Cell<Moment>,
 }
 
 impl Driver for Uring {
@@ -67,7 +68,8 @@ impl Uring {
     fn start(mut ring: Ring) -> io::Result<Rc<Self>> {
         ring.enable()?;
         let table = Rc::new(RefCell::new(Table::new(ring)));
-        Ok(Rc::new(Self { table, timers: Timers::default(), gather: Cell::default() }))
+        let (timers, gather) = Default::default();
+        Ok(Rc::new(Self { table, timers, gather, woke: Cell::new(Moment::now()) }))
     }
 
     /// By the time this returns, every socket that was dropped is closed.
@@ -95,8 +97,14 @@ impl Uring {
 
     /// Makes one system call, which submits what tasks queued, and wakes those whose wait is over.
     fn wait(&self) {
-        self.table.borrow_mut().wait(self.timers.earliest(), self.gather.get());
-        self.timers.fire(Moment::now());
+        // Replies have been gathering while the tasks ran, so a busy worker waits no longer.
+        let gather = match self.gather.get() {
+            Duration::ZERO => Duration::ZERO,
+            gather => (self.woke.get() + gather).since(Moment::now()),
+        };
+        self.table.borrow_mut().wait(self.timers.earliest(), gather);
+        self.woke.set(Moment::now());
+        self.timers.fire(self.woke.get());
     }
 }
 

@@ -94,6 +94,8 @@ impl Table {
                 slot.start_receiving(&mut self.ring, index);
             }
         }
+        // A connect or a large body takes several steps, and a wait at each would add up.
+        let gather = if self.ring.queued() == self.senders.len() { gather } else { Duration::ZERO };
         // One alarm serves many waits. A timeout on each would set a hardware timer each time.
         if until < self.alarms.last().copied().unwrap_or(Moment::NEVER) {
             self.alarms.push(until);
