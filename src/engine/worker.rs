@@ -19,7 +19,7 @@ mod task_group;
 use super::timekeeper::Timekeeper;
 use super::timeline::Timeline;
 use super::user_task::{UserTask, WorkerContext};
-use crate::metrics;
+use crate::metrics::{self, Snapshot};
 use crate::net::{Moment, Reactor};
 use crate::plan::Plan;
 use crate::proto::{Client, Connector, Route, with_client};
@@ -91,6 +91,12 @@ impl Worker {
             plan.timeout,
         )
         .await;
+        if first.is_ok()
+            && let Err(error) =
+                Box::pin(self.try_others::<C>(&connectors[1..], &reactor, &mut snapshot)).await
+        {
+            return self.reporter.send(Report::Lost(error));
+        }
         connectors.iter().for_each(|connector| connector.dialer.end_opening());
 
         let streams = plan.streams.min(connector.stream_limit.get());
@@ -161,6 +167,26 @@ impl Worker {
         let rest = context.keeper.finish(tasks.last_ended.get());
         self.reporter
             .send(Report::Finished { rest: rest.into(), error: tasks.error.get().cloned() });
+    }
+
+    /// Connects once to each other server, which also finds the address of it that answers.
+    async fn try_others<C: Client>(
+        &self,
+        connectors: &[Rc<Connector>],
+        reactor: &Reactor,
+        snapshot: &mut Snapshot,
+    ) -> Result<(), RunError> {
+        for (connector, route) in connectors.iter().zip(&self.routes[1..]) {
+            let client = std::iter::once(C::new(connector.clone(), Rc::default()));
+            let opening =
+                open(client, &connector.dialer, reactor, &self.timeline, self.plan.timeout).await;
+            opening.first.map_err(|error| {
+                let name = &route.addresses.name;
+                RunError::Unreachable(format!("cannot connect to {name}: {}", error.detail))
+            })?;
+            snapshot.merge(&opening.snapshot);
+        }
+        Ok(())
     }
 
     /// Tells the timekeeper the time and gives up overdue requests, until every task has ended.

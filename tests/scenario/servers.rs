@@ -70,3 +70,11 @@ fn a_server_may_come_from_the_environment_or_a_fixed_variable() {
     }
     assert_eq!(paths(&other.seen()), ["/hunter2/a", "/v2/1", "/?q"].repeat(2));
 }
+
+#[test]
+fn an_unreachable_second_server_is_an_error_before_any_load() {
+    let (app, closed) = (Server::always(Response::ok()), Port::reserve());
+    let text = format!("[[step]]\npath='/'\n[[step]]\nurl='http://{}/'", closed.address());
+    Script::new(&text).on(&app, "-n 9").run().refuses(&format!("connect to {}", closed.address()));
+    assert!(app.seen().requests.is_empty());
+}

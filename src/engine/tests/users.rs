@@ -54,8 +54,9 @@ fn a_user_keeps_a_connection_to_each_origin() {
     let plan = Plan { requests: Some(6), ..plan(1, 0) };
     let workload = Scripted::before_each(&plan, |number, batch| batch.origin = number % 2);
     let run = simulate_workload(plan, workload, |_| ok_after(1));
-    assert_eq!(Vec::from_iter(run.arrivals.iter().map(|it| it.connection)), [0, 1, 0, 1, 0, 1]);
-    assert_eq!((run.connections.opened, run.bytes.read), (2, 6 * OK.len() as u64));
+    // Connection 1 only showed that the second server can be reached.
+    assert_eq!(Vec::from_iter(run.arrivals.iter().map(|it| it.connection)), [0, 2, 0, 2, 0, 2]);
+    assert_eq!((run.connections.opened, run.bytes.read), (3, 6 * OK.len() as u64));
 }
 
 #[test]
