@@ -103,7 +103,7 @@ pub fn all() -> Vec<Load> {
         tls.row("tls", "TLS 1.3", |_| {}),
         tls.row("tls-1m", "TLS, 1 MB replies", |it| it.path = "/1m"),
         closing.row("tls-handshake", "TLS, a full handshake per request", |it| {
-            it.endpoint.tls = true;
+            (it.endpoint.tls, it.stretch) = (true, 2);
         }),
         against_oha.row("rate-1000", "`-R 1000`, 10 connections", |it| {
             (it.shape, it.connections) = (Rate(1000), 10);
