@@ -79,10 +79,8 @@ fn rows_that_are_used_twice_are_noted() {
 #[test]
 fn columns_and_separator_describe_a_file_without_a_header() {
     let script = |keys: &str, rows: &str| {
-        let text = format!(
-            "[[step]]\npath='/{{{{d.a}}}}/{{{{d.b}}}}'\n[data.d]\nfile='d'\nper='iteration'\n"
-        );
-        Script::new(&(text + keys)).with("d", rows)
+        let text = "[[step]]\npath='/{{d.a}}/{{d.b}}'\n[data.d]\nfile='d'\nper='iteration'\n";
+        Script::new(&[text, keys].concat()).with("d", rows)
     };
     for (keys, rows) in [
         ("columns=['A','b']", "\u{feff}\"1,5\",x\r\n\r\n2,y"),
