@@ -46,10 +46,9 @@ pub use plan::Plan;
 pub use results::RunResult;
 pub use run::{Event, Finished, RunError, Stop, run, run_on, run_with};
 
-/// For the benchmarks in `benches/` and the simulator in `tests/`. Not part of the API.
+/// For the benchmarks in `benches/` and the fuzz tests. Not part of the API.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::analysis::{check, judge};
     pub use crate::message::Reply;
     pub use crate::proto::h1::Decoder;
 }

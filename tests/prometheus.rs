@@ -45,11 +45,12 @@ fn scenario(folder: &Folder) -> String {
     folder.write("scenario.toml", ["read", "write", "drop"].map(step).concat())
 }
 
-/// It answers `/read` in 30 ms and `/write` with a 503, closes on `/drop`, and hangs after `most`.
+/// It answers `/read` in 30 ms, closes on `/drop`, and hangs after `most` requests. Every other
+/// `/write` of a lone user gets a 503, after which the user starts again.
 fn server(most: usize) -> Server {
     Server::start(move |request| match &request.path()[..3] {
         _ if request.number >= most => Response::nothing().then_hang(),
-        "/wr" => Response::status(503),
+        "/wr" if request.number % 5 == 1 => Response::status(503),
         "/dr" => Response::nothing().then_close(),
         _ => Response::ok().after(ms(30)),
     })
@@ -57,19 +58,19 @@ fn server(most: usize) -> Server {
 
 #[test]
 fn the_counters_are_the_servers_own_by_step_and_status() {
-    let (folder, server) = (Folder::new(), server(120));
+    let (folder, server) = (Folder::new(), server(100));
     let command = throng("-c 1 -d 1h -T 10m -H Authorization:hunter2 --scenario");
     let command = command.args([scenario(&folder), server.url()]);
     let last = r#"throng_requests_total{step="drop",status="none"}"#;
-    let (_running, address, metrics) = scrape_at(command, last, 40.0);
+    let (_running, address, metrics) = scrape_at(command, last, 20.0);
     for (series, count) in [
-        (last, 40),
+        (last, 20),
         (r#"throng_requests_total{step="read",status="200"}"#, 40),
-        (r#"throng_requests_total{step="write",status="503"}"#, 40),
+        (r#"throng_requests_total{step="write",status="503"}"#, 20),
         (r#"throng_ok_requests_total{step="read"}"#, 40),
-        (r#"throng_ok_requests_total{step="write"}"#, 0),
-        (r#"throng_errors_total{step="write",cause="status"}"#, 40),
-        (r#"throng_errors_total{step="drop",cause="closed"}"#, 40),
+        (r#"throng_ok_requests_total{step="write"}"#, 20),
+        (r#"throng_errors_total{step="write",cause="status"}"#, 20),
+        (r#"throng_errors_total{step="drop",cause="closed"}"#, 20),
         (r#"throng_latency_seconds_bucket{step="read",le="0.02"}"#, 0),
         (r#"throng_latency_seconds_bucket{step="read",le="70"}"#, 40),
         (r#"throng_latency_seconds_bucket{step="read",le="+Inf"}"#, 40),
@@ -150,4 +151,19 @@ fn prometheus_scrapes_a_sweep_and_answers_the_dashboards_queries() {
             });
         }
     }
+}
+
+#[test]
+#[ignore = "needs Open MPI"]
+fn a_cluster_serves_the_sum_of_its_shards() {
+    let server = server(30);
+    let command = (throng("cluster --engine mpi --shards 2 --start-in 500ms -c 2 -d 1h -T 10m"))
+        .arg(server.url() + "read")
+        .env("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+    let (running, _, metrics) = scrape_at(command, "throng_ok_requests_total", 30.0);
+    running.signal(rustix::process::Signal::INT);
+    running.wait().exits(130);
+    let figures = ["throng_latency_seconds_count", "throng_users"].map(|it| value(&metrics, it));
+    assert_eq!(figures, [Some(30.0), Some(2.0)], "{metrics}");
 }

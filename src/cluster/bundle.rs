@@ -52,7 +52,9 @@ impl Bundle {
     pub fn add_in_place(&mut self, path: &Path) -> Result<(), RunError> {
         if !stays_within(path) {
             let path = path.display();
-            return Err(setup(format!("--bring {path}: give a path within the current folder")));
+            return Err(setup(format!(
+                "Cluster::files {path}: give a path within the current folder"
+            )));
         }
         self.add_file(path).map(drop)
     }
@@ -74,7 +76,7 @@ impl Bundle {
         self.size += bytes.len() as u64;
         if self.size > LARGEST {
             return Err(setup(
-                "the run's files are over 256 MiB: put them on each machine, and use --shard and throng merge",
+                "the run's files are over 256 MiB: put them on each machine, run the shards yourself, and merge their results",
             ));
         }
         if place.to_str().is_none() {

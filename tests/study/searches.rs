@@ -31,9 +31,7 @@ fn each_rate_is_held_against_the_baselines() {
             servers.iter().find(|it| plan.label.as_deref() == Some(it.0)).unwrap();
         let (rate, status) =
             (plan.rate.unwrap().start(), if *name == "redirect" { 301 } else { 200 });
-        let mut run = answered(plan, status, rate, if rate > *capacity { 900.0 } else { 20.0 });
-        run.requirements = throng::internals::check(&plan.requirements, &run);
-        Ok(run)
+        Ok(answered(plan, status, rate, if rate > *capacity { 900.0 } else { 20.0 }))
     });
     let result = search_each(&study, &mut runner, &Stop::default(), &mut |_, _, _| {}).unwrap();
     let rows = &result.searches;

@@ -2,6 +2,7 @@
 
 mod failures;
 mod gathering;
+mod pauses;
 mod phases;
 mod rates;
 mod stages;
