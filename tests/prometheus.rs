@@ -62,7 +62,12 @@ fn the_counters_are_the_servers_own_by_step_and_status() {
     let command = throng("-c 1 -d 1h -T 10m -H Authorization:hunter2 --scenario");
     let command = command.args([scenario(&folder), server.url()]);
     let last = r#"throng_requests_total{step="drop",status="none"}"#;
-    let (_running, address, metrics) = scrape_at(command, last, 20.0);
+    let (running, address, metrics) = scrape_at(command, last, 20.0);
+    assert!(get(address, "/").contains("at /metrics"));
+    // A bare port is bound to one address, so another of this machine's is still free.
+    #[cfg(target_os = "linux")]
+    std::net::TcpListener::bind(("127.0.0.2", address.port())).unwrap();
+    drop(running);
     for (series, count) in [
         (last, 20),
         (r#"throng_requests_total{step="read",status="200"}"#, 40),
@@ -82,10 +87,6 @@ fn the_counters_are_the_servers_own_by_step_and_status() {
     }
     assert!(value(&metrics, r#"throng_latency_seconds_sum{step="read"}"#) >= Some(1.19));
     assert!(!metrics.contains("hunter2"), "{metrics}");
-    assert!(get(address, "/").contains("at /metrics"));
-    // A bare port is bound to one address, so another of this machine's is still free.
-    #[cfg(target_os = "linux")]
-    std::net::TcpListener::bind(("127.0.0.2", address.port())).unwrap();
 }
 
 #[test]
