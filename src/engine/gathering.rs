@@ -52,12 +52,13 @@ impl Gathering {
         Some(if replies_meanwhile >= 2.0 { wait } else { Duration::ZERO })
     }
 
-    /// The latency that 99% of the replies exceed, if they have stood in a queue: they took twice
+    /// The latency that 90% of the replies exceed, if they have stood in a queue: 97% took twice
     /// what the server has shown it needs, and came in turn. Delays that merely vary reorder them.
     fn standing_queue(&self) -> Option<u64> {
         let mut latencies = self.latest.map(|(sent, began)| began.nanos_since(sent));
-        let low = *latencies.select_nth_unstable(REPLIES / 100).1;
+        let [lowest, low] =
+            [3, 10].map(|rank| *latencies.select_nth_unstable(REPLIES * rank / 100).1);
         let out_of_turn = self.latest.windows(2).filter(|pair| pair[1].0 < pair[0].0).count();
-        (low / 2 >= self.quickest && out_of_turn < REPLIES / 4).then_some(low)
+        (lowest / 2 >= self.quickest && out_of_turn < REPLIES / 4).then_some(low)
     }
 }
