@@ -27,7 +27,10 @@ pub fn throughput(row: &Pooled, base: &Pooled) -> Ratio {
         None => statistics::ratio(&row.repeats(figure), &base.repeats(figure)),
     };
     let bound = bound(is_held_back(&row.point), is_held_back(&base.point));
-    Ratio { bound: ratio.value.and(bound), ..ratio }
+    // Every run of a slow server loses the same requests at its end, so no number of rounds shows it.
+    let low = statistics::widened(ratio.value, ratio.low, -1.0, base.point.cut_off_share);
+    let high = statistics::widened(ratio.value, ratio.high, 1.0, row.point.cut_off_share);
+    Ratio { value: ratio.value, low, high, bound: ratio.value.and(bound) }
 }
 
 /// A figure of the row's latency over the baseline's. Time that throng lost made it too high.

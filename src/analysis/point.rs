@@ -1,12 +1,12 @@
 //! The runs of one target, case and load level, as one point.
 
 use super::samples::{self, BLOCKS, Figure, Pairs, UNPAIRED_BLOCKS};
-use super::statistics::{estimate, mean};
+use super::statistics::{estimate, mean, widened};
 use super::{contention, group_by, has, sequence, sum, usage};
 use crate::results::WarningCode::{GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled};
 use crate::results::{
-    FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage, StepFigures,
-    StepResult, StudyResult, StudyRun, Summary, Tool, Warning, WarningCode,
+    Estimate, FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage,
+    StepFigures, StepResult, StudyResult, StudyRun, Summary, Tool, Warning, WarningCode,
 };
 
 /// These are about the machine. They hold for a row only if over a tenth of its runs had them.
@@ -122,6 +122,7 @@ pub fn pool<'a>(
     let errors = (records.iter().filter_map(|record| record.errors()))
         .reduce(|a, b| (a.0.saturating_add(b.0), a.1.saturating_add(b.1)));
     let blocks = if row.has_short_runs() { UNPAIRED_BLOCKS } else { BLOCKS };
+    let cut_off_share = mean(&Vec::from_iter(runs.iter().filter_map(|run| cut_off_share(run))));
     row.point = Point {
         target: runs[0].target.clone(),
         case: runs[0].case.clone(),
@@ -129,13 +130,16 @@ pub fn pool<'a>(
         runs: measured().map(|run| run.count()).sum(),
         ok_per_sec: match row.samples.is_empty() {
             true => estimate(&row.repeats(Figure::Throughput)),
-            false => samples::throughput(&Vec::from_iter(&row.samples), blocks),
+            false => {
+                let rate = samples::throughput(&Vec::from_iter(&row.samples), blocks);
+                Estimate { high: widened(rate.mean, rate.high, 1.0, cut_off_share), ..rate }
+            }
         },
         latency_ms: sum.as_ref().map_or_else(|| median_latency(&records), |sum| sum.latency_ms),
         errors: errors.map(|(errors, _)| errors),
         error_share: (errors.filter(|(_, ended)| *ended > 0))
             .map(|(errors, ended)| errors as f64 / ended as f64),
-        cut_off_share: mean(&Vec::from_iter(runs.iter().filter_map(|run| cut_off_share(run)))),
+        cut_off_share,
         server: server(&whole, row.runs_made()),
         warnings: warnings(&row, &whole),
         steps: sum
@@ -170,16 +174,18 @@ fn step(StepResult { ok_per_sec, latency_ms, requests, .. }: &StepResult) -> Ste
     }
 }
 
-/// About how much of a closed loop's rate is lost with the requests in flight at its end.
+/// Up to how much of a run's rate is lost with the requests in flight at its end.
 ///
 /// One that only stood in a queue is no loss, since the server was busy with others. A run starts
 /// with nothing in flight, so its quickest reply shows how long a request takes without a queue.
+/// At a fixed rate that the server keeps up with there is no queue, so the median shows it.
 fn cut_off_share(saved: &StudyRun) -> Option<f64> {
     let run = saved.record.whole()?;
     let requests = run.requests;
     let in_flight = requests.unfinished as f64 / requests.started.max(1) as f64;
-    let in_service = run.latency_ms.min? / 1000.0 / run.elapsed_s * saved.count() as f64;
-    (run.plan.rate.is_none() && requests.completed > 0).then(|| in_flight.min(in_service))
+    let unqueued_ms = if run.plan.rate.is_some() { run.latency_ms.p50 } else { run.latency_ms.min };
+    let in_service = unqueued_ms? / 1000.0 / run.elapsed_s * saved.count() as f64;
+    (requests.completed > 0).then(|| in_flight.min(in_service))
 }
 
 /// Percentiles cannot be averaged, so without samples to merge one run stands for all.

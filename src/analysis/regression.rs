@@ -312,8 +312,11 @@ impl Worsening {
         };
         let share = (self.limit - mean) / (if mean > self.limit { low } else { high } - mean);
         let runs = row.point.runs.min(base.point.runs);
+        let cut_off = if mean > self.limit { row } else { base }.point.cut_off_share.unwrap_or(0.0);
         if self.bound.is_some() {
             "throng's own limit or pause could explain that, so give it cores of its own".into()
+        } else if self.figure == RPS && cut_off >= (self.limit - mean).abs() {
+            "the requests in flight at each run's end could explain that, so lengthen -d".into()
         } else if !row.is_paired_with(base) && row.has_short_runs() {
             "measure both in one sweep, where the machine's noise cancels".into()
         } else if row.has_short_runs() {

@@ -43,6 +43,23 @@ pub fn resampled_margin(units: usize, figure: impl Fn(&[usize]) -> f64) -> Optio
     Some(if values.len() > 1 { reach * values.std_dev() } else { 0.0 })
 }
 
+/// Moves the `end` of an interval away from its `value`, upwards or with a `sign` of -1 downwards,
+/// for a count that lacks up to the share `cut_off`. That error is independent of the noise, so on a
+/// log scale the two add in quadrature.
+pub fn widened(
+    value: Option<f64>,
+    end: Option<f64>,
+    sign: f64,
+    cut_off: Option<f64>,
+) -> Option<f64> {
+    match (value, end, cut_off) {
+        (Some(value), Some(end), Some(share)) if value > 0.0 && share > 0.0 => {
+            Some(value * (sign * (end / value).ln().hypot((1.0 - share).ln())).exp())
+        }
+        _ => end,
+    }
+}
+
 /// By how much to widen an interval before acting on it while rounds are still being added.
 ///
 /// Whoever looks again and again, and stops at the first narrow interval, stops on a lucky one.

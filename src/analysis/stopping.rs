@@ -12,14 +12,15 @@ pub const LEAST_ROUNDS: usize = 3;
 const LEAST_MEASURED_S: f64 = 10.0;
 
 /// How far an interval reaches to its wider side, as a share.
-fn reach(value: Option<f64>, high: Option<f64>) -> Option<f64> {
-    Some(high? / value.filter(|value| *value > 0.0)? - 1.0)
+fn reach(value: Option<f64>, low: Option<f64>, high: Option<f64>) -> Option<f64> {
+    let value = value.filter(|value| *value > 0.0)?;
+    Some((high? / value).max(value / low?) - 1.0)
 }
 
 /// That of the point's ratio, or if it is the study's only target that of its throughput.
 pub fn precision_of(point: &Point, is_alone: bool) -> Option<f64> {
-    let Ratio { value, high, .. } = point.ratio;
-    if is_alone { reach(point.ok_per_sec.mean, point.ok_per_sec.high) } else { reach(value, high) }
+    let (rate, Ratio { value, low, high, .. }) = (point.ok_per_sec, point.ratio);
+    if is_alone { reach(rate.mean, rate.low, rate.high) } else { reach(value, low, high) }
 }
 
 /// What the runs so far say about the rows of one case and level.
@@ -54,16 +55,13 @@ fn open_rows(rows: &[Pooled], precision: Option<f64>, limits: &[RegressionLimit]
     let base = Some(&rows[0])
         .filter(|base| rows.len() > 1 && !is_lost(base) && base.point.ok_per_sec.mean > Some(0.0));
     let needs_rounds = |row: &Pooled| match base {
-        None => {
-            let rate = row.point.ok_per_sec;
-            is_vague(reach(rate.mean, rate.high), row.point.runs)
-        }
+        None => is_vague(precision_of(&row.point, true), row.point.runs),
         Some(base) if std::ptr::eq(row, base) || likeness::statuses(row, base).is_some() => false,
         Some(base) => {
             let rounds = row.pairs(base).map_or(row.point.runs, |pairs| pairs.count());
-            let (_, Ratio { value, high, .. }, _) = comparison::speed(row, base);
+            let (_, Ratio { value, low, high, .. }, _) = comparison::speed(row, base);
             rounds < LEAST_ROUNDS
-                || is_vague(reach(value, high), rounds)
+                || is_vague(reach(value, low, high), rounds)
                 || regression::awaits_rounds(row, base, &limits, verdict_caution(rounds))
         }
     };

@@ -152,7 +152,7 @@ pub struct Point {
     pub errors: Option<u64>,
     /// Those as a share, from 0 to 1, of the requests that ended.
     pub error_share: Option<f64>,
-    /// Of the requests started in closed loops, the share in flight at the end, which no rate counts.
+    /// The share by which `ok_per_sec` may be low, since it counts no request in flight at a run's end.
     pub cut_off_share: Option<f64>,
     /// Its speed over the baseline's, so that above 1 is faster.
     pub ratio: Ratio,

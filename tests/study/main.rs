@@ -7,6 +7,7 @@ mod support;
 
 mod cases;
 mod compare;
+mod cut_off;
 mod files;
 mod gate;
 mod import;
