@@ -83,11 +83,13 @@ pub fn findings(summary: &TargetSummary, all: &[Point]) -> String {
         level, latency_ms: Summary { p50: Some(p50), p99: Some(p99), .. }, ..
     }) = paced
     {
+        let is_twin = |other: &&Point| other.level.rate == level.rate && other.level != *level;
         text += &format!(
-            " Its p50 is {} and its p99 {}{}.",
+            " Its p50 is {} and its p99 {}{}{}.",
             millis(*p50),
             millis(*p99),
-            at_level(*level)
+            at_level(*level),
+            on_connections(level.connections.filter(|_| points.iter().any(is_twin)))
         );
     }
     match summary.knee.filter(|_| points.len() > 1).map(load) {

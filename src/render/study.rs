@@ -86,8 +86,12 @@ fn by_point<'a>(
 }
 
 fn steps(study: &StudyResult, points: &[&Point]) -> Table {
+    // A `once` step that stayed in every warm-up has no figures, which is not a rate of 0.
+    let is_measured = |name: &String| {
+        points.iter().filter_map(|point| point.steps.get(name)).any(|it| it.error_share.is_some())
+    };
     let rows = points.iter().flat_map(|point| {
-        point.steps.iter().map(move |(name, step)| {
+        point.steps.iter().filter(|(name, _)| is_measured(name)).map(move |(name, step)| {
             let Summary { p50, p95, p99, .. } = step.latency_ms;
             let mut cells = vec![name.clone(), or_missing(step.ok_per_sec, grouped)];
             cells.extend([p50, p95, p99].map(latency));

@@ -10,10 +10,13 @@ use crate::results::{
 
 pub fn notes(study: &StudyResult) -> Vec<Note> {
     let unfinished = study.planned_runs.filter(|_| study.interrupted).map(|planned| {
-        Note::Doubt(format!(
-            "interrupted: the figures cover {} of {planned} runs",
-            study.runs.len()
-        ))
+        // A sweep that adds rounds as it needs them has no plan beyond the runs that it has made.
+        Note::Doubt(match study.runs_made() {
+            made if made < planned => {
+                format!("interrupted: the figures cover {made} of {planned} runs")
+            }
+            made => format!("interrupted: the figures cover {}", counted(made as u64, "run")),
+        })
     });
     let general = study.warnings.iter().map(|warning| Note::of_warning("", warning));
     let marked = (study.points.iter())
@@ -61,8 +64,8 @@ fn requirements(StudyResult { points, interrupted, .. }: &StudyResult) -> Vec<No
         if failed().next().is_none() {
             let requirement = &same[0].1.requirement;
             lines.push(match interrupted {
-                true => note(Outcome::Undecided, format!("{requirement} (in every run so far)")),
-                false => note(Outcome::Pass, format!("{requirement} (in every run)")),
+                true => note(Outcome::Undecided, format!("{requirement} (in every row so far)")),
+                false => note(Outcome::Pass, format!("{requirement} (in every row)")),
             });
         }
     }

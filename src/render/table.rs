@@ -1,5 +1,7 @@
 //! A table of text, whatever it is printed as.
 
+use std::cmp::Reverse;
+
 use tabled::builder::Builder;
 use tabled::settings::object::Columns;
 use tabled::settings::peaker::Priority;
@@ -108,21 +110,33 @@ impl Table {
         drawn
     }
 
-    /// Names are broken before any figure is.
+    /// Lines break between words, first in names and then in figures. Only a name that is too long
+    /// for that is broken anywhere.
     fn wrapped(&self, mut drawn: tabled::Table) -> tabled::Table {
+        const LONGEST_WORD: usize = 20;
         const NARROWEST: usize = 8;
-        let width_of = |column: usize| {
-            let cells = self.rows.iter().map(|row| printable(&row[column]));
-            cells.map(|cell| console::measure_text_width(&cell)).max().unwrap_or_default()
+        let widest = |column: usize, parts: fn(&str) -> Vec<&str>| {
+            let cells = self.rows.iter().chain([&self.header]).map(|row| printable(&row[column]));
+            let of_cell =
+                |cell: &str| parts(cell).into_iter().map(console::measure_text_width).max();
+            cells.filter_map(|cell| of_cell(&cell)).max().unwrap_or_default()
         };
-        let mut names: Vec<_> = (0..self.name_columns).map(|at| (width_of(at), at)).collect();
-        names.sort();
-        for (width, column) in names.into_iter().rev() {
-            let excess = drawn.total_width().saturating_sub(WIDTH);
-            if excess > 0 {
-                let narrower = width.saturating_sub(excess).max(NARROWEST);
-                drawn.modify(Columns::one(column), Width::wrap(narrower));
+        let whole = Vec::from_iter((0..self.header.len()).map(|at| widest(at, |cell| vec![cell])));
+        let (names, figures) = (0..self.name_columns, self.name_columns..whole.len());
+        let (mut widths, mut excess) = (whole.clone(), drawn.total_width().saturating_sub(WIDTH));
+        for (columns, most) in [(names.clone(), LONGEST_WORD), (figures, WIDTH), (names, NARROWEST)]
+        {
+            let mut columns = Vec::from_iter(columns);
+            columns.sort_by_key(|at| Reverse(widths[*at]));
+            for at in columns {
+                let least = widest(at, |cell| cell.split(' ').collect()).min(most);
+                let cut = widths[at].saturating_sub(least).min(excess);
+                (widths[at], excess) = (widths[at] - cut, excess - cut);
             }
+        }
+        for at in (0..whole.len()).filter(|at| widths[*at] < whole[*at]) {
+            let bars = usize::from(self.bars.as_ref().is_some_and(|bars| bars.after < at));
+            drawn.modify(Columns::one(at + bars), Width::wrap(widths[at]).keep_words(true));
         }
         drawn.with(Width::wrap(WIDTH).priority(Priority::max(true)));
         drawn

@@ -1,12 +1,12 @@
 //! What is compared with what, and what a report concludes from it.
 
-use throng::results::{Document, Load, StudyResult, Verdict, WarningCode};
+use throng::results::{Document, Load, StepFigures, StudyResult, Verdict, WarningCode};
 use throng::study::Case;
 use throng::{Plan, RunResult, render};
 
 use crate::compare::compare;
 use crate::gate::{paced, with_errors};
-use crate::simulator::{answered, name, simulate, study, warned};
+use crate::simulator::{answered, name, simulate, study, text, warned};
 use crate::support::{Folder, Response, Server, ms};
 use crate::throng;
 
@@ -109,6 +109,60 @@ fn at_a_fixed_rate_the_headline_is_about_latency_and_quick_errors_win_nothing() 
     );
     assert!(finding.contains("b is faster than a: its p50 is 0.33x"), "{finding}");
     assert_eq!(result.points[2].verdict, Verdict::Slower);
+}
+
+#[test]
+fn a_ratio_and_its_interval_do_not_depend_on_the_baseline() {
+    let (mut study, mut random) = (study(&["a", "b", "c"], &[10]), fastrand::Rng::with_seed(1));
+    study.repeats = 8;
+    let result = simulate(&study, |plan| answered(plan, 200, 100.0 + 50.0 * random.f64(), 1.0));
+    let folder = Folder::new();
+    let file = folder.write("study.json", result.to_json());
+    let [by_b, by_c] = ["b", "c"].map(|name| {
+        let other = crate::saved_json(throng("report --baseline").args([name, &file]));
+        ["low", "value", "high"].map(|key| other.figure(&format!("points.2.ratio.{key}")))
+    });
+    assert!(by_b.iter().zip(by_c.iter().rev()).all(|(b, c)| (b * c - 1.0).abs() < 1e-9));
+}
+
+#[test]
+fn a_latency_names_its_connections_where_the_rate_does_not_tell_the_row() {
+    let result = simulate(&paced(study(&["a"], &[10, 50])), |plan| {
+        answered(plan, 200, 100.0, plan.connections as f64)
+    });
+    assert!(headline(&result).contains("p99 50.0ms at a rate of 100 on 50 connections."));
+}
+
+#[test]
+fn a_step_that_no_run_measured_has_no_rows() {
+    let mut result = simulate(&study(&["a"], &[10]), |plan| answered(plan, 200, 100.0, 1.0));
+    let point = &mut result.points[0];
+    for (name, error_share) in [("login", None), ("page", Some(0.0))] {
+        let (ok_per_sec, latency_ms) = (Some(0.0), point.latency_ms);
+        point
+            .steps
+            .insert(name.into(), StepFigures { ok_per_sec, latency_ms, errors: 0, error_share });
+    }
+    assert!(text(&result).contains("page") && !text(&result).contains("login"));
+}
+
+#[test]
+fn a_wide_table_breaks_between_words() {
+    let mut study = study(&["a", "b"], &[1000]);
+    study.targets[1].name = "nginx with workers=16".into();
+    let mut rates = [9e3, 1e4, 3e4, 2e4, 4e3, 2e4].into_iter();
+    let result = simulate(&study, |plan| {
+        warned(answered(plan, 200, rates.next().unwrap(), 12.5), WarningCode::NoisyMachine)
+    });
+    let report = text(&result);
+    let table = report.split("\n\n").next().unwrap();
+    assert!(
+        table.lines().count() > 4 && table.lines().all(|it| it.chars().count() <= 100),
+        "{table}"
+    );
+    assert!(table.contains("workers=16") && table.contains("inconclusive"), "{table}");
+    let is_whole = |word: &str| word.starts_with('(') == word.ends_with(')');
+    assert!(table.split_whitespace().all(is_whole), "{table}");
 }
 
 #[test]
