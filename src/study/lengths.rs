@@ -51,6 +51,7 @@ pub fn needed(
     pilot: &RunResult,
     overhead: Duration,
     turns: usize,
+    precision: Option<f64>,
 ) -> Option<Duration> {
     /// A closed connection holds its port for a minute, and Linux has 28,000 for each server.
     const CONNECTIONS_PER_SEC: f64 = 400.0;
@@ -78,6 +79,8 @@ pub fn needed(
         RESPONSE_TIMES.max(10.0 * steps as f64) * (response_ms + pilot.think_ms_per_request())
             / 1e3,
         pilot.latency_ms.max? / 1e3,
+        // The requests in flight at a run's end widen its interval, by at most half of the precision.
+        precision.zip(pilot.latency_ms.min).map_or(0.0, |(share, ms)| 2.0 / share * ms / 1e3),
         // Each run starts at the top of a list, and would keep only that part in a server's cache.
         entries as f64 / per_sec,
         plan.connections as f64 / CONNECTIONS_PER_SEC / turns as f64,

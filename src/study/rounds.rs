@@ -2,6 +2,7 @@
 //!
 //! The rows of one case and load level are a group, and take turns within each round. The open
 //! group that has had the least time goes next: it gets a few rounds, and is then looked at again.
+//! Before that, all get their fewest rounds one by one, so that a tight budget leaves none out.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -21,6 +22,8 @@ const FIRST_PILOT: Duration = Duration::from_secs(6);
 const LATER_PILOT: Duration = Duration::from_secs(2);
 /// Runs that must be this long leave no time for a pilot.
 const TOO_SLOW_FOR_A_PILOT: Duration = Duration::from_secs(8);
+/// A slow server gets fewer rounds rather than runs of fewer response times, whose count says little.
+const LEAST_RESPONSE_TIMES: u32 = 10;
 /// The most of a row's time that its pilot takes.
 const PILOT_SHARE: f64 = 0.3;
 /// A large budget gets longer runs rather than more than about this many for each row.
@@ -116,9 +119,10 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
         if rounds.runs.spent() + lengths::SHORTEST < budget {
             open.clone().try_for_each(|row| rounds.runs.check_target(&row.slot, &row.plan))?;
         }
-        while let Some(group) = (groups.iter_mut())
-            .filter(|group| group.rows.iter().any(|row| row.is_open))
-            .min_by_key(|group| group.spent / group.rows.len() as u32)
+        while let Some(group) =
+            (groups.iter_mut()).filter(|group| group.rows.iter().any(|row| row.is_open)).min_by_key(
+                |group| (group.next_round.min(LEAST_ROUNDS), group.spent / group.rows.len() as u32),
+            )
         {
             let before = rounds.runs.spent();
             match group.length {
@@ -167,13 +171,18 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
             || time + RESERVE <= self.left() && self.runs.result.runs_made() < MAX_RUNS
     }
 
-    /// The longest runs that leave time for the fewest rounds, once a row has spent `spent`.
-    fn longest(&self, spent: Duration) -> Duration {
+    /// The longest runs that leave time for `rounds`, once a row has spent `spent`.
+    /// Each run takes `overhead` besides its warm-up and its measured time.
+    fn longest(&self, rounds: usize, spent: Duration, overhead: Duration) -> Duration {
         /// Probes and restarts take time too, and a given budget is a promise.
         const USABLE: f64 = 0.85;
-        let with_warmup = self.share.saturating_sub(spent) / LEAST_ROUNDS as u32;
-        let length = with_warmup / (WARMUPS + 1) * WARMUPS;
-        let length = if self.study.budget.is_some() { length.mul_f64(USABLE) } else { length };
+        let with_warmup = self.share.saturating_sub(spent) / rounds as u32;
+        let length = |with_warmup: Duration| with_warmup / (WARMUPS + 1) * WARMUPS;
+        let length = match self.study.budget {
+            // Runs that are shorter than their overhead would gain few rounds, and hold few replies.
+            Some(_) => length(with_warmup.mul_f64(USABLE).saturating_sub(overhead)).max(overhead),
+            None => length(with_warmup),
+        };
         length.max(lengths::SHORTEST)
     }
 
@@ -196,7 +205,14 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
         let at_rest = asked.map(|row| self.length_at_rest(&row.plan)).max().unwrap_or_default();
         let is_slow = at_rest >= TOO_SLOW_FOR_A_PILOT;
         if is_ruled_out || is_slow || matches!(saved, Some((_, Length::Long))) {
-            let length = at_rest.max(Plan::DEFAULT_DURATION).min(self.longest(Duration::ZERO));
+            // The end of the warm-up, that of the run and the probe after it each wait for a reply,
+            // and so did the probes so far.
+            let response = at_rest.div_f64(RESPONSE_TIMES);
+            let waits = response * 3;
+            let spent = if self.study.budget.is_some() { waits } else { Duration::ZERO };
+            let least = (response * LEAST_RESPONSE_TIMES).min(self.longest(1, spent, waits));
+            let most = self.longest(LEAST_ROUNDS, spent, waits).max(least);
+            let length = at_rest.max(Plan::DEFAULT_DURATION).min(most);
             group.set_length(saved.map_or(length, |(length, _)| length), Length::Long);
             return Ok(());
         }
@@ -206,12 +222,16 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
             return Ok(());
         }
         let (before, mut needed) = (self.runs.spent(), self.share / MOST_ROUNDS);
+        let mut measured = Duration::ZERO;
         for row in &mut group.rows {
             let is_first = self.warmed.insert((&row.slot.target.name, &row.slot.case.name));
             let length = if is_first { FIRST_PILOT } else { LATER_PILOT }.min(most);
             needed = needed.max(self.pilot(row, length, rows as usize, group.next_round)?);
+            measured += length;
         }
-        let length = needed.min(self.longest((self.runs.spent() - before) / rows));
+        let spent = self.runs.spent() - before;
+        let overhead = spent.saturating_sub(measured) / rows;
+        let length = needed.min(self.longest(LEAST_ROUNDS, spent / rows, overhead));
         let kind = if needed <= LONGEST_SHORT { Length::Short } else { Length::Long };
         let (length, kind) = saved.unwrap_or((length, kind));
         group.set_length(length, kind);
@@ -248,7 +268,7 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
         match record.whole().filter(|run| !has(&run.warnings, WarningCode::TargetDied)) {
             Some(pilot) => {
                 row.warmup = row.warmup.max(lengths::once_steps(&plan, pilot));
-                let needed = lengths::needed(&plan, pilot, overhead, turns);
+                let needed = lengths::needed(&plan, pilot, overhead, turns, self.precision);
                 Ok(needed.unwrap_or(Plan::DEFAULT_DURATION).max(row.warmup * WARMUPS))
             }
             None => {
@@ -267,7 +287,12 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
         let length = group.rows[0].plan.time_limit().filter(|_| group.length == Length::Short);
         let least =
             length.map_or(1, |length| BETWEEN_LOOKS.div_duration_f64(length).ceil() as usize);
-        for _ in 0..least.max(group.next_round / 5) {
+        let until = match group.next_round {
+            made @ ..LEAST_ROUNDS => made + 1,
+            made if made < least => least,
+            made => made + least.max(made / 5),
+        };
+        while group.next_round < until {
             if !self.has_time(group, group.round_time()) {
                 group.close();
                 return Ok(());
@@ -276,10 +301,10 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
             let has_died = self.add_round(group)?;
             group.last_round = Some(self.runs.spent() - before);
             if has_died {
-                break;
+                return self.look(group);
             }
         }
-        self.look(group)
+        if until < least { Ok(()) } else { self.look(group) }
     }
 
     /// Tells whether a run died.
@@ -298,7 +323,8 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
             // A paused run says nothing of the server, and a short one is cheap to make again.
             for _ in 0..RETRIES {
                 let had = |code| has(record.warnings(), code);
-                if is_short && had(WarningCode::GeneratorPaused) && !had(WarningCode::TargetDied) {
+                let is_void = had(WarningCode::GeneratorPaused) && !had(WarningCode::TargetDied);
+                if is_short && is_void && !self.left().is_zero() {
                     record = self.runs.make(&slot, plan, Some(self.left()))?;
                 }
             }
@@ -347,7 +373,8 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
         }
         let look = analysis::look(&rows, self.precision, &self.study.max_regression)?;
         let spent = time_of(rows.iter().flatten().copied());
-        let longest = self.longest(spent / rows.len() as u32).min(Plan::DEFAULT_DURATION);
+        let longest = self.longest(LEAST_ROUNDS, spent / rows.len() as u32, Duration::ZERO);
+        let longest = longest.min(Plan::DEFAULT_DURATION);
         // Starting afresh must not wipe out a failure.
         let is_clean = (rows.iter().flatten()).all(|run| {
             run.record.errors().is_some_and(|(errors, _)| errors == 0)

@@ -4,10 +4,12 @@ use super::rounds::Rounds;
 use super::runs::{Runs, SweepEvent};
 use super::settling::SettlingRunner;
 use super::{Runner, Slot, Study, StudyError, invalid};
-use crate::analysis::{self, LENGTH};
+use crate::analysis::{self, LEAST_ROUNDS, LENGTH};
 use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
-use crate::results::{Record, RunResult, StudyResult, StudyRun, Tool, Turn, Warning, WarningCode};
+use crate::results::{
+    Point, Record, RunResult, StudyResult, StudyRun, Tool, Turn, Warning, WarningCode,
+};
 
 /// Makes the runs of a study that `earlier` does not hold yet.
 ///
@@ -50,7 +52,7 @@ pub fn sweep(
     // A resumed study may have put another target first. One without a run of it has no baseline.
     result.put_first(&study.targets[0].name).ok();
     analysis::conclude(&mut result, &study.max_regression)?;
-    result.warnings.extend(imprecise(study, &result));
+    result.warnings.extend(too_few_runs(study, &result).or_else(|| imprecise(study, &result)));
     Ok(result)
 }
 
@@ -73,6 +75,20 @@ fn make_repeats<'a>(
         runs.add(slot, record, Turn { round: slot.repeat, ..Turn::default() });
     }
     Ok(())
+}
+
+fn too_few_runs(study: &Study, result: &StudyResult) -> Option<Warning> {
+    let is_short = |point: &&Point| {
+        point.runs < LEAST_ROUNDS && !analysis::has(&point.warnings, WarningCode::TargetDied)
+    };
+    let count = result.points.iter().filter(is_short).count();
+    let message = format!(
+        "the budget ended before {count} of the {} rows had {LEAST_ROUNDS} runs, so their intervals \
+         are wide or missing; raise --budget, with --resume to keep these runs",
+        result.points.len()
+    );
+    (study.budget.is_some() && study.chooses_repeats && !result.interrupted && count > 0)
+        .then(|| Warning::new(WarningCode::Imprecise, study.base.reword(&message)))
 }
 
 fn imprecise(study: &Study, result: &StudyResult) -> Option<Warning> {

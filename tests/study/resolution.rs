@@ -33,6 +33,13 @@ fn short_runs_are_saved_as_one_for_each_row_and_gate_against_another_sweep() {
 }
 
 #[test]
+fn a_tight_budget_gives_a_slow_server_one_useful_run_and_says_so() {
+    let server = Server::always(Response::ok().after(ms(200)));
+    let study = sweep("-c 2 --budget 5s", &[&server]).json();
+    study.exits(0).within("runs.0.plan.duration_s", 1.2..).says("1 of the 1 rows had 3 runs");
+}
+
+#[test]
 fn opening_1000_connections_and_once_steps_stay_outside_the_runs() {
     rlimit::increase_nofile_limit(u64::MAX).unwrap();
     let server = Server::start(|request| {

@@ -307,6 +307,41 @@ fn rounds_go_only_where_they_are_needed_and_stop_within_the_budget() {
 }
 
 #[test]
+fn a_tight_budget_gives_every_row_its_rounds_or_says_that_it_did_not() {
+    let within = |budget_s, between_runs_s: f64| {
+        let mut study = open(&["a", "b"]);
+        (study.connections, study.budget) = (vec![1, 2, 4, 8], Some(Duration::from_secs(budget_s)));
+        timed(&study, |plan, _| {
+            let mut run = at_rate(plan, 1e4);
+            run.elapsed_s += between_runs_s;
+            run
+        })
+    };
+    for (budget_s, between_runs_s) in [(13, 0.0), (40, 0.35)] {
+        let (result, seconds) = within(budget_s, between_runs_s);
+        let runs = Vec::from_iter(result.points.iter().map(|point| point.runs));
+        assert!(
+            runs.iter().all(|runs| *runs >= 3) && seconds <= budget_s as f64,
+            "{runs:?} {seconds}"
+        );
+        assert_eq!(result.warnings, []);
+    }
+    let (result, _) = within(13, 0.35);
+    assert!(result.warnings[0].message.contains("8 of the 8 rows had 3 runs"), "{result:?}");
+}
+
+#[test]
+fn a_finer_precision_gets_runs_of_more_response_times() {
+    let mut study = open(&["a"]);
+    study.precision = Some(0.01);
+    let (result, _) = timed(&study, |plan, _| {
+        let ok = 2000.0 * length(plan);
+        with_latencies(plan, ok, &[(5_000_000, ok as u64)])
+    });
+    assert_eq!(result.runs[0].record.whole().unwrap().plan.duration_s, Some(1.0));
+}
+
+#[test]
 fn given_lengths_and_repeats_are_obeyed() {
     let lengths = |change: fn(&mut Study)| {
         let (mut study, mut lengths) = (open(&["a"]), Vec::new());
@@ -479,6 +514,9 @@ fn a_sweep_resumes_its_rounds_and_its_budget() {
     let server = |plan: &Plan, _| at_rate(plan, 1e4);
     let (first, before) = resumed(&study, Vec::new(), 31, server);
     assert!(first.interrupted && first.lacks_runs() && first.runs_made() == 31);
+    let notes =
+        throng::render::markdown(&Document::Study(first.clone().into()), Default::default());
+    assert!(notes.unwrap().contains("interrupted: the figures cover 31 runs"));
     let (whole, after) = resumed(&study, first.runs, usize::MAX, server);
     assert!((59.0..=60.0).contains(&(before + after)) && !whole.lacks_runs(), "{before} {after}");
     assert!(whole.points[0].runs > 50 && whole.runs.len() == 2);
