@@ -1,5 +1,6 @@
 //! Conclusions from results. Pure functions: no I/O and no clock.
 
+pub(crate) mod abort;
 mod comparison;
 pub mod contention;
 mod likeness;

@@ -118,10 +118,9 @@ fn error_responses(run: &RunResult) -> Option<String> {
         Some((status, _)) if *reason == Rejection::Status => format!(" status {status}"),
         _ => format!(": {}", reason.describe()),
     };
-    let look_at = if run.steps.is_empty() { "check the URL" } else { "see --details, --dry-run" };
     Some(format!(
         "{count} of {completed} responses were errors, most often{mostly}; only the rest count as ok, \
-         so {look_at} and the server's log"
+         so see why in a run with --samples FILE, or in the server's log"
     ))
 }
 
@@ -129,7 +128,7 @@ fn failed_requests(run: &RunResult) -> Option<String> {
     let (count, cause) =
         failures(run, |cause| !cause.is_client_limit() && cause.kind() != ErrorKind::Timeout)?;
     Some(format!(
-        "{count} of {} requests got no whole response, most often: {}; see --details and the server's log",
+        "{count} of {} requests got no whole response, most often: {}; see --details, --samples FILE and the server's log",
         run.requests.started,
         cause.describe()
     ))

@@ -11,6 +11,7 @@ use super::load_flags::LoadFlags;
 use super::outputs::OutputFlags;
 use super::run::{SubjectFlags, run_and_report};
 use super::signals::Signals;
+use super::tracing::Traces;
 use super::values::as_paths;
 use super::{Exit, say};
 use crate::cluster::{Launcher, shard};
@@ -76,7 +77,14 @@ pub fn main(args: Args) -> Result<Exit> {
         });
         return Ok(Exit::Done);
     }
-    run_and_report(Some(cluster), &plan, &args.subject.trees, &args.live, outputs)
+    run_and_report(
+        Some(cluster),
+        &plan,
+        &args.subject.trees,
+        &args.live,
+        outputs,
+        Traces::default(),
+    )
 }
 
 #[derive(clap::Args)]

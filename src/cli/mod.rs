@@ -22,6 +22,7 @@ mod stderr;
 mod stdout;
 mod sweep;
 mod targets;
+mod tracing;
 mod values;
 
 use exit::Exit;

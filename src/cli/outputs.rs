@@ -115,6 +115,10 @@ pub struct Outputs {
 }
 
 impl OutputFlags {
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.output
+    }
+
     /// As [`open_for_run`](Self::open_for_run), for a result of several runs.
     pub fn open(&self, inputs: &[&Path]) -> Result<Outputs> {
         let outputs = self.open_for_run(inputs)?;

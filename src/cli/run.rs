@@ -6,10 +6,12 @@ use super::live::LiveFlags;
 use super::load_flags::LoadFlags;
 use super::outputs::{OutputFlags, Outputs};
 use super::signals::Signals;
+use super::tracing::{Traces, TracingFlags};
 use super::values::as_paths;
 use super::{Exit, say};
 use crate::Plan;
 use crate::cluster::Cluster;
+use crate::plan::Tracing;
 use crate::render::{self, jsonl::Origin, progress::Heading};
 use crate::results::Document;
 use crate::run::{Event, Local, RunError, Runner, Stop, run_on};
@@ -43,6 +45,11 @@ struct RunFlags {
     /// Play one user of the scenario once, and show each request and reply
     #[arg(long, help_heading = "Request", conflicts_with_all = ["json", "format", "output"])]
     dry_run: bool,
+    /// Send one request, and show it and its whole reply
+    #[arg(long, help_heading = "Single requests", conflicts_with_all = ["json", "format", "output", "dry_run"])]
+    debug: bool,
+    #[command(flatten)]
+    tracing: TracingFlags,
 }
 
 /// The one server of a run or a search.
@@ -70,14 +77,20 @@ pub fn main(args: Args) -> Result<Exit> {
 
 impl RunFlags {
     fn run(&self, url: Option<&str>, script_args: &[String]) -> Result<Exit> {
-        let plan = Plan { label: self.subject.label.clone(), ..self.load.plan(url, script_args)? };
+        let mut plan =
+            Plan { label: self.subject.label.clone(), ..self.load.plan(url, script_args)? };
         plan.validate()?;
         self.subject.trees.iter().try_for_each(Tree::check)?;
         let mut outputs = self.output.open_for_run(&as_paths(&plan.input_files()))?;
         if self.dry_run {
             return dry_run(&plan, &mut outputs);
         }
-        run_and_report(None, &plan, &self.subject.trees, &self.live, outputs)
+        if self.debug {
+            return debug(&plan, &mut outputs);
+        }
+        let taken = [plan.input_files(), self.output.paths().into()].concat();
+        let traces = self.tracing.open(&mut plan, &as_paths(&taken))?;
+        run_and_report(None, &plan, &self.subject.trees, &self.live, outputs, traces)
     }
 }
 
@@ -88,6 +101,7 @@ pub fn run_and_report(
     watched: &[Tree],
     live: &LiveFlags,
     mut outputs: Outputs,
+    mut traces: Traces,
 ) -> Result<Exit> {
     let (live, is_local) = (live.start(&mut outputs)?, cluster.is_none());
     let signals = Signals::install()?;
@@ -96,6 +110,7 @@ pub fn run_and_report(
     let runner: &mut dyn Runner =
         if let Some(cluster) = &mut cluster { cluster } else { &mut Local };
     let outcome = run_on(&mut live.following(runner), plan, watched, &signals.stop, |event| {
+        traces.observe(event);
         if let Event::Starting = event {
             signals.set_graceful(true);
             // A cluster's threads are known only from its result.
@@ -114,14 +129,26 @@ pub fn run_and_report(
     if finished.result.elapsed_s == 0.0 {
         outputs.spare_files();
     }
-    outputs.write(&Document::Run(Box::new(finished.result.clone())))?;
+    let written = outputs.write(&Document::Run(Box::new(finished.result.clone())));
     signals.set_graceful(false);
+    traces.finish(&finished).and(written)?;
     let concluded = finished.conclude();
     signals.exit().map_or_else(|| Ok(Exit::judging(concluded?.passed())), Ok)
 }
 
 fn dry_run(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
     let finished = crate::run_with(&plan.for_dry_run()?, &Stop::default(), |_| {})?;
-    outputs.print(&render::scenario_dry_run::text(&finished.played()))?;
+    outputs.print(&render::exchanges::dry_run(&finished.played()))?;
+    Ok(Exit::judging(finished.result.requests.errors() == 0))
+}
+
+fn debug(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
+    let once = Plan { tracing: Tracing::DEBUG, ..plan.one_request() };
+    let finished = crate::run_with(&once, &Stop::default(), |_| {})?;
+    let Some(sample) = finished.samples.first() else {
+        // Only a script can have ended without a request.
+        return Ok(Exit::judging(finished.conclude()?.passed()));
+    };
+    outputs.print(&render::exchanges::debug(&finished.result, sample))?;
     Ok(Exit::judging(finished.result.requests.errors() == 0))
 }

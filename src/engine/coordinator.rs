@@ -12,13 +12,14 @@ use super::control::{Event, RunError, Stop};
 use super::machine;
 use super::phases::{GRACE, NOTICE};
 use super::report::{Report, Reporter};
+use super::sample::{self, Unmasked};
 use super::timeline::Timeline;
 use super::worker::Worker;
 use crate::net::Moment;
 use crate::pace::Schedule;
 use crate::plan::{self, IoDriver, Plan};
 use crate::proto::{Client, ConnectError, Route, with_client};
-use crate::results::{Generator, RunResult, ShardRecord, Warning, WarningCode};
+use crate::results::{Generator, RunResult, SampledRequest, ShardRecord, Warning, WarningCode};
 use crate::workload::{Users, Workload};
 
 /// How often the stop handle is looked at.
@@ -39,6 +40,7 @@ pub struct Measured {
     /// What ended it early.
     pub error: Option<RunError>,
     pub workload: Box<dyn Workload>,
+    pub samples: Vec<SampledRequest>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -60,6 +62,7 @@ pub struct Coordinator {
     pub reports: Receiver<(usize, Report)>,
     pub workers: Vec<WorkerState>,
     collector: Collector,
+    samples: Vec<Unmasked>,
     /// What is dialled, for messages.
     address: String,
     /// How the first connection of each worker that is ready fared.
@@ -115,6 +118,7 @@ impl Coordinator {
             reports,
             workers: vec![WorkerState::Running { silent: Duration::ZERO }; plan.workers()],
             address: routes[0].addresses.name.clone(),
+            samples: Vec::new(),
             ready: Vec::new(),
             began: None,
             milestones: vec![Event::Measured, Event::Measuring],
@@ -147,7 +151,7 @@ impl Coordinator {
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<bool, RunError> {
         match report {
-            Some((worker, report)) => self.hear(worker, report),
+            Some((worker, report)) => self.hear(worker, report, observer),
             None => self.look_for_stuck_workers(),
         }
         if self.began.is_none() {
@@ -170,7 +174,7 @@ impl Coordinator {
         Ok(goes_on)
     }
 
-    fn hear(&mut self, worker: usize, report: Report) {
+    fn hear(&mut self, worker: usize, report: Report, observer: &mut dyn FnMut(Event<'_>)) {
         if self.workers[worker] == WorkerState::Lost {
             return;
         }
@@ -178,6 +182,8 @@ impl Coordinator {
         match report {
             Report::Ready(outcome) => self.ready.push(outcome),
             Report::Alive => {}
+            Report::Rows(rows) => observer(Event::Rows(&rows)),
+            Report::Samples(samples) => self.samples.extend(samples),
             Report::Second(second) => self.collector.seconds.add(worker, *second),
             Report::Finished { rest, error } => {
                 self.workers[worker] = WorkerState::Finished;
@@ -278,7 +284,8 @@ impl Coordinator {
             shard,
             ..RunResult::from_snapshot(plan.into(), &total, &self.workload.steps())
         };
-        Measured { result, error: self.error, workload: self.workload }
+        let samples = sample::choose(plan, self.samples, &self.workload.steps());
+        Measured { result, error: self.error, workload: self.workload, samples }
     }
 }
 

@@ -6,17 +6,21 @@ mod collector;
 mod connection;
 mod coordinator;
 mod cpu;
+mod gathering;
 mod machine;
 mod opening;
 mod phases;
 mod recorder;
 mod report;
+mod sample;
 mod scheduler;
+mod task_group;
 #[cfg(test)]
 mod tests;
 mod threads;
 mod timekeeper;
 mod timeline;
+mod tracer;
 mod user_task;
 mod worker;
 

@@ -8,15 +8,13 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::cpu::CpuReading;
-#[path = "gathering.rs"]
-mod gathering;
+use super::gathering::Gathering;
 use crate::metrics::{Cause, Distribution, ErrorKind, Rejection};
 use crate::metrics::{Requests, Snapshot, TICK, Tally, Tick, Timing, Tls, WorkerLoad};
 use crate::net::Moment;
 use crate::pace::Schedule;
 use crate::plan::{Plan, stage_ends};
 use crate::proto::Opened;
-use gathering::Gathering;
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]

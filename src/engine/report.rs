@@ -3,7 +3,8 @@
 use std::sync::mpsc::Sender;
 
 use super::control::RunError;
-use crate::metrics::Snapshot;
+use super::sample::Unmasked;
+use crate::metrics::{Row, Snapshot};
 use crate::proto::ConnectError;
 
 pub enum Report {
@@ -12,6 +13,8 @@ pub enum Report {
     /// It is not stuck.
     Alive,
     Second(Box<Snapshot>),
+    Rows(Vec<Row>),
+    Samples(Vec<Unmasked>),
     /// `rest` belongs to no second. `error` is what ended the worker's load early.
     Finished {
         rest: Box<Snapshot>,

@@ -62,6 +62,14 @@ impl Timekeeper {
         self.moments.get()
     }
 
+    /// How far into the measured time `moment` is, once the warm-up is over.
+    #[inline]
+    pub fn measured_time(&self, moment: Moment) -> Option<Duration> {
+        let began = self.moments.get().measuring;
+        (self.phase.get() >= Phase::Measuring && began != Moment::NEVER)
+            .then(|| moment.since(began))
+    }
+
     pub fn wake_at(&self) -> Moment {
         self.wake_at.get()
     }

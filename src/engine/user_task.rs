@@ -1,7 +1,9 @@
 //! The request loop. A user task has a connection, or a stream of one, to each origin that it uses.
 
+use std::cell::RefCell;
 use std::future::poll_fn;
 use std::mem::replace;
+use std::ops::Range;
 use std::pin::pin;
 use std::rc::Rc;
 use std::task::Poll;
@@ -13,8 +15,9 @@ use super::phases::Phase;
 use super::recorder::{Answer, InFlight};
 use super::scheduler::Scheduler;
 use super::timekeeper::Timekeeper;
+use super::tracer::{Sent, Tracer};
 use crate::message::{Batch, Keep};
-use crate::metrics::{Cause, ErrorKind};
+use crate::metrics::{Cause, ErrorKind, Outcome, Row};
 use crate::net::{Address, Moment, Reactor};
 use crate::plan::Profile;
 use crate::proto::{Client, Connector, Fault};
@@ -30,6 +33,7 @@ pub struct WorkerContext {
     pub scheduler: Scheduler,
     /// There is one for each origin.
     pub connectors: Vec<Rc<Connector>>,
+    pub tracer: Option<RefCell<Tracer>>,
     pub batch_latency: bool,
     /// How many connections are in use over time, if stages set that.
     pub users: Option<Profile>,
@@ -58,6 +62,23 @@ impl WorkerContext {
             known.extend(group.iter().filter_map(Address::ip));
         }
         Some(dialer.place_of(connection.meter.number) as u16)
+    }
+
+    /// `reply` runs from the first byte, if one came, to the request's end.
+    #[inline]
+    fn trace(&self, requests: &InFlight, reply: Range<Moment>, outcome: Outcome, sent: Sent<'_>) {
+        let Some(tracer) = &self.tracer else { return };
+        let Some(start) = self.keeper.measured_time(requests.due) else { return };
+        let row = Row {
+            start,
+            latency: reply.end.since(requests.due),
+            ttfb: (reply.start <= reply.end).then(|| reply.start.since(requests.due)),
+            status: sent.reply.map(|reply| reply.status),
+            bytes: sent.reply.map_or(0, |reply| reply.body_bytes),
+            outcome,
+            step: requests.step,
+        };
+        tracer.borrow_mut().note(row, sent);
     }
 
     /// Gives the time, and notes a pause if the workload has been running for long since `began`.
@@ -123,7 +144,8 @@ impl<C: Client> UserTask<C> {
                 .unless_cancelled(pin!(scheduler.next(keeper, &mut self.reserved, continues)))
                 .await??;
 
-            let batch = self.user.requests()?;
+            let mut batch = self.user.requests()?;
+            context.tracer.iter().for_each(|tracer| tracer.borrow().before_sending(&mut batch));
             if batch.origin != self.origin() {
                 self.switch_to(batch.origin, context);
             }
@@ -153,7 +175,7 @@ impl<C: Client> UserTask<C> {
                     context,
                     &requests,
                     outcome.and_then(Result::err),
-                    count - answered,
+                    (&batch, answered..count),
                     backoff,
                 ),
             };
@@ -233,7 +255,7 @@ impl<C: Client> UserTask<C> {
         &mut self,
         context: &WorkerContext,
         requests: &InFlight,
-        batch: &Batch,
+        batch: &Rc<Batch>,
         count: usize,
         answered: &mut usize,
     ) -> Result<(), Cause> {
@@ -265,6 +287,12 @@ impl<C: Client> UserTask<C> {
                 let answer =
                     Answer { began: reply.began, at, status: reply.status, verdict, timed };
                 context.keeper.recorder.borrow_mut().answered(requests, connection, answer);
+                let outcome = match verdict {
+                    Some(verdict) => verdict.map_or_else(Outcome::NotOk, |()| Outcome::Ok),
+                    None => Outcome::Unfinished,
+                };
+                let sent = Sent { batch, index: *answered - 1, reply: Some(reply), user: &**user };
+                context.trace(requests, reply.began..at, outcome, sent);
             });
             match outcome.await {
                 Ok(()) if *answered < count => {}
@@ -297,7 +325,7 @@ impl<C: Client> UserTask<C> {
         Ok(opened.is_some())
     }
 
-    /// Counts the failure of `count` requests, and gives the pause before the next attempt.
+    /// Counts the failure of the unanswered requests, and gives the pause before the next attempt.
     /// Without a cause they were given up.
     #[cold]
     fn fail(
@@ -305,14 +333,14 @@ impl<C: Client> UserTask<C> {
         context: &WorkerContext,
         requests: &InFlight,
         cause: Option<Cause>,
-        count: usize,
+        (batch, unanswered): (&Rc<Batch>, Range<usize>),
         backoff: Duration,
     ) -> Duration {
         const FIRST_BACKOFF: Duration = Duration::from_micros(100);
         let (keeper, now) = (&context.keeper, Moment::now());
         // What began before these requests were sent is an earlier reply.
         let began = Some(self.client.reply_began()).filter(|began| *began >= requests.sent);
-        let reply = began.unwrap_or(now)..now;
+        let (reply, count) = (began.unwrap_or(Moment::NEVER)..now, unanswered.len());
         if cause.is_none() {
             self.client.abandon();
         }
@@ -321,6 +349,12 @@ impl<C: Client> UserTask<C> {
         if count == 0 {
             recorder.held(now.min(keeper.moments().deadline).since(requests.sent));
         } else {
+            let outcome =
+                if phase < Phase::Finishing { Outcome::Failed(cause) } else { Outcome::Unfinished };
+            for index in unanswered {
+                let sent = Sent { batch, index, reply: None, user: &*self.user };
+                context.trace(requests, reply.clone(), outcome, sent);
+            }
             self.user.failed(cause);
             self.connection.note_failed(now, cause);
             match phase {

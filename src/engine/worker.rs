@@ -14,17 +14,16 @@ use super::opening::{Opening, open};
 use super::recorder::Recorder;
 use super::report::{Report, Reporter};
 use super::scheduler::Scheduler;
-#[path = "task_group.rs"]
-mod task_group;
+use super::task_group::run_together;
 use super::timekeeper::Timekeeper;
 use super::timeline::Timeline;
+use super::tracer::Tracer;
 use super::user_task::{UserTask, WorkerContext};
 use crate::metrics::{self, Snapshot};
 use crate::net::{Moment, Reactor};
-use crate::plan::Plan;
+use crate::plan::{Plan, Tracing};
 use crate::proto::{Client, Connector, Route, with_client};
 use crate::workload::Users;
-use task_group::run_together;
 
 pub struct Worker {
     pub plan: Arc<Plan>,
@@ -117,6 +116,8 @@ impl Worker {
             connectors,
             batch_latency: plan.batch_latency,
             users: profile,
+            tracer: (plan.tracing != Tracing::default())
+                .then(|| Tracer::new(plan.tracing, self.reporter.clone()).into()),
             streams: streams as u16,
             requests_per_connection: plan.requests_per_connection.map(|limit| limit as u32),
             // A worker makes at most 2,000 attempts a second, however many users it has.
@@ -164,6 +165,7 @@ impl Worker {
         self.reporter.send(Report::Ready(first));
 
         self.supervise(&tasks).await;
+        context.tracer.iter().for_each(|tracer| tracer.borrow_mut().finish());
         let rest = context.keeper.finish(tasks.last_ended.get());
         self.reporter
             .send(Report::Finished { rest: rest.into(), error: tasks.error.get().cloned() });
@@ -200,6 +202,7 @@ impl Worker {
                 self.timeline.cut_short();
             }
             keeper.advance(now);
+            tasks.context.tracer.iter().for_each(|tracer| tracer.borrow_mut().hand_over_rows());
             if let Some(gathering) = &mut keeper.recorder.borrow_mut().gathering
                 && let Some(gather) = gathering.decide(now)
             {

@@ -1,7 +1,7 @@
 //! Header fields that outlive the bytes that they came in.
 
 /// Names and values back to back, in buffers that are used again.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Fields {
     bytes: Vec<u8>,
     lengths: Vec<(usize, usize)>,

@@ -77,7 +77,7 @@ impl Mask {
         self.masked(PlayedMessage {
             line: reply.status.to_string(),
             headers,
-            body_bytes: body.len(),
+            body_bytes: body.len().max(reply.body_bytes as usize),
             json_shape: json_shape(body, true),
             body: decoded.as_deref().and_then(|body| self.body(body, most)),
         })

@@ -13,5 +13,5 @@ pub use batch::{Batch, BatchWriter};
 pub use fields::{Fields, decimal};
 pub use mask::Mask;
 pub use parse::parse_requests;
-pub use reply::{IDLE_BUFFER_BYTES, Keep, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, Reply};
+pub use reply::{IDLE_BUFFER_BYTES, Keep, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, Reply, is_error_status};
 pub use request::Request;

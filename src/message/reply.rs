@@ -13,6 +13,16 @@ pub const MAX_KEPT_BODY: usize = 64 << 20;
 /// The most that a user keeps of a buffer between requests.
 pub const IDLE_BUFFER_BYTES: usize = 16 << 10;
 
+/// This much is kept of an error's body, even if nothing was asked for.
+const KEPT_OF_ERROR: usize = 64 << 10;
+
+/// Whether a status reports an error. The start of such a reply is always kept, since nobody can
+/// know beforehand which reply will explain a failure.
+#[inline]
+pub fn is_error_status(status: u16) -> bool {
+    status >= 400
+}
+
 /// What of a reply is kept besides its status. What is not kept takes no memory.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Keep {
@@ -29,6 +39,8 @@ pub struct Reply {
     pub status: u16,
     /// When its first byte came.
     pub began: Moment,
+    /// The size of its body as it was sent, without framing.
+    pub body_bytes: u64,
     /// A header or trailer holds a `grpc-status` other than 0.
     grpc_failed: bool,
     keep: Keep,
@@ -57,14 +69,15 @@ impl Reply {
     /// Whether the body has to be seen.
     #[inline]
     pub fn keeps_body(&self) -> bool {
-        self.keep == Keep::All
+        self.keep == Keep::All || is_error_status(self.status) && self.body().len() < KEPT_OF_ERROR
     }
 
     /// Starts on a new reply with its status and headers.
     #[inline]
     pub fn head<'a>(&mut self, status: u16, headers: impl Iterator<Item = (&'a [u8], &'a [u8])>) {
-        (self.status, self.grpc_failed) = (status, false);
-        if self.keep == Keep::Nothing {
+        (self.status, self.body_bytes, self.grpc_failed) = (status, 0, false);
+        if self.keep == Keep::Nothing && !is_error_status(status) {
+            self.kept = None;
             return self.trailers(headers);
         }
         let Kept { fields, body } = &mut **self.kept.get_or_insert_default();
@@ -85,12 +98,17 @@ impl Reply {
     /// Takes the next bytes of the body.
     #[inline]
     pub fn data(&mut self, bytes: &[u8]) -> Result<(), Cause> {
-        if let Some(kept) = self.kept.as_mut().filter(|_| self.keep == Keep::All) {
-            if kept.body.len() + bytes.len() > MAX_KEPT_BODY {
+        self.body_bytes += bytes.len() as u64;
+        let Some(kept) = &mut self.kept else { return Ok(()) };
+        let room = match self.keep {
+            Keep::All if kept.body.len() + bytes.len() > MAX_KEPT_BODY => {
                 return Err(Cause::BodyTooLarge);
             }
-            kept.body.extend_from_slice(bytes);
-        }
+            Keep::All => bytes.len(),
+            _ if is_error_status(self.status) => KEPT_OF_ERROR - kept.body.len(),
+            _ => 0,
+        };
+        kept.body.extend_from_slice(&bytes[..room.min(bytes.len())]);
         Ok(())
     }
 
@@ -101,10 +119,23 @@ impl Reply {
         self.kept.take_if(|kept| kept.fields.capacity() + kept.body.capacity() > IDLE_BUFFER_BYTES);
     }
 
+    /// A copy with at most `most` bytes of the body.
+    pub fn excerpt(&self, most: usize) -> Self {
+        let copy = |kept: &Kept| Kept {
+            fields: kept.fields.clone(),
+            body: kept.body[..most.min(kept.body.len())].into(),
+        };
+        Self { kept: self.kept.as_deref().map(|kept| copy(kept).into()), ..*self }
+    }
+
     /// What counts as ok unless a scenario says otherwise.
     #[inline]
     pub fn judged_by_status(&self) -> Result<(), Rejection> {
-        if self.status < 400 { self.judged_by_grpc_status() } else { Err(Rejection::Status) }
+        if is_error_status(self.status) {
+            Err(Rejection::Status)
+        } else {
+            self.judged_by_grpc_status()
+        }
     }
 
     /// A gRPC call that fails still has the status 200.

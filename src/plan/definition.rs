@@ -114,6 +114,10 @@ pub struct Plan {
     #[arg(long = "require", value_name = "EXPR", help_heading = "Pass or fail")]
     #[serde(skip)]
     pub requirements: Vec<Requirement>,
+    /// End the run as soon as a requirement can no longer hold
+    #[arg(long, help_heading = "Pass or fail")]
+    #[serde(skip)]
+    pub abort_on_fail: bool,
     /// Send share I of N, counted from 0; auto takes it from mpirun, srun or an indexed Job
     #[arg(long, value_name = "I/N", value_parser = parse_shard, help_heading = "Several machines")]
     #[serde(skip)]
@@ -144,6 +148,24 @@ pub struct Plan {
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) dry_run: bool,
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) tracing: Tracing,
+}
+
+/// What a run keeps of single requests. It changes neither the load nor the result.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Tracing {
+    /// A row for each.
+    pub rows: bool,
+    /// A few that failed, and the slowest.
+    pub samples: bool,
+    /// Those have their whole replies, even if they were ok.
+    pub whole_replies: bool,
+}
+
+impl Tracing {
+    pub const DEBUG: Self = Self { rows: false, samples: true, whole_replies: true };
 }
 
 /// How sockets are driven.
@@ -222,21 +244,26 @@ impl Plan {
         self.validate()?;
         (self.source.scenario.as_ref())
             .ok_or_else(|| self.error("--dry-run plays a scenario: add --scenario FILE"))?;
-        Ok(Self {
+        // The user halts long before this count. It stands in for a deadline.
+        Ok(Self { requests: Some(u32::MAX.into()), dry_run: true, ..self.one_request() })
+    }
+
+    /// The same request, sent once and at once.
+    pub(crate) fn one_request(&self) -> Self {
+        Self {
             connections: 1,
             streams: 1,
+            pipeline: 1,
             duration: None,
-            // The user halts long before this. It stands in for a deadline.
-            requests: Some(u32::MAX.into()),
+            requests: Some(1),
             rate: None,
             stages: Vec::new(),
             arrivals: Arrivals::Even,
             warmup: Duration::ZERO,
             shard: None,
             start_at: None,
-            dry_run: true,
             ..self.clone()
-        })
+        }
     }
 
     /// The same server, headers and route, with a fixed GET that has no body. A HEAD stays one.

@@ -100,7 +100,7 @@ mod tests {
         assert!(saved.keys().all(|key| Flag::named(key).is_some()), "{saved:?}");
         let unsaved =
             Vec::from_iter(Flag::all().map(Flag::key).filter(|it| !saved.contains_key(it)));
-        assert_eq!(unsaved, ["body", "require", "shard", "start_at"]);
+        assert_eq!(unsaved, ["body", "require", "abort_on_fail", "shard", "start_at"]);
     }
 
     #[test]

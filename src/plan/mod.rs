@@ -29,6 +29,7 @@ pub use client::Client;
 pub use contents::Contents;
 pub(crate) use contents::{short_hex, state_folder};
 pub use cores::Cores;
+pub(crate) use definition::Tracing;
 pub use definition::{IoDriver, Plan};
 pub use error::PlanError;
 pub(crate) use flags::Flag;

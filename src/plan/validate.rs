@@ -209,6 +209,10 @@ impl Plan {
                 "--proxy takes an http:// URL, such as http://127.0.0.1:3128",
             ),
             (
+                self.abort_on_fail && self.requirements.is_empty(),
+                "--abort-on-fail needs something that can fail: add --require, such as --require 'errors<100'",
+            ),
+            (
                 tls.insecure && tls.cacert.is_some(),
                 "--insecure turns off the check that --cacert asks for: drop one",
             ),

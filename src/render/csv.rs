@@ -52,11 +52,15 @@ pub fn csv(document: &Document) -> String {
     String::from_utf8(bytes).expect("every cell is text")
 }
 
-/// A spreadsheet would run a cell that starts like a formula.
 fn words(name: &str, text: &str) -> (String, String) {
+    (name.into(), as_text(text))
+}
+
+/// A spreadsheet would run a cell that starts like a formula.
+pub fn as_text(text: &str) -> String {
     let text = printable(text);
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    (name.into(), format!("{guard}{text}"))
+    format!("{guard}{text}")
 }
 
 fn figure(name: &str, value: Option<impl ToString>) -> (String, String) {

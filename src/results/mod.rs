@@ -38,7 +38,7 @@ pub use setup::{Difference, PlanSummary};
 pub(crate) use shards::name_shards;
 pub use shards::{Merged, MergedShard, ShardRecord};
 pub use stages::StageResult;
-pub use steps::{PlayedMessage, PlayedRequest, StepResult};
+pub use steps::{PlayedMessage, PlayedRequest, SampledRequest, StepResult};
 pub use study::*;
 pub use study_run::*;
 pub use verdicts::{RequirementCheck, Warning, WarningCode};

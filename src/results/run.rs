@@ -34,7 +34,7 @@ pub struct RunResult {
     pub started_at: String,
     /// Whether a signal ended the run early.
     pub interrupted: bool,
-    /// Whether an error, or a server that stopped answering under `-n`, ended the run early.
+    /// Whether an error, `--abort-on-fail`, or a server that stopped answering under `-n` ended the run early.
     pub aborted: bool,
     /// What was asked for.
     pub plan: PlanSummary,

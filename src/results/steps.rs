@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Cause, Rejection};
 use crate::metrics::{
-    BadHistogram, Distribution, EncodedHistogram, Errors, Requests, Summary, Tally, Timing, Timings,
+    BadHistogram, Distribution, EncodedHistogram, Errors, Requests, Row, Summary, Tally, Timing,
+    Timings,
 };
 
 /// The figures of one step. Each redirect that it followed is a request of its own.
@@ -89,6 +90,17 @@ pub struct PlayedRequest {
     pub rejection: Option<Rejection>,
     /// Each variable that the reply set, and its value.
     pub extracted: Vec<(String, String)>,
+}
+
+/// A request that was kept from a run, because it failed or was among the slowest.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SampledRequest {
+    /// Its moment, its times and its outcome.
+    pub row: Row,
+    /// Otherwise it was kept for being slow.
+    pub is_failure: bool,
+    /// What was sent and received.
+    pub exchange: PlayedRequest,
 }
 
 /// A request or a reply of a dry run.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::metrics::Snapshot;
+use crate::metrics::{Row, Snapshot};
 use crate::plan::PlanError;
 use crate::results::Interval;
 use crate::workload::WorkloadError;
@@ -46,17 +46,25 @@ impl From<WorkloadError> for RunError {
 
 /// Ends a run early, from any thread. The result covers the time that ran.
 #[derive(Debug, Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop {
+    is_requested: Arc<AtomicBool>,
+    outer: Option<Box<Self>>,
+}
 
 impl Stop {
     /// Asks every run that was given this handle to end.
     pub fn request(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.is_requested.store(true, Ordering::Relaxed);
     }
 
     /// Whether that has been asked.
     pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.is_requested.load(Ordering::Relaxed) || self.outer.iter().any(|it| it.is_requested())
+    }
+
+    /// A handle that this one stops too, and that does not stop this one.
+    pub(super) fn inner(&self) -> Self {
+        Self { outer: Some(self.clone().into()), ..Self::default() }
     }
 }
 
@@ -72,6 +80,8 @@ pub enum Event<'a> {
     Snapshot(&'a Snapshot),
     /// The figures of that same second, as the result will hold them.
     Interval(&'a Interval),
+    /// Requests have ended, of a run that logs each.
+    Rows(&'a [Row]),
     /// The measured time is over. Its last second may still follow.
     Measured,
 }

@@ -16,10 +16,10 @@ impl Runner for Local {
         stop: &Stop,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Finished, RunError> {
-        let Measured { result, error, workload } =
+        let Measured { result, error, workload, samples } =
             engine::measure(plan, stop, observer).map_err(|error| reword(error, plan))?;
         let error = error.map(|error| reword(error, plan));
-        Ok(Finished { result, error, workload: Some(workload) })
+        Ok(Finished { result, samples, error, workload: Some(workload) })
     }
 
     fn check(&self, plan: &Plan) -> Result<(), RunError> {

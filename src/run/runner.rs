@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::control::{Event, RunError, Stop};
 use crate::plan::Plan;
-use crate::results::{PlayedRequest, RunResult};
+use crate::results::{PlayedRequest, RunResult, SampledRequest};
 use crate::workload::Workload;
 
 /// Something that sends load. [`run_on`](crate::run_on) makes a whole run with one.
@@ -43,6 +43,7 @@ pub trait Runner {
 pub struct Finished {
     /// What was measured, up to the error if a script failed.
     pub result: RunResult,
+    pub(crate) samples: Vec<SampledRequest>,
     pub(super) error: Option<RunError>,
     /// Only a run in this process has one.
     pub(super) workload: Option<Box<dyn Workload>>,
@@ -50,7 +51,7 @@ pub struct Finished {
 
 impl From<RunResult> for Finished {
     fn from(result: RunResult) -> Self {
-        Self { result, error: None, workload: None }
+        Self { result, samples: Vec::new(), error: None, workload: None }
     }
 }
 

@@ -3,6 +3,7 @@
 use super::control::{Event, RunError, Stop};
 use super::local::Local;
 use super::runner::{Finished, Runner};
+use crate::metrics::Snapshot;
 use crate::watch::{Tree, Watch};
 use crate::{Plan, RunResult, analysis};
 
@@ -46,10 +47,21 @@ pub(crate) fn measure_watched(
 ) -> Result<Finished, RunError> {
     let plan = plan.clone().load()?;
     let mut watch = Watch::new(watched);
-    let mut finished = runner.measure(&plan, stop, &mut |event| {
+    let (own_stop, mut so_far) = (stop.inner(), Snapshot::default());
+    let mut finished = runner.measure(&plan, &own_stop, &mut |event| {
         watch.observe(event);
         observer(event);
+        if let (Event::Snapshot(second), true) = (event, plan.abort_on_fail) {
+            so_far.merge(second);
+            if analysis::abort::is_lost(&plan, &so_far) {
+                own_stop.request();
+            }
+        }
     })?;
+    let result = &mut finished.result;
+    if result.interrupted && !stop.is_requested() && own_stop.is_requested() {
+        (result.interrupted, result.aborted) = (false, true);
+    }
     watch.finish(&mut finished.result);
     Ok(finished)
 }

@@ -196,6 +196,11 @@ pub(super) fn check_plan(plan: &Plan) -> Result<(), StudyError> {
     if !plan.stages.is_empty() {
         return invalid(plan.reword("--stage is for one run: here the load is steady, so drop it"));
     }
+    if plan.abort_on_fail {
+        return invalid(
+            plan.reword("--abort-on-fail is for one run: here runs are compared, so drop it"),
+        );
+    }
     match required_once_step(plan).filter(|_| !plan.warmup.is_zero()) {
         Some(step) => invalid(plan.reword(&format!(
             "--warmup would use up the once step {step}, and leave its requirement without a figure: drop one of them"

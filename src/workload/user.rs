@@ -117,6 +117,11 @@ pub trait User {
     /// The requests that had no reply yet will get none.
     fn failed(&mut self, _cause: Cause) {}
 
+    /// The secrets that it may have sent, where no name or place gives them away.
+    fn secrets(&self) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+
     /// Where a new connection goes, if not to the address that the last one went to.
     fn address(&self) -> Option<SocketAddr> {
         None

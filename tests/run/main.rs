@@ -24,5 +24,6 @@ mod schema;
 mod secrets;
 mod settings;
 mod shape;
+mod single_requests;
 mod tls;
 mod verdicts;

@@ -142,6 +142,7 @@ impl<F: FnMut(&Reply, Moment)> Exchange<'_, F> {
                 (Some(cause), _) => return Poll::Ready(Err(Fault::Failed(cause))),
                 (_, Ok(Received::Data)) => continue,
                 (_, Ok(Received::Discarded(length))) => {
+                    reply.body_bytes += length as u64;
                     if let Some(ended) = decoder.skip(length as u64) {
                         self.answer(ended, reply, Moment::now());
                     }

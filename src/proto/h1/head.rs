@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 
 use httparse::{Header, ParserConfig, Response, Status};
 
-use crate::message::{Fields, decimal};
+use crate::message::{Fields, decimal, is_error_status};
 use crate::message::{MAX_HEAD_FIELDS, Reply};
 use crate::metrics::Cause;
 
@@ -127,7 +127,7 @@ fn parse_with<'a>(
     let persistent = !said.close && (response.version == Some(1) || said.keep_alive);
     kept.clear();
     for Header { name, value } in response.headers.iter() {
-        if asked.all_fields || name.eq_ignore_ascii_case("grpc-status") {
+        if asked.all_fields || is_error_status(status) || name.eq_ignore_ascii_case("grpc-status") {
             kept.push(name.as_bytes(), value);
         }
     }

@@ -148,6 +148,7 @@ impl<L: Listener> Connection<L> {
             listener,
             phase,
             keep,
+            body_bytes: 0,
             body_left,
             received: 0,
             upload,

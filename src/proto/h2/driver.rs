@@ -65,7 +65,8 @@ impl Listener for Rc<Inbox> {
     }
 
     #[inline]
-    fn end(&self, at: Moment, is_uploading: bool) {
+    fn end(&self, at: Moment, body_bytes: u64, is_uploading: bool) {
+        self.reply.borrow_mut().body_bytes = body_bytes;
         self.ended.set(Some(at));
         self.wake_with((!is_uploading).then_some(Ok(())));
     }

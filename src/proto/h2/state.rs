@@ -8,7 +8,7 @@ use super::frame::*;
 use super::hpack::{Decoder, Encoder, Head};
 use super::output::Output;
 use super::streams::{Listener, Phase, Stream, Streams};
-use crate::message::{Keep, MAX_HEAD_BYTES};
+use crate::message::{Keep, MAX_HEAD_BYTES, is_error_status};
 use crate::metrics::Cause;
 use crate::net::Moment;
 use crate::proto::Fault;
@@ -139,6 +139,7 @@ impl<L: Listener> State<L> {
             _ if stream.phase != Phase::Body => Err(Cause::Malformed),
             left => {
                 stream.body_left = left.flatten();
+                stream.body_bytes += length as u64;
                 if stream.keep == Keep::All { stream.listener.data(payload) } else { Ok(()) }
             }
         };
@@ -159,7 +160,7 @@ impl<L: Listener> State<L> {
             Ok(()) if stream.body_left.is_some_and(|left| left > 0) => Cause::Malformed,
             Ok(()) => {
                 stream.phase = Phase::Upload;
-                stream.listener.end(now, is_uploading);
+                stream.listener.end(now, stream.body_bytes, is_uploading);
                 if !is_uploading {
                     self.streams.remove(header.stream);
                 }
@@ -292,6 +293,9 @@ fn take_head<L: Listener>(
             // The reply to HEAD has had its length of 0 from the start.
             let length = if matches!(status, 204 | 304) { Some(0) } else { head.content_length };
             (stream.phase, stream.body_left) = (Phase::Body, stream.body_left.or(length));
+            if is_error_status(status) {
+                stream.keep = Keep::All;
+            }
             stream.listener.head(status, &head.fields, now);
         }
         (Phase::Head, Some(status)) if status != 101 && !ends => {}

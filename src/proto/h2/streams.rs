@@ -20,7 +20,7 @@ pub trait Listener {
     fn trailers(&self, fields: &Fields);
 
     /// The reply is whole. If the request is not, `upload_ended` follows.
-    fn end(&self, at: Moment, is_uploading: bool);
+    fn end(&self, at: Moment, body_bytes: u64, is_uploading: bool);
 
     /// The rest of the request has been written, or never will be.
     fn upload_ended(&self);
@@ -42,6 +42,7 @@ pub struct Stream<L> {
     pub listener: L,
     pub phase: Phase,
     pub keep: Keep,
+    pub body_bytes: u64,
     /// How much more body the reply must have, if that is known.
     pub body_left: Option<u64>,
     /// Bytes received since its last WINDOW_UPDATE.

@@ -135,6 +135,10 @@ impl VirtualUser {
 }
 
 impl User for VirtualUser {
+    fn secrets(&self) -> Vec<Vec<u8>> {
+        self.values.secrets(&self.shared)
+    }
+
     fn next(&mut self) -> Action {
         if self.step.is_none() && !self.halted {
             self.step = self.begin_iteration();

@@ -50,6 +50,21 @@ impl Values {
         variables.all(|variable| self.variables[variable].is_some())
     }
 
+    /// Those of its variables and cells that are secrets, and the environment's values.
+    pub fn secrets(&self, shared: &Shared) -> Vec<Vec<u8>> {
+        let variables = self.variables.iter().enumerate().filter_map(|(index, value)| {
+            value.as_deref().filter(|_| shared.is_secret(&Placeholder::Variable(index)))
+        });
+        let cells = self.rows.iter().enumerate().flat_map(|(data, row)| {
+            let rows = &shared.scenario.data[data].rows;
+            (0..rows.columns().len())
+                .filter(move |&column| shared.is_secret(&Placeholder::Column { data, column }))
+                .filter_map(move |column| Some(rows.cell((*row)?, column)))
+        });
+        let environment = shared.scenario.environment.values().map(|it| it.as_encoded_bytes());
+        variables.chain(cells).chain(environment).map(Vec::from).collect()
+    }
+
     pub fn filled(&mut self, shared: &Shared, template: &Template) -> Vec<u8> {
         let mut out = Vec::new();
         self.fill(shared, template, &mut out, None);

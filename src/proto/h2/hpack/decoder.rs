@@ -3,7 +3,7 @@
 
 use super::huffman;
 use super::table::{DEFAULT_CAPACITY, STATIC, Table, size_of_field};
-use crate::message::{Fields, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, decimal};
+use crate::message::{Fields, MAX_HEAD_BYTES, MAX_HEAD_FIELDS, decimal, is_error_status};
 use crate::metrics::Cause;
 
 /// The names that are always read. Each has just one Huffman coding, which is given beside it.
@@ -107,7 +107,7 @@ impl Decoder {
                 _ => Literal { bytes: table.get(index)?.0, huffman: false },
             };
             let value = Literal::split_off(&mut block)?;
-            if !(is_added || wants_all || name.is_always_read()) {
+            if !(is_added || head.wants_all || name.is_always_read()) {
                 head.admit(name.bytes, value.bytes);
                 continue;
             }
@@ -148,6 +148,7 @@ impl Head {
             b":status" => {
                 let status = decimal(value).filter(|status| value.len() == 3 && *status >= 100);
                 self.status = status.map(|status| status as u16);
+                self.wants_all |= self.status.is_some_and(is_error_status);
                 self.status.is_some() && self.count == 1
             }
             b"content-length" => {

@@ -1,0 +1,101 @@
+//! Keeps single requests of one worker: a row for each, and a few whole exchanges.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::report::{Report, Reporter};
+use super::sample::{KINDS, Kind, OF_EACH_KIND, SLOWEST, Unmasked, kind_of};
+use crate::message::{Batch, Keep, Reply};
+use crate::metrics::{Outcome, Row};
+use crate::plan::Tracing;
+use crate::workload::User;
+
+/// Rows are handed over this many at a time, or at the end of each tick.
+const ROWS_AT_ONCE: usize = 2048;
+/// This much of a reply's body is copied, which is enough to decompress most.
+const COPIED_BYTES: usize = 256 << 10;
+
+pub struct Tracer {
+    wanted: Tracing,
+    reporter: Reporter,
+    rows: Vec<Row>,
+    failures: BTreeMap<Kind, Vec<Unmasked<Rc<Batch>>>>,
+    /// The slowest comes first.
+    slowest: Vec<Unmasked<Rc<Batch>>>,
+    /// What a request has to exceed to be among those.
+    slow: Option<Duration>,
+}
+
+/// The request of a row, as its user task has it.
+pub struct Sent<'a> {
+    pub batch: &'a Rc<Batch>,
+    pub index: usize,
+    pub reply: Option<&'a Reply>,
+    pub user: &'a dyn User,
+}
+
+impl Tracer {
+    pub fn new(wanted: Tracing, reporter: Reporter) -> Self {
+        let (rows, failures, slowest, slow) = Default::default();
+        Self { wanted, reporter, rows, failures, slowest, slow }
+    }
+
+    pub fn before_sending(&self, batch: &mut Rc<Batch>) {
+        if self.wanted.whole_replies {
+            Rc::make_mut(batch).keep = Keep::All;
+        }
+    }
+
+    #[inline]
+    pub fn note(&mut self, row: Row, sent: Sent<'_>) {
+        if self.wanted.rows {
+            self.rows.push(row);
+            if self.rows.len() >= ROWS_AT_ONCE {
+                self.hand_over_rows();
+            }
+        }
+        let is_failure = matches!(row.outcome, Outcome::NotOk(_) | Outcome::Failed(_));
+        if self.wanted.samples && (is_failure || Some(row.latency) > self.slow) {
+            self.keep(row, is_failure, &sent);
+        }
+    }
+
+    #[cold]
+    fn keep(&mut self, row: Row, is_failure: bool, sent: &Sent<'_>) {
+        let most = if self.wanted.whole_replies { usize::MAX } else { COPIED_BYTES };
+        let copy = |is_failure, has_reply| Unmasked {
+            row,
+            is_failure,
+            batch: sent.batch.clone(),
+            index: sent.index,
+            reply: sent.reply.filter(|_| has_reply).map(|reply| reply.excerpt(most)),
+            secrets: sent.user.secrets(),
+        };
+        if is_failure && (self.failures.len() < KINDS || self.failures.contains_key(&kind_of(&row)))
+        {
+            let alike = self.failures.entry(kind_of(&row)).or_default();
+            alike.extend((alike.len() < OF_EACH_KIND).then(|| copy(true, true)));
+        }
+        if Some(row.latency) > self.slow {
+            let place = self.slowest.partition_point(|it| it.row.latency >= row.latency);
+            self.slowest.insert(place, copy(false, self.wanted.whole_replies));
+            self.slowest.truncate(SLOWEST);
+            self.slow = self.slowest.get(SLOWEST - 1).map(|it| it.row.latency);
+        }
+    }
+
+    pub fn hand_over_rows(&mut self) {
+        if !self.rows.is_empty() {
+            let room = Vec::with_capacity(self.rows.len());
+            self.reporter.send(Report::Rows(std::mem::replace(&mut self.rows, room)));
+        }
+    }
+
+    pub fn finish(&mut self) {
+        self.hand_over_rows();
+        let kept = take(&mut self.failures).into_values().flatten().chain(take(&mut self.slowest));
+        self.reporter.send(Report::Samples(kept.map(Unmasked::detached).collect()));
+    }
+}
