@@ -8,9 +8,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::error::setup;
-use crate::engine::RunError;
 use crate::plan::text_file::read_bytes;
 use crate::plan::{Header, Scenario};
+use crate::run::RunError;
 
 /// Every shard holds the bundle in memory, and so does the launcher.
 const LARGEST: u64 = 256 << 20;

@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::error::setup;
 use super::wire::{Message, Parsed, Reassembler, check_clock};
-use crate::engine::RunError;
 use crate::metrics::{SecondMerger, Snapshot};
 use crate::results::{RunResult, name_shards};
+use crate::run::RunError;
 
 pub const MPI_TAG: &str = r"\[[^\s\[\],]+,(\d+)\]<std(?:out|err)>: ?";
 const LINES_KEPT: usize = 10_000;

@@ -1,6 +1,6 @@
 //! The errors that the cluster's files share.
 
-use crate::engine::RunError;
+use crate::run::RunError;
 
 pub fn setup(error: impl ToString) -> RunError {
     RunError::Setup(error.to_string())

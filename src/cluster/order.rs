@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::bundle::Bundle;
 use super::error::setup;
-use crate::engine::RunError;
 use crate::plan::{Flag, Plan, PlanError, Settings, flag_values};
+use crate::run::RunError;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -13,9 +13,9 @@ use super::process::{MPIRUN, Process, Program, SRUN};
 use super::progress::Progress;
 use super::settings::{Cluster, Launcher};
 use super::wire::{self, Instruction, SHARD_COMMAND};
-use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::RunResult;
+use crate::run::{RunError, Stop};
 
 const POLL: Duration = Duration::from_millis(20);
 /// A shard hangs, or its machine is gone, if it is not ready this long after the first one was,

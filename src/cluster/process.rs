@@ -13,7 +13,7 @@ use super::collector::{Demultiplexer, MPI_TAG};
 use super::error::{cannot_start, setup};
 use super::input;
 use super::wire::{self, Instruction};
-use crate::engine::RunError;
+use crate::run::RunError;
 
 /// Shards get this long to end when told to, and then so does the launcher.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::{Duration, SystemTime};
 
 use super::collector::Collector;
-use crate::engine::Event;
 use crate::plan::Plan;
+use crate::run::Event;
 
 pub struct Progress<'a> {
     observer: &'a mut dyn FnMut(Event<'_>),

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::error::setup;
-use crate::engine::RunError;
 use crate::plan::{Plan, Shard};
+use crate::run::RunError;
 
 /// What starts the shards.
 #[derive(Debug, Clone, PartialEq, Eq)]

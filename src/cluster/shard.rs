@@ -19,9 +19,9 @@ use super::error::setup;
 use super::input;
 use super::order::{Order, ShardPlan, VERSION};
 use super::wire::{self, Instruction, Message, SHARD_COMMAND, check_clock};
-use crate::engine::{Event, RunError, Stop};
 use crate::plan::{Plan, Shard, Workload};
 use crate::results::RunResult;
+use crate::run::{Event, RunError, Stop};
 
 const FOLDER_PREFIX: &str = "throng-shard-";
 const PLAN_FILE: &str = ".plan";

@@ -13,9 +13,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::error::setup;
-use crate::engine::RunError;
 use crate::metrics::Snapshot;
 use crate::results::RunResult;
+use crate::run::RunError;
 
 /// A launcher starts this hidden command for each shard.
 pub const SHARD_COMMAND: &str = "cluster-shard";

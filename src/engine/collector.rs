@@ -2,12 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::control::Event;
 use super::recorder::count_unsent;
 use crate::metrics::{EncodedHistogram, SecondMerger, Snapshot, Timing};
 use crate::pace::Schedule;
 use crate::plan::Plan;
 use crate::results::Interval;
+use crate::run::Event;
 
 pub struct Collector {
     pub seconds: SecondMerger,

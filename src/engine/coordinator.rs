@@ -8,7 +8,6 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, SystemTime};
 
 use super::collector::Collector;
-use super::control::{Event, RunError, Stop};
 use super::machine;
 use super::phases::{GRACE, NOTICE};
 use super::report::{Report, Reporter};
@@ -20,6 +19,7 @@ use crate::pace::Schedule;
 use crate::plan::{self, IoDriver, Plan};
 use crate::proto::{Client, ConnectError, Route, with_client};
 use crate::results::{Generator, RunResult, SampledRequest, ShardRecord, Warning, WarningCode};
+use crate::run::{Event, RunError, Stop};
 use crate::workload::{Users, Workload};
 
 /// How often the stop handle is looked at.

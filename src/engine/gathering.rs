@@ -23,13 +23,15 @@ pub struct Gathering {
     decided: Moment,
     /// The least latency of the whole run. The first request found no queue.
     quickest: u64,
+    /// The latest time of each step and of each address. A rare one has percentiles of its own.
+    by_part: [Vec<u64>; 2],
 }
 
 impl Default for Gathering {
     fn default() -> Self {
         let never = Moment::from_nanos(0);
         let latest = Box::new([(never, never); REPLIES]);
-        Self { latest, count: 0, decided: never, quickest: u64::MAX }
+        Self { latest, count: 0, decided: never, quickest: u64::MAX, by_part: Default::default() }
     }
 }
 
@@ -41,12 +43,23 @@ impl Gathering {
         self.quickest = self.quickest.min(began.nanos_since(sent));
     }
 
+    /// Notes the same reply for its step and its address, where it has them.
+    #[inline]
+    pub fn note_parts(&mut self, parts: [Option<usize>; 2], nanos: u64) {
+        for (latest, index) in self.by_part.iter_mut().zip(parts) {
+            let Some(index) = index else { continue };
+            latest.resize(latest.len().max(index + 1), u64::MAX);
+            latest[index] = nanos;
+        }
+    }
+
     /// Gives the wait from `now` on, or nothing if the last decision is still fresh.
     pub fn decide(&mut self, now: Moment) -> Option<Duration> {
         let period = Some(now.since(self.decided)).filter(|period| *period >= TICK / 2)?;
         self.decided = now;
         let count = std::mem::take(&mut self.count);
         let queued = (count >= REPLIES).then(|| self.standing_queue()).flatten().unwrap_or(0);
+        let queued = self.by_part.iter().flatten().copied().fold(queued, u64::min);
         let wait = Duration::from_nanos(queued / PARTS_OF_LATENCY).min(LONGEST_WAIT);
         let replies_meanwhile = count as f64 * wait.div_duration_f64(period);
         Some(if replies_meanwhile >= 2.0 { wait } else { Duration::ZERO })
@@ -61,4 +74,17 @@ impl Gathering {
         let out_of_turn = self.latest.windows(2).filter(|pair| pair[1].0 < pair[0].0).count();
         (lowest / 2 >= self.quickest && out_of_turn < REPLIES / 4).then_some(low)
     }
+}
+
+#[test]
+fn the_wait_is_short_beside_the_quickest_step() {
+    let wait = |rare_step_nanos| {
+        let (mut gathering, at) =
+            (Gathering::default(), |micros: u64| Moment::from_nanos(micros * 1000));
+        gathering.note(at(0), at(50));
+        (0..10_000).for_each(|number| gathering.note(at(number), at(number + 10_000)));
+        gathering.note_parts([Some(1), None], rare_step_nanos);
+        gathering.decide(at(100_000)).unwrap().as_micros()
+    };
+    assert_eq!([10_000_000, 1_000_000].map(wait), [500, 50]);
 }

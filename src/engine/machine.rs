@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 
 use super::affinity::on_cores;
-use super::control::RunError;
 use crate::plan::Plan;
 use crate::results::Environment;
+use crate::run::RunError;
 
 /// Calls `start` on the cores of `--pin`, which the threads that it starts inherit.
 pub fn on_own_cores<T: Send>(plan: &Plan, start: impl FnOnce() -> T + Send) -> Result<T, RunError> {

@@ -28,6 +28,3 @@ pub use affinity::on_cores;
 pub use coordinator::Measured;
 pub use machine::make_room_for;
 pub use threads::measure;
-
-use crate::run::control;
-pub use crate::run::{Event, RunError, Stop};

@@ -120,6 +120,8 @@ impl Recorder {
         connection.note_answered();
         if let Some(gathering) = &mut self.gathering {
             gathering.note(requests.sent, answer.began);
+            let parts = [requests.step.map(|it| it as usize), requests.address.map(usize::from)];
+            gathering.note_parts(parts, answer.began.nanos_since(requests.sent));
         }
         match answer.verdict {
             Some(verdict) => {

@@ -2,10 +2,10 @@
 
 use std::sync::mpsc::Sender;
 
-use super::control::RunError;
 use super::sample::Unmasked;
 use crate::metrics::{Row, Snapshot};
 use crate::proto::ConnectError;
+use crate::run::RunError;
 
 pub enum Report {
     /// Its connections are open, or its first could not be opened.

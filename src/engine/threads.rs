@@ -4,12 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-use super::control::{Event, RunError, Stop};
 use super::coordinator::{Assignment, Coordinator, Measured, POLL, WorkerState};
 use super::machine;
 use super::report::Report;
 use crate::net::{Moment, ReactorSeed};
 use crate::plan::Plan;
+use crate::run::{Event, RunError, Stop};
 use crate::workload;
 
 pub fn measure(

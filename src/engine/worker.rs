@@ -9,7 +9,6 @@ use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
 use super::connection::Connection;
-use super::control::RunError;
 use super::opening::{Opening, open};
 use super::recorder::Recorder;
 use super::report::{Report, Reporter};
@@ -23,6 +22,7 @@ use crate::metrics::{self, Snapshot};
 use crate::net::{Moment, Reactor};
 use crate::plan::{Plan, Tracing};
 use crate::proto::{Client, Connector, Route, with_client};
+use crate::run::RunError;
 use crate::workload::Users;
 
 pub struct Worker {

@@ -1,6 +1,6 @@
 //! The one way to start a run, here or on a cluster.
 
-pub(crate) mod control;
+mod control;
 mod local;
 mod runner;
 mod start;

@@ -1,8 +1,8 @@
 //! The error of a sweep, a search or a comparison.
 
-use crate::engine::RunError;
 use crate::plan::PlanError;
 use crate::results::FileError;
+use crate::run::RunError;
 use crate::watch::WatchError;
 
 /// Why a study could not go on. Each message is one line that names the cause and the fix.

@@ -7,11 +7,11 @@ use super::servers::Servers;
 use super::settling::SettlingRunner;
 use super::{Slot, Study, StudyError};
 use crate::analysis;
-use crate::engine::RunError;
 use crate::plan::Plan;
 use crate::results::{
     PartialRun, Record, RunResult, StudyResult, StudyRun, Tool, Turn, Warning, WarningCode,
 };
+use crate::run::RunError;
 
 /// What a sweep tells its observer.
 #[derive(Debug, Clone, Copy)]

@@ -9,9 +9,9 @@ use super::settling::{SettlingRunner, is_like_probe};
 use super::{Runner, StudyError, invalid};
 use crate::analysis::has;
 use crate::analysis::step::{self, Unloaded};
-use crate::engine::{RunError, Stop};
 use crate::plan::{self, Figure, Plan, Rate};
 use crate::results::{Kind, Limit, RunResult, SCHEMA_VERSION, SearchResult, Step, WarningCode};
+use crate::run::{RunError, Stop};
 use crate::watch::Tree;
 
 /// Only a server whose verdicts keep changing needs as many.

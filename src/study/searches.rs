@@ -5,11 +5,11 @@ use super::servers::Servers;
 use super::settling::SettlingRunner;
 use super::{Case, Runner, Search, Slot, Study, StudyError, Target};
 use crate::analysis::compare_searches;
-use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{
     Kind, SCHEMA_VERSION, SearchesResult, Step, TargetSearch, Warning, WarningCode,
 };
+use crate::run::{RunError, Stop};
 
 impl Study {
     /// The search of one target in one case. A list of several load levels is for a sweep, and is

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use super::process::{Job, POLL};
 use super::settling::SettlingRunner;
 use super::{StudyError, Target, invalid};
-use crate::engine::{RunError, Stop, on_cores};
+use crate::engine::on_cores;
 use crate::plan::Plan;
+use crate::run::{RunError, Stop};
 use crate::watch::{self, Tree};
 
 /// How long a proxy may answer 502 for the server behind it before that counts as its answer.

@@ -5,11 +5,11 @@ use super::runs::{Runs, SweepEvent};
 use super::settling::SettlingRunner;
 use super::{Runner, Slot, Study, StudyError, invalid};
 use crate::analysis::{self, LEAST_ROUNDS, LENGTH};
-use crate::engine::{RunError, Stop};
 use crate::plan::Plan;
 use crate::results::{
     Point, Record, RunResult, StudyResult, StudyRun, Tool, Turn, Warning, WarningCode,
 };
+use crate::run::{RunError, Stop};
 
 /// Makes the runs of a study that `earlier` does not hold yet.
 ///

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::cluster::error::{cannot_start, setup};
 use crate::cluster::process::forward_lines;
-use crate::engine::RunError;
+use crate::run::RunError;
 
 /// throng keeps this time itself, because `--request-timeout` makes kubectl ignore the service
 /// account of the pod that it runs in.

@@ -14,13 +14,13 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::control::{Event, RunError, Stop};
 use super::coordinator::Coordinator;
 use super::phases::NOTICE;
 use crate::net::simulated::{Peer, Simulated};
 use crate::net::{Moment, Reactor, ReactorSeed};
 use crate::plan::Plan;
 use crate::results::{RunResult, WarningCode};
+use crate::run::{Event, RunError, Stop};
 use crate::workload::{self, Workload};
 
 const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";

@@ -174,7 +174,8 @@ fn a_reply_decodes_alike_wherever_it_is_split() {
         if !until_close {
             wire.extend(b"HTTP/1.1 500 The next reply\r\n\r\n");
         }
-        for (keep, body) in [(Keep::All, body), (Keep::Nothing, Vec::new())] {
+        let unasked = if status >= 400 { body.clone() } else { Vec::new() };
+        for (keep, body) in [(Keep::All, body), (Keep::Nothing, unasked)] {
             let expected = Some(Decoded { status, body, reusable, length });
             assert_eq!(tuned(wire.chunks(1), to_head, keep), expected, "bytewise, {label}");
             for at in 0..=length {

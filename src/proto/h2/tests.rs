@@ -298,7 +298,10 @@ proptest! {
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
         let whole = runtime.block_on(h2_crate(&methods, &wire));
         let bare = |seen: &Result<Seen, Fault>| {
-            seen.clone().map(|seen| Seen { headers: Vec::new(), body: Vec::new(), ..seen })
+            seen.clone().map(|seen| match seen.status {
+                400.. => seen,
+                _ => Seen { headers: Vec::new(), body: Vec::new(), ..seen },
+            })
         };
         let bare: Vec<_> = whole.iter().map(bare).collect();
         for (keep, expected) in [(Keep::All, whole), (Keep::Nothing, bare)] {
