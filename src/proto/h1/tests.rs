@@ -135,7 +135,7 @@ fn tuned<'a>(
         while ended.is_none() && !piece.is_empty() {
             let before = piece.len();
             let skipped = decoder.skippable().min(before as u64);
-            ended = if keep == Keep::Nothing && skipped > 0 {
+            ended = if !reply.keeps_body() && skipped > 0 {
                 piece = &piece[skipped as usize..];
                 decoder.skip(skipped)
             } else {
