@@ -72,7 +72,7 @@ fn named<'a>(targets: &[Target<'a>], facts: fn(&Target) -> Vec<String>) -> Vec<(
     named
 }
 
-/// Such as `Cores: throng on core 0; a and b on core 1`.
+/// Makes a line such as `Cores. throng on core 0; a and b on core 1.`
 fn line(title: &str, between: &str, facts: Vec<(&str, String)>) -> Option<String> {
     let facts = indexmap::IndexSet::<_>::from_iter(facts);
     let parts = group_by(&facts, |(_, fact)| fact).into_iter().map(|same| {

@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::units::{MISSING, grouped, millis, or_missing, significant};
-use crate::results::{Bound, Estimate, Outcome, Point, Ratio, StudyResult, Verdict};
+use crate::results::{Bound, Estimate, Outcome, Point, Ratio, StudyResult};
 
-/// ab rounds to whole milliseconds.
+/// A latency of 0 reads `<1ms`, because ab rounds to whole milliseconds.
 pub fn latency(figure: Option<f64>) -> String {
     or_missing(figure, |value| if value == 0.0 { "<1ms".into() } else { millis(value) })
 }
@@ -43,17 +43,6 @@ pub fn ratio(ratio: Ratio) -> String {
         }
         (None, _) => format!("{value}x"),
     }
-}
-
-pub fn verdict(verdict: Verdict) -> String {
-    match verdict {
-        Verdict::Baseline => "baseline",
-        Verdict::Faster => "faster",
-        Verdict::Slower => "slower",
-        Verdict::Inconclusive => "inconclusive",
-        Verdict::Unlike => "unlike",
-    }
-    .into()
 }
 
 pub fn outcome(outcome: Outcome) -> &'static str {

@@ -24,7 +24,7 @@ impl Line {
         self
     }
 
-    /// The flag once for each value, so not at all for `None`.
+    /// Adds the flag once for each value, and so not at all for `None`.
     fn flag(&mut self, name: &str, values: impl IntoIterator<Item: ToString>) -> &mut Self {
         for value in values {
             self.word(name).word(&value.to_string());
@@ -32,7 +32,7 @@ impl Line {
         self
     }
 
-    /// Numbers with commas between, each once.
+    /// Adds the flag with each distinct number, separated by commas.
     fn list(&mut self, name: &str, values: impl Iterator<Item = f64>) -> &mut Self {
         let mut values: Vec<f64> = values.collect();
         values.sort_by(f64::total_cmp);
@@ -44,7 +44,7 @@ impl Line {
         self
     }
 
-    /// The settings that are not at their defaults, or `left_out`.
+    /// Adds the settings that are neither at their defaults nor among `left_out`.
     fn settings(&mut self, run: &RunResult, left_out: &[&str]) -> &mut Self {
         let plan = &run.plan;
         let usual = PlanSummary::from(&Plan::new("localhost").expect("it is a host"));

@@ -1,11 +1,12 @@
 //! One row for each point, with unrounded figures. One that does not exist is an empty cell.
 
-use super::cells::{outcome, parameter, parameter_names, verdict};
+use super::cells::{outcome, parameter, parameter_names};
 use super::printable;
 use super::sentences::covers;
+use super::units::json_name;
 use crate::results::{
-    Bound, DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Speed, Step,
-    StudyResult, TargetSearch, Verdict,
+    DEFAULT_CASE, Document, Estimate, Level, Point, RunResult, ServerUsage, Step, StudyResult,
+    TargetSearch, Verdict,
 };
 
 /// Each cell with its column's name.
@@ -141,28 +142,17 @@ fn with_steps(point: &Point) -> impl Iterator<Item = (Option<&str>, Point)> {
 }
 
 fn comparison(point: &Point, study: &StudyResult, step: Option<&str>) -> Row {
-    let bound = point.ratio.bound.map(|bound| match bound {
-        Bound::AtLeast => "at_least",
-        Bound::AtMost => "at_most",
-        Bound::Unknown => "unknown",
-    });
-    let ratio_of = match point.ratio_of {
-        Speed::OkPerSec => "ok_per_sec",
-        Speed::P50 => "p50",
-    };
+    let is_compared = point.ratio.value.is_some() && point.verdict != Verdict::Baseline;
     let summary = study.targets.iter().find(|summary| covers(summary, point) && step.is_none());
     vec![
         figure("ratio", point.ratio.value),
         figure("ratio_low", point.ratio.low),
         figure("ratio_high", point.ratio.high),
-        figure("ratio_bound", bound),
-        figure("verdict", step.is_none().then(|| verdict(point.verdict))),
+        figure("ratio_bound", point.ratio.bound.map(json_name)),
+        figure("verdict", step.is_none().then(|| json_name(point.verdict))),
         figure("price_per_month", study.prices.get(&point.target)),
         figure("cost_per_million_at_peak", summary.and_then(|summary| summary.cost_per_million)),
-        figure(
-            "ratio_of",
-            point.ratio.value.filter(|_| point.verdict != Verdict::Baseline).map(|_| ratio_of),
-        ),
+        figure("ratio_of", is_compared.then(|| json_name(point.ratio_of))),
         figure("p50_ratio", point.p50_ratio.value),
         figure("p50_ratio_low", point.p50_ratio.low),
         figure("p50_ratio_high", point.p50_ratio.high),
@@ -186,13 +176,13 @@ fn of_search(row: &TargetSearch) -> Row {
         figure("max_rate", search.max_rate),
         figure("failing_rate", search.failing_rate),
         figure("confirmed", Some(search.confirmed)),
-        figure("limited_by", search.limited_by.map(super::searches::limit)),
+        figure("limited_by", search.limited_by.map(json_name)),
         figure("p50_ms", latency.and_then(|latency| latency.p50)),
         figure("p99_ms", latency.and_then(|latency| latency.p99)),
         figure("ratio", row.ratio.value),
         figure("ratio_low", row.ratio.low),
         figure("ratio_high", row.ratio.high),
-        words("verdict", &verdict(row.verdict)),
+        words("verdict", &json_name(row.verdict)),
     ]
 }
 

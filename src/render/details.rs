@@ -2,12 +2,11 @@
 
 use super::histogram;
 use super::table::Table;
-use super::units::{millis, or_missing, per_second, percent, significant};
+use super::units::{json_name, millis, or_missing, per_second, percent, significant};
 use crate::metrics::Timing;
-use crate::plan::IoDriver;
 use crate::results::{Distribution, ErrorKind, FileError, RunResult, StepResult, Summary};
 
-/// All that have rows.
+/// Every table that has rows.
 pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {
     let histogram = histogram::table(&Distribution::decode(&run.histograms.latency_ns)?);
     let mut tables = essentials(run);
@@ -15,7 +14,7 @@ pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {
     Ok(tables)
 }
 
-/// Those that a page or a Markdown file has without `--details`.
+/// The tables that a page or a Markdown file has without `--details`.
 pub fn essentials(run: &RunResult) -> Vec<Table> {
     let tables =
         [outcomes, steps, stages, addresses, step_outcomes, statuses, error_causes, percentiles];
@@ -29,10 +28,6 @@ fn with_rows(tables: impl IntoIterator<Item = Table>) -> Vec<Table> {
 pub fn status_name(status: u16) -> String {
     let reason = http::StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
     reason.map_or_else(|| status.to_string(), |reason| format!("{status} {reason}"))
-}
-
-pub fn driver_name(io: IoDriver) -> String {
-    if io == IoDriver::Uring { "uring" } else { "portable" }.into()
 }
 
 fn share(count: u64, whole: u64) -> String {
@@ -203,7 +198,7 @@ fn generator(run: &RunResult) -> Table {
         .map(|load| load.cpu_s)
         .reduce(f64::max)
         .filter(|_| run.elapsed_s > 0.0);
-    table.push(["I/O driver".into(), or_missing(generator.io, driver_name)]);
+    table.push(["I/O driver".into(), or_missing(generator.io, json_name)]);
     table.push(["CPU time".into(), millis(generator.cpu_s * 1000.0)]);
     table.push([
         "CPU per request".into(),

@@ -53,7 +53,7 @@ pub fn junit(document: &Document) -> String {
     super::junit::text(document, &document_notes(document))
 }
 
-/// An image travels alone, so it names what weakens it.
+/// An image is shared without its report, so its footer names the warnings.
 fn footer(document: &Document) -> String {
     let notes = report::notes(document);
     let doubts = notes.iter().filter(|note| !matches!(note, notes::Note::Passed(_)));

@@ -55,7 +55,7 @@ fn at_least(is_bound: bool, rate: f64) -> String {
     format!("{}{}", if is_bound { "at least " } else { "" }, grouped(rate))
 }
 
-/// Highest peak first.
+/// Sorts the summaries with the highest peak first.
 fn ranked<'a>(summaries: impl IntoIterator<Item = &'a TargetSummary>) -> Vec<&'a TargetSummary> {
     let mut ranked: Vec<_> = summaries.into_iter().collect();
     ranked.sort_by(|a, b| peak(b).total_cmp(&peak(a)));

@@ -36,7 +36,7 @@ fn block(block: &Block) -> String {
         Block::Sentences(lines) => joined(lines.iter().map(|line| line_of(line) + "\n")),
         Block::Caption(text) => line_of(text) + "\n",
         Block::Folded(_, blocks) => joined(blocks.iter().map(self::block)),
-        // Indented, since no text can end that as it can a fence.
+        // Commands are indented, since no text can end that as it can a fence.
         Block::Commands(lines) => {
             lines.iter().map(|line| format!("    {}\n", printable(line))).collect()
         }
@@ -56,7 +56,8 @@ fn table(table: &Table) -> String {
     format!("{drawn}\n")
 }
 
-/// Text that starts no markup. What cannot start any, such as `[1]` or `ok_per_sec`, stays legible.
+/// Escapes text so that it starts no markup. What cannot start any, such as `[1]` or `ok_per_sec`,
+/// stays legible.
 fn escaped(text: &str) -> String {
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[\\`*|~$#]|\b_+|_+\b|\][(\[:]").expect("the pattern is valid")

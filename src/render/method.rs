@@ -2,9 +2,8 @@
 
 use super::block::Block;
 use super::command;
-use super::details::driver_name;
 use super::table::Table;
-use super::units::counted;
+use super::units::{counted, json_name};
 use crate::analysis::group_by;
 use crate::plan::REDACTED;
 use crate::results::{Document, RunResult};
@@ -55,7 +54,7 @@ fn setup(runs: &[&RunResult]) -> Table {
     let first = runs.iter().map(|run| &run.started_at).min();
     row("Started", &|_| first.cloned());
     row("Generator", &|run| Some(format!("throng {}", run.generator.version)));
-    row("I/O driver", &|run| run.generator.io.map(driver_name));
+    row("I/O driver", &|run| run.generator.io.map(json_name));
     row("System", &|RunResult { environment: machine, .. }| {
         Some(format!("{} {} on {}", machine.os, machine.kernel, machine.arch))
     });

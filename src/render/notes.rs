@@ -59,7 +59,7 @@ pub(super) fn of_run(run: &RunResult) -> Vec<Note> {
     ended_early.chain(warnings).chain(checks).collect()
 }
 
-/// With enough digits that a near miss does not look like the threshold itself.
+/// Prints enough digits that a near miss does not look like the threshold itself.
 fn exact_enough(value: f64) -> String {
     if value < 1.0 { significant(value) } else { ((value * 1000.0).round() / 1000.0).to_string() }
 }

@@ -141,7 +141,7 @@ fn range(Place { best, worst, .. }: &Place) -> String {
     if best == worst { best.to_string() } else { format!("{best}-{worst}") }
 }
 
-/// Over the cases, if each has the figure.
+/// The mean of a figure over the cases, if each case has it.
 fn mean(place: &Place, figure: impl Fn(&Point) -> Option<f64>) -> Option<f64> {
     let sum: Option<f64> = place.rows.iter().map(|row| figure(row)).sum();
     Some(sum? / place.rows.len() as f64)
@@ -161,7 +161,7 @@ pub fn cpu_per_request(place: &Place) -> Option<f64> {
     mean(place, |row| total(row, |usage| usage.cpu_ms_per_request))
 }
 
-/// If there were errors.
+/// The mean share of errors, if there were any.
 pub fn error_share(place: &Place) -> Option<f64> {
     mean(place, |row| row.error_share).filter(|share| *share > 0.0)
 }

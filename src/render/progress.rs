@@ -32,7 +32,7 @@ impl Heading {
         Self { done: Some(0.0), text: text.into(), plan: Some(plan) }
     }
 
-    /// It stands until a study's first run.
+    /// The heading that is shown until a study's first run.
     pub fn of_wait(text: &str) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
@@ -146,7 +146,7 @@ fn progress_bar(done: f64) -> String {
     format!("[{:<WIDTH$}] ", "=".repeat((done.clamp(0.0, 1.0) * WIDTH as f64) as usize))
 }
 
-/// From zero to the highest figure shown. `history` has the newest first.
+/// The bars run from zero to the highest figure shown. `history` has the newest first.
 fn sparkline(history: &VecDeque<Option<f64>>, width: usize) -> String {
     const LEVELS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
     let shown = history.iter().take(width).rev();

@@ -73,7 +73,7 @@ impl Report {
                 .concat(),
             ),
         };
-        // That of a study with one target is also its sentence below the table.
+        // With one target, the finding would be repeated as the sentence below the table.
         body.retain(|block| !matches!(block, Block::Sentences(lines) if *lines == [&*finding]));
         let (passed, mut warnings): (Vec<_>, Vec<_>) =
             notes(document).into_iter().partition(|note| matches!(note, Note::Passed(_)));

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use super::csv::as_text;
+use super::units::json_name;
 use crate::metrics::{Outcome, Row};
 
 const COLUMNS: [&str; 7] = ["start_s", "latency_ms", "ttfb_ms", "status", "error", "bytes", "step"];
@@ -48,13 +49,12 @@ impl<W: Write> RequestLog<W> {
 }
 
 fn error(outcome: Outcome) -> String {
-    let key = match outcome {
-        Outcome::Ok => return String::new(),
-        Outcome::Unfinished => return "unfinished".into(),
-        Outcome::NotOk(reason) => serde_json::to_value(reason),
-        Outcome::Failed(cause) => serde_json::to_value(cause),
-    };
-    key.and_then(serde_json::from_value).expect("each has a name")
+    match outcome {
+        Outcome::Ok => String::new(),
+        Outcome::Unfinished => "unfinished".into(),
+        Outcome::NotOk(reason) => json_name(reason),
+        Outcome::Failed(cause) => json_name(cause),
+    }
 }
 
 /// Whole microseconds with a point before the last `decimals` digits. Formatting a float would take

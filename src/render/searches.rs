@@ -4,7 +4,7 @@ use super::block::Block;
 use super::notes::Note;
 use super::sentences::place;
 use super::table::Table;
-use super::units::{grouped, millis, or_missing};
+use super::units::{grouped, json_name, millis, or_missing};
 use super::{TextOptions, about, cells, search};
 use crate::analysis::group_by;
 use crate::results::{
@@ -20,16 +20,6 @@ pub fn blocks(result: &SearchesResult, options: TextOptions) -> Result<Vec<Block
 
 pub fn name(row: &TargetSearch) -> String {
     place(&row.target, &row.case, Level::default())
-}
-
-pub fn limit(limit: Limit) -> &'static str {
-    match limit {
-        Limit::Server => "server",
-        Limit::Generator => "generator",
-        Limit::Connections => "connections",
-        Limit::Range => "range",
-        Limit::ServerDied => "server_died",
-    }
 }
 
 pub fn each(result: &SearchesResult, options: TextOptions) -> Result<Vec<Block>, FileError> {
@@ -52,9 +42,9 @@ pub fn overview(result: &SearchesResult) -> Vec<Block> {
             or_missing(search.max_rate, |rate| grouped(rate) + unconfirmed),
             or_missing(search.failing_rate, grouped),
             or_missing(search.answer().and_then(|run| run.latency_ms.p99), millis),
-            or_missing(search.limited_by, |by| limit(by).into()),
+            or_missing(search.limited_by, json_name),
             cells::ratio(row.ratio),
-            cells::verdict(row.verdict),
+            json_name(row.verdict),
         ]);
     }
     [vec![Block::Table(rates.without_blank_columns())], about::of_searches(result)].concat()

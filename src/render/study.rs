@@ -1,12 +1,12 @@
 //! A study's report: for each case a table and the findings, then the costs.
 
 use super::block::Block;
-use super::cells::{latency, outcome, parameter, parameter_names, rate, ratio, verdict};
+use super::cells::{latency, outcome, parameter, parameter_names, rate, ratio};
 use super::chart::look::Colours;
 use super::chart::study::charts;
 use super::sentences::{findings, rate_of};
 use super::table::Table;
-use super::units::{counted, grouped, or_missing, percent, significant};
+use super::units::{counted, grouped, json_name, or_missing, percent, significant};
 use super::{TextOptions, server};
 use crate::analysis::{group_by, has};
 use crate::results::{
@@ -14,7 +14,7 @@ use crate::results::{
 };
 
 const BAR_WIDTH: usize = 8;
-/// They fill one row of a page.
+/// This many charts fill one row of a page.
 const CHARTS_SHOWN: usize = 3;
 /// Longer tables would push all else off the page, so they start folded.
 const ROWS_SHOWN: usize = 12;
@@ -115,7 +115,7 @@ fn throughput(study: &StudyResult, points: &[&Point], marks: &[WarningCode]) -> 
         cells.extend(if is_alone {
             Default::default()
         } else {
-            [ratio(point.ratio), verdict(point.verdict)]
+            [ratio(point.ratio), json_name(point.verdict)]
         });
         cells.push(if own_marks.is_empty() {
             String::new()

@@ -26,9 +26,9 @@ pub struct Table {
 pub struct Bars {
     /// The column that they follow.
     pub after: usize,
-    /// The longest in a terminal, if there is room.
+    /// The width of the longest bar in a terminal, if there is room.
     width: usize,
-    /// Of the longest, from 0 to 1.
+    /// Each bar's length as a share of the longest.
     pub shares: Vec<f64>,
     /// For a page, each one's colour on light and on dark paper. Without them they are grey.
     pub colours: Vec<[String; 2]>,
@@ -55,7 +55,7 @@ impl Table {
         self.rows.push(row.into_iter().map(Into::into).collect());
     }
 
-    /// Without the columns that are blank in every row.
+    /// Removes the columns that are blank in every row.
     pub fn without_blank_columns(mut self) -> Self {
         for column in (0..self.header.len()).rev() {
             if self.rows.iter().all(|row| row[column].is_empty()) {
@@ -81,7 +81,8 @@ impl Table {
         Self { bars, ..self }
     }
 
-    /// Within [`WIDTH`]: it gives up first the rules, then space and bar, and last whole lines.
+    /// Fits the table into [`WIDTH`]. It drops the rules, then narrows the gaps and the bars, and
+    /// then wraps the cells.
     pub fn to_text(&self) -> String {
         let bar = self.bars.as_ref().map_or(0, |bars| bars.width);
         let roomier = [(Gap::Rule, bar), (Gap::Spaces(2), bar), (Gap::Spaces(2), bar / 2)];
@@ -143,7 +144,7 @@ impl Table {
     }
 }
 
-/// In eighths of a column. Anything above zero shows.
+/// Draws a bar in eighths of a column. Anything above zero shows.
 fn bar(share: f64, width: usize) -> String {
     const PARTS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = ((share * (8 * width) as f64).round() as usize).max((share > 0.0).into());

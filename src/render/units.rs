@@ -57,7 +57,7 @@ pub fn mebibytes(bytes: u64) -> String {
     format!("{}MiB", significant(bytes as f64 / f64::from(1 << 20)))
 }
 
-/// To the second, rounded up: `3m 20s`.
+/// A time rounded up to the second, such as `3m 20s`.
 pub fn clock(time: std::time::Duration) -> String {
     let whole = std::time::Duration::from_secs(time.as_secs_f64().ceil() as u64);
     humantime::format_duration(whole).to_string()
@@ -74,4 +74,9 @@ pub fn time_span(seconds: f64) -> String {
 /// `1 run`, `2 runs`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count as f64), if count == 1 { "" } else { "s" })
+}
+
+/// The name of an enum's variant, as the JSON result spells it.
+pub fn json_name(variant: impl serde::Serialize) -> String {
+    serde_json::to_value(variant).and_then(serde_json::from_value).expect("each variant has a name")
 }

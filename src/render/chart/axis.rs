@@ -6,20 +6,20 @@ use crate::render::units::grouped;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Axis<'a> {
-    /// With the unit, unless the scale picks one.
+    /// The title includes the unit, unless the scale picks one.
     pub title: &'a str,
     pub scale: Scale,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Scale {
-    /// From zero.
+    /// The axis starts at zero.
     Linear,
-    /// From zero, to 100 at most.
+    /// The axis runs from zero to at most 100.
     Percent,
-    /// Logarithmic, if a linear scale would flatten the lower lines.
+    /// The axis is logarithmic if a linear scale would flatten the lower lines.
     LogIfWide,
-    /// Linear or logarithmic, whichever spaces the values more evenly.
+    /// The axis is linear or logarithmic, whichever spaces the values more evenly.
     Levels,
     /// Values are 1 / (1 - percentile).
     Percentile,
@@ -131,7 +131,7 @@ fn multiples(step: f64, most: f64) -> Vec<f64> {
     (0..12).map(|n| f64::from(n) * step).take_while(|tick| *tick <= most * 1.000_001).collect()
 }
 
-/// Short enough for a phone: `0.5`, `2,000`, `20k`, `1.5M`.
+/// Makes a label that is short enough for a phone: `0.5`, `2,000`, `20k`, `1.5M`.
 fn tick_label(value: f64, most: f64) -> String {
     let (value, unit) = match value {
         1e6.. => (value / 1e6, "M"),
@@ -157,7 +157,7 @@ fn is_nearer_even(levels: &[f64]) -> bool {
     off_by(|level| level) < off_by(f64::ln)
 }
 
-/// Those whose labels have room on a log axis.
+/// Keeps the levels whose labels have room on a log axis.
 fn spaced_out(levels: &[f64]) -> Vec<f64> {
     let gap = (levels[levels.len() - 1] / levels[0]).powf(1.0 / 8.0);
     let mut kept = levels.to_vec();

@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use crate::results::StudyResult;
 
-/// On light and on dark paper. They are Okabe and Ito's, then Paul Tol's: both sets are made for
+/// Each colour has a shade for a light and for a dark background. They are Okabe and Ito's, then
+/// Paul Tol's: both sets are made for
 /// colour-blind readers.
 const PALETTE: [[&str; 2]; 9] = [
     ["#0072b2", "#3d8fe0"],

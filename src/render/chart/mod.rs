@@ -25,7 +25,7 @@ pub struct Chart {
     /// Whether it sums up a whole case of a study.
     #[serde(skip)]
     pub is_ranking: bool,
-    /// Without it, each series is one bar.
+    /// A chart without an x axis draws each series as one bar.
     x: Option<Range>,
     y: Range,
     series: Vec<Series>,
@@ -41,7 +41,7 @@ struct Series {
     label: String,
     look: Look,
     dots: Vec<Dot>,
-    /// A dense line has none, but for a dot that has no neighbour.
+    /// A dense line has no markers, except on a dot that has no neighbour.
     has_markers: bool,
 }
 
@@ -112,7 +112,7 @@ impl Dot {
         Self { y: share.map(|share| share * 100.0), ..Self::new(share, super::units::percent) }
     }
 
-    /// Drawn in MiB.
+    /// A size in bytes, which is drawn in MiB.
     fn of_bytes(bytes: Option<u64>) -> Self {
         let size = Self::new(bytes.map(|n| n as f64), |n| super::units::mebibytes(n as u64));
         Self { y: size.y.map(|bytes| bytes / f64::from(1 << 20)), ..size }
@@ -164,7 +164,7 @@ impl Chart {
         self
     }
 
-    /// For use away from its heading.
+    /// A copy with its section's heading in the title, for use outside that section.
     pub fn under(&self, heading: &str) -> Self {
         Self { title: format!("{heading}{}", self.title), ..self.clone() }
     }

@@ -17,7 +17,7 @@ use crate::results::{
 /// What stands on the x axis.
 #[derive(Clone, Copy, PartialEq)]
 enum Layout<'a> {
-    /// Nothing: the load does not vary, or some tool did not record it.
+    /// The chart has no x axis: the load does not vary, or some tool did not record it.
     Bars,
     Connections,
     /// If connections vary at one rate, each count has a line.
@@ -40,7 +40,7 @@ impl Layout<'_> {
         if points.iter().all(|point| layout.place(point).is_some()) { layout } else { Self::Bars }
     }
 
-    /// Above zero, since the axis may be logarithmic.
+    /// The point's place on the x axis. It is above zero, since the axis may be logarithmic.
     fn place(self, point: &Point) -> Option<(f64, Load)> {
         let place = match self {
             Self::Bars | Self::Parameter(_) => None,
@@ -75,7 +75,7 @@ struct Reading<'a> {
     dot: Dot,
 }
 
-/// The most telling come first.
+/// The charts of one case, with the most informative first.
 pub fn charts(study: &StudyResult, points: &[&Point], colours: &Colours) -> Vec<Chart> {
     let case = Case { study, points, colours, layout: Layout::of(points) };
     let [p50, p99] = case.latencies();
