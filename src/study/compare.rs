@@ -133,7 +133,8 @@ fn targets(study: &StudyResult) -> HashSet<&str> {
     study.runs.iter().map(|run| run.target.as_str()).collect()
 }
 
-/// Its missing rows are compared with nothing, so a gate would pass them in silence.
+/// The rows that an unfinished sweep lacks are compared with nothing, so a gate would pass them in
+/// silence.
 fn unfinished((path, study): (&Path, &StudyResult)) -> Option<Warning> {
     let message = format!(
         "{} is of a sweep that stopped after run {}, so rows may be missing; finish it with --resume",

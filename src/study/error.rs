@@ -3,7 +3,6 @@
 use crate::plan::PlanError;
 use crate::results::FileError;
 use crate::run::RunError;
-use crate::watch::WatchError;
 
 /// Why a study could not go on. Each message is one line that names the cause and the fix.
 #[derive(Debug, thiserror::Error)]
@@ -18,9 +17,7 @@ pub enum StudyError {
     /// A run could not be made.
     #[error(transparent)]
     Run(#[from] RunError),
-    /// A process cannot be watched.
-    #[error(transparent)]
-    Watch(#[from] WatchError),
+
     /// A saved run is damaged.
     #[error(transparent)]
     File(#[from] FileError),

@@ -15,7 +15,7 @@ use rustix::process::{
 use crate::watch::Selector;
 use crate::watch::system::{self, Process};
 
-/// Between asking processes to end and killing them.
+/// The time between asking processes to end and killing them.
 const GRACE: Duration = Duration::from_secs(5);
 const READ_BYTES: usize = 8192;
 pub const POLL: Duration = Duration::from_millis(5);
@@ -161,7 +161,7 @@ impl Job {
         lines.split_off(lines.len().saturating_sub(LINES))
     }
 
-    /// So that a server which logs each request cannot fill the disk over a long study.
+    /// Empties a long log, so that a server which logs each request cannot fill the disk.
     pub fn forget_output(&self) {
         const MOST: u64 = 1 << 20;
         if self.printed() > MOST {

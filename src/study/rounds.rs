@@ -164,7 +164,7 @@ impl<'a, 'b, 'c> Rounds<'a, 'b, 'c> {
 
     /// A default budget is that of three plain runs, and gives way if those take longer.
     fn has_time(&self, group: &Group, time: Duration) -> bool {
-        /// For the report.
+        /// This much of the budget is kept for writing the report.
         const RESERVE: Duration = Duration::from_millis(200);
         let owed = if self.study.budget.is_some() { 1 } else { LEAST_ROUNDS };
         group.next_round < owed

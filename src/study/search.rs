@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::bracket::{Bracket, STRIDE, Trial};
 use super::design::{check_plan, default_warmup};
+use super::servers::check_watched;
 use super::settling::{SettlingRunner, is_like_probe};
 use super::{Runner, StudyError, invalid};
 use crate::analysis::has;
@@ -95,7 +96,7 @@ impl Search {
 type Prepare<'a> = &'a mut dyn FnMut(&Plan, &mut SettlingRunner) -> Result<Vec<Tree>, StudyError>;
 
 /// A search under way.
-struct Progress<'a, 'b> {
+struct SearchState<'a, 'b> {
     search: &'a Search,
     runner: &'a mut SettlingRunner<'b>,
     /// The response time to assume until a step has passed.
@@ -104,7 +105,7 @@ struct Progress<'a, 'b> {
     result: SearchResult,
 }
 
-impl Progress<'_, '_> {
+impl SearchState<'_, '_> {
     /// One worker would keep up with this rate, so the first step leaves no backlog. Other requests
     /// than the probe's start higher, where every user gets through a scenario in one step.
     fn first_rate(&self) -> f64 {
@@ -281,7 +282,7 @@ pub fn search(
 ) -> Result<SearchResult, StudyError> {
     let search = &Search { base: search.base.clone().load()?, ..search.clone() };
     search.validate()?;
-    search.watch.iter().try_for_each(Tree::check)?;
+    check_watched(&search.watch, &search.base)?;
     let runner = &mut SettlingRunner::new(runner, stop);
     match take_steps(search, runner, &mut |_, _| Ok(search.watch.clone()), observer)? {
         (_, Some(error)) => Err(error),
@@ -299,20 +300,20 @@ pub(super) fn take_steps(
     let result = search.blank_result();
     let probe_s = runner.at_rest(&search.base)?.map_or(0.0, |answer| answer.latency_ms / 1000.0);
     let guess_s = if is_like_probe(&search.base) { probe_s } else { probe_s.max(UNPROBED_S) };
-    let mut progress = Progress { search, runner, guess_s, trials: Vec::new(), result };
+    let mut state = SearchState { search, runner, guess_s, trials: Vec::new(), result };
     let (mut died, mut error) = (false, None);
     while !died
         && error.is_none()
-        && !progress.result.interrupted
-        && progress.result.steps.len() < MAX_STEPS
+        && !state.result.interrupted
+        && state.result.steps.len() < MAX_STEPS
     {
-        let Some(rate) = progress.next_rate() else { break };
-        observer(&progress.result.steps, rate);
-        match progress.try_rate(rate, prepare) {
-            Err(StudyError::Run(RunError::Interrupted)) => progress.result.interrupted = true,
+        let Some(rate) = state.next_rate() else { break };
+        observer(&state.result.steps, rate);
+        match state.try_rate(rate, prepare) {
+            Err(StudyError::Run(RunError::Interrupted)) => state.result.interrupted = true,
             Err(StudyError::Run(RunError::Unreachable(_))) => died = true,
             outcome => error = outcome.err(),
         }
     }
-    Ok((progress.conclude(died), error))
+    Ok((state.conclude(died), error))
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::process::{Job, POLL};
 use super::settling::SettlingRunner;
-use super::{StudyError, Target, invalid};
+use super::{StudyError, Target};
 use crate::engine::on_cores;
 use crate::plan::Plan;
 use crate::run::{RunError, Stop};
@@ -22,6 +22,10 @@ pub struct Servers<'a> {
     /// By target: the `start` job if it has one, then `reset` jobs that left processes behind.
     running: HashMap<&'a str, (&'a Target, Vec<Job>)>,
     has_stuck_reset: bool,
+}
+
+pub fn check_watched(trees: &[Tree], plan: &Plan) -> Result<(), StudyError> {
+    Ok(trees.iter().try_for_each(Tree::check).map_err(|why| plan.error(why))?)
 }
 
 fn failure(target: &Target, reason: impl ToString, job: Option<&mut Job>) -> StudyError {
@@ -61,8 +65,7 @@ impl<'a> Servers<'a> {
             Err(RunError::Unreachable(why)) => return Err(failure(target, why, None)),
             other => other?,
         };
-        let watched = target.watch.iter().try_for_each(Tree::check);
-        watched.or_else(|error| invalid(plan.reword(&error.to_string())))?;
+        check_watched(&target.watch, plan)?;
         self.version(target, runner.stop)
     }
 
@@ -136,7 +139,7 @@ impl<'a> Servers<'a> {
         Ok(())
     }
 
-    /// So that the next `start` starts it afresh. Gives the last lines that it printed.
+    /// Stops the server, so that the next `start` starts it afresh, and gives its last output.
     pub fn stop(&mut self, target: &Target) -> Vec<String> {
         let jobs = self.running.remove(target.name.as_str()).into_iter().flat_map(|(_, jobs)| jobs);
         jobs.flat_map(|mut job| job.output()).collect()

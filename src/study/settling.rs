@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use http::Method;
 
 use crate::analysis;
-use crate::plan::{Arrivals, IoDriver, Plan, Workload};
+use crate::plan::{IoDriver, Plan, Workload};
 use crate::results::{RunResult, Warning, WarningCode};
 use crate::run::{Event, RunError, Runner, Stop, measure_watched};
 use crate::watch::Tree;
@@ -22,12 +22,12 @@ const SLACK_MS: f64 = 10.0;
 
 /// What one request got.
 #[derive(Debug, Clone, Copy)]
-pub struct Answer {
+pub struct ProbeReply {
     pub latency_ms: f64,
     pub status: u16,
 }
 
-impl Answer {
+impl ProbeReply {
     /// A proxy says this while the server behind it is starting or overrun.
     pub fn is_unavailable(self) -> bool {
         matches!(self.status, 429 | 502..=504)
@@ -40,9 +40,9 @@ impl Answer {
 }
 
 /// A target's name and a URL. Targets may share a URL, and take turns at it or differ by a header.
-type Place = (Option<String>, String);
+type ServerKey = (Option<String>, String);
 
-fn place(plan: &Plan) -> Place {
+fn server_key(plan: &Plan) -> ServerKey {
     (plan.label.clone(), plan.target.unmasked())
 }
 
@@ -54,9 +54,9 @@ pub fn is_like_probe(plan: &Plan) -> bool {
 /// How long the server kept throng waiting around a run.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Waits {
-    /// For the last replies of the warm-up.
+    /// The wait for the last replies of the warm-up.
     pub before: Duration,
-    /// For the first probe that it answered as usual.
+    /// The wait for the first probe that it answered as usual.
     pub after: Duration,
 }
 
@@ -64,13 +64,13 @@ pub struct Waits {
 pub struct SettlingRunner<'a> {
     runner: &'a mut dyn Runner,
     pub stop: &'a Stop,
-    /// How each answers at rest. `None` if it does not.
-    at_rest: HashMap<Place, Option<Answer>>,
+    /// How each server answers at rest. `None` if it does not.
+    at_rest: HashMap<ServerKey, Option<ProbeReply>>,
     /// The lowest p90 of each one's runs. Where times vary, one probe is no measure of them.
-    p90_ms: HashMap<Place, f64>,
-    /// For the next run, which is the one that suffers.
+    p90_ms: HashMap<ServerKey, f64>,
+    /// This warning goes to the next run, which is the one that suffers.
     leftover: Option<Warning>,
-    /// Those of the last run.
+    /// The waits around the last run.
     pub waits: Waits,
 }
 
@@ -95,7 +95,11 @@ impl<'a> SettlingRunner<'a> {
     }
 
     /// Sends one GET to the plan's URL: it queues where the load did, and changes nothing.
-    pub fn probe(&mut self, plan: &Plan, timeout: Duration) -> Result<Option<Answer>, RunError> {
+    pub fn probe(
+        &mut self,
+        plan: &Plan,
+        timeout: Duration,
+    ) -> Result<Option<ProbeReply>, RunError> {
         Ok(self.timed_probe(plan, timeout)?.0)
     }
 
@@ -103,38 +107,31 @@ impl<'a> SettlingRunner<'a> {
         &mut self,
         plan: &Plan,
         timeout: Duration,
-    ) -> Result<(Option<Answer>, Duration), RunError> {
+    ) -> Result<(Option<ProbeReply>, Duration), RunError> {
         let probe = Plan {
-            connections: 1,
-            requests: Some(1),
-            duration: None,
-            rate: None,
-            arrivals: Arrivals::Even,
-            warmup: Duration::ZERO,
             timeout: timeout.min(plan.timeout),
-            pipeline: 1,
-            streams: 1,
+
             io: Some(IoDriver::Portable),
             requirements: Vec::new(),
-            ..plan.with_plain_get()
+            ..plan.with_plain_get().one_request()
         };
         let result = self.runner.probe(&probe, self.stop)?;
         if self.stop.is_requested() {
             return Err(RunError::Interrupted);
         }
         let answer = result.status.keys().next().zip(result.latency_ms.max);
-        let answer = answer.map(|(status, latency_ms)| Answer { latency_ms, status: *status });
+        let answer = answer.map(|(status, latency_ms)| ProbeReply { latency_ms, status: *status });
         Ok((answer, Duration::from_secs_f64(result.elapsed_s)))
     }
 
     /// How the plan's URL answers at rest. It is asked only the first time.
-    pub fn at_rest(&mut self, plan: &Plan) -> Result<Option<Answer>, RunError> {
-        let place = place(plan);
-        if !self.at_rest.contains_key(&place) {
+    pub fn at_rest(&mut self, plan: &Plan) -> Result<Option<ProbeReply>, RunError> {
+        let key = server_key(plan);
+        if !self.at_rest.contains_key(&key) {
             let answer = self.probe(plan, SETTLE_TIMEOUT)?;
-            self.at_rest.insert(place.clone(), answer);
+            self.at_rest.insert(key.clone(), answer);
         }
-        Ok(self.at_rest[&place])
+        Ok(self.at_rest[&key])
     }
 
     /// A run that was cut short is an error: it cannot stand beside whole ones.
@@ -167,9 +164,9 @@ impl<'a> SettlingRunner<'a> {
     }
 
     /// Waits straight after a run, since a backlog takes CPU from other targets too.
-    fn settle(&mut self, plan: &Plan, run: &RunResult, rest: Answer) -> Result<(), RunError> {
+    fn settle(&mut self, plan: &Plan, run: &RunResult, rest: ProbeReply) -> Result<(), RunError> {
         let latest_ms = run.service_ms.p90.unwrap_or(0.0);
-        let p90_ms = self.p90_ms.entry(place(plan)).or_insert(latest_ms);
+        let p90_ms = self.p90_ms.entry(server_key(plan)).or_insert(latest_ms);
         *p90_ms = latest_ms.min(*p90_ms);
         let (p90_ms, backlog) = (*p90_ms, backlog(plan, run));
         let (mut waited, mut slow_replies, mut has_answered) = (Duration::ZERO, 0, false);
@@ -209,7 +206,7 @@ impl<'a> SettlingRunner<'a> {
                 _ => self.runner.wait(BETWEEN_PROBES),
             }
         };
-        self.at_rest.insert(place(plan), now_at_rest);
+        self.at_rest.insert(server_key(plan), now_at_rest);
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use toml::de::{DeTable, DeValue};
 use super::table::{Entry, Mistake, Table, plain_key};
 use crate::results::Variant;
 
-/// Over all the matrices of a file.
+/// This limit holds for all the matrices of a file together.
 const MOST_COMBINATIONS: usize = 256;
 const COMMANDS: [&str; 3] = ["start", "reset", "version"];
 /// A value may be a host with its port. It can never end a part of the URL.
