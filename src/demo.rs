@@ -75,7 +75,7 @@ async fn accept(listener: TcpListener, workers: Arc<Semaphore>) {
                 let service = service_fn(move |request| answer(request, workers.clone()));
                 tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(stream), service));
             }
-            // Out of files, most likely: some connection has to close first.
+            // The process is most likely out of files, so some connection has to close first.
             Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
         }
     }

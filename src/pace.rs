@@ -11,7 +11,7 @@ const BLOCK: u64 = 1024;
 pub struct Schedule {
     rate: Profile,
     poisson: Option<Poisson>,
-    /// Whose requests are numbered, and how many it is dealt at a time.
+    /// The shard whose requests are numbered. It is dealt `batch` of them at a time.
     shard: Shard,
     batch: u64,
     /// The whole run's count of requests. Its end is every shard's end.

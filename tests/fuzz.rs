@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner, contextualize_config};
 use regex::bytes::Regex;
-use throng::import::{self, Contents};
+use throng::import::{self, Imported};
 use throng::internals::{Decoder, Reply};
 use throng::plan::{Rate, Requirement, Scenario, Target, UrlList};
 use throng::render::{self, TextOptions};
@@ -125,7 +125,7 @@ fn renders(document: &Document) -> bool {
 }
 
 fn compares(input: &[u8]) -> bool {
-    let Ok(Contents { found, .. }) = import::read(&String::from_utf8_lossy(input)) else {
+    let Ok(Imported { found, .. }) = import::read(&String::from_utf8_lossy(input)) else {
         return false;
     };
     let saved =

@@ -6,7 +6,7 @@ use super::{group_by, has};
 use crate::results::{Bound, Point, Ratio, Speed, StudyResult, Verdict, WarningCode};
 
 pub struct Ranking<'a> {
-    /// Fastest first.
+    /// The ranked targets, the fastest first.
     pub places: Vec<Place<'a>>,
     pub unranked: Vec<Unranked<'a>>,
     /// Whether every case had one fixed rate for all, so that latency ranks them.

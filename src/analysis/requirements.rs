@@ -3,7 +3,7 @@
 use crate::plan::{Figure, Requirement};
 use crate::results::{Distribution, RequirementCheck, RunResult, WarningCode};
 
-/// Without it, quick error pages would meet any limit on latency.
+/// Without this requirement, quick error pages would meet any limit on latency.
 const IMPLIED: &str = "errors<1%";
 
 /// After these warnings, the figures are not those of the load that was asked for.

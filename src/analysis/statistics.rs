@@ -87,7 +87,7 @@ pub fn trend(values: &[f64]) -> Option<f64> {
     is_clear.then(|| (slope * (count - 1.0)).exp())
 }
 
-/// Summed first, so that the mean of one value is that value.
+/// The values are summed first, so that the mean of one value is that value.
 pub fn mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
@@ -167,7 +167,8 @@ pub fn difference(values: &[f64], baseline: &[f64]) -> Estimate {
     }
 }
 
-/// The runs a side that narrow an interval from `runs` a side to `share` of its width, up to `most`.
+/// How many runs on each side narrow an interval from `runs` a side to `share` of its width, up to
+/// `most`.
 pub fn runs_to_narrow(runs: usize, share: f64, most: usize) -> Option<usize> {
     let width = |runs: usize| Some(reach(2.0 * runs as f64 - 2.0)? / (runs as f64).sqrt());
     let wanted = width(runs)? * share;

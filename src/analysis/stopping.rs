@@ -6,7 +6,7 @@ use super::statistics::{caution, verdict_caution};
 use super::{comparison, likeness};
 use crate::results::{FileError, Point, Ratio, StudyRun, WarningCode};
 
-/// Fewer give an interval that says next to nothing.
+/// Fewer rounds give an interval that says next to nothing.
 pub const LEAST_ROUNDS: usize = 3;
 /// Short runs add up to this much before they are trusted, or a pause every few seconds is missed.
 const LEAST_MEASURED_S: f64 = 10.0;
@@ -17,7 +17,7 @@ fn reach(value: Option<f64>, low: Option<f64>, high: Option<f64>) -> Option<f64>
     Some((high? / value).max(value / low?) - 1.0)
 }
 
-/// That of the point's ratio, or if it is the study's only target that of its throughput.
+/// The precision of the point's ratio, or of its throughput if the study has one target.
 pub fn precision_of(point: &Point, is_alone: bool) -> Option<f64> {
     let (rate, Ratio { value, low, high, .. }) = (point.ok_per_sec, point.ratio);
     if is_alone { reach(rate.mean, rate.low, rate.high) } else { reach(value, low, high) }

@@ -24,7 +24,7 @@ pub struct Checkpoint {
     entries: usize,
 }
 
-/// Named after the sweep's plan, so that the same command finds it again.
+/// The file is named after the sweep's plan, so that the same command finds it again.
 fn scratch_file(outline: &Outline) -> Option<OutputFile> {
     let mut hasher = DefaultHasher::new();
     outline.identity().hash(&mut hasher);
@@ -40,7 +40,7 @@ fn holds_result(file: &OutputFile) -> bool {
 }
 
 impl Checkpoint {
-    /// For a sweep that cannot be resumed.
+    /// This saves nothing, for a sweep that cannot be resumed.
     pub const NONE: Self =
         Self { file: None, is_scratch: false, kept: None, saved: None, entries: 0 };
 

@@ -53,7 +53,7 @@ fn read(argument: &str) -> Result<Saved> {
         if Path::new(argument).exists() { (None, argument) } else { values::named(argument) };
     // Prose between reports may be in any encoding.
     let (text, _) = read_lossy(Path::new(path), LARGEST_RESULT)?;
-    let import::Contents { found, skipped } =
+    let import::Imported { found, skipped } =
         import::read(&text).with_context(|| path.to_owned())?;
     for error in skipped {
         super::say(&format!("note: {}: a report is left out: {error}\n", printable(path)));

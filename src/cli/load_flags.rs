@@ -19,7 +19,7 @@ impl clap::Args for LoadFlags {
             match Flag::all().find(|flag| flag.0.get_id() == arg.get_id()) {
                 // clap would keep the last of several files in silence.
                 Some(flag) if flag.is_file() => arg.action(ArgAction::Append),
-                // So that `-c -5` is a wrong value, and not an unknown flag.
+                // This makes sure that `-c -5` is a wrong value, and not an unknown flag.
                 Some(flag) if !flag.is_switch() => {
                     let is_time = arg.get_value_names().is_some_and(|names| names == ["TIME"]);
                     let allows = is_time || arg.is_allow_hyphen_values_set();
@@ -76,7 +76,7 @@ fn take(flag: Flag, matches: &ArgMatches, settings: &mut Settings) -> Result<()>
 }
 
 impl LoadFlags {
-    /// With the arguments after the URL, which only a script takes.
+    /// The settings, together with the arguments after the URL, which only a script takes.
     pub fn settings(&self, script_args: &[String], has_script: bool) -> Result<Settings> {
         let mut settings = self.0.clone();
         if !script_args.is_empty() {

@@ -12,7 +12,7 @@ use super::args::{Cli, EXAMPLES, EXIT_CODES, USAGE};
 use super::parse::with_wrk_version;
 use super::stdout::Stdout;
 
-/// Without the hidden commands, which clap's completions would offer.
+/// This leaves out the hidden commands, which clap's completions would offer.
 fn public_command(shows: fn(&Arg) -> bool) -> Command {
     let all = with_wrk_version(Cli::command());
     Command::new("throng")

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 pub struct Stdout {
     file: File,
-    /// Asked at the start, since a closed terminal no longer answers.
+    /// This is asked at the start, since a closed terminal no longer answers.
     is_terminal: bool,
 }
 
@@ -21,7 +21,7 @@ impl Stdout {
     }
 
     pub fn print(&self, bytes: &[u8]) -> Result<()> {
-        match Patient(&self.file).write_all(bytes) {
+        match BlockingWriter(&self.file).write_all(bytes) {
             // The reader, such as `head`, has seen enough.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
             // The terminal has closed.
@@ -32,9 +32,9 @@ impl Stdout {
 }
 
 /// Waits for a full pipe that a parent left non-blocking. The flag is shared, so it stays.
-struct Patient<'a>(&'a File);
+struct BlockingWriter<'a>(&'a File);
 
-impl Write for Patient<'_> {
+impl Write for BlockingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
             match self.0.write(bytes) {

@@ -1,9 +1,7 @@
 //! What comes back from the shards: sorted by shard, and then into results, failures and output.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
-
-use regex::Regex;
 
 use super::error::setup;
 use super::wire::{Message, Parsed, Reassembler, check_clock};
@@ -11,37 +9,8 @@ use crate::metrics::{SecondMerger, Snapshot};
 use crate::results::{RunResult, name_shards};
 use crate::run::RunError;
 
-pub const MPI_TAG: &str = r"\[[^\s\[\],]+,(\d+)\]<std(?:out|err)>: ?";
 const LINES_KEPT: usize = 10_000;
 const LAST_LINES: usize = 20;
-
-/// Sorts one stream of a launcher, which tags each piece with the rank that printed it.
-/// Open MPI cuts lines anywhere, and another rank's piece may follow on the same line.
-pub struct Demultiplexer {
-    tag: Regex,
-    unfinished: HashMap<u64, String>,
-}
-
-impl Demultiplexer {
-    /// The first group of `tag` is the rank.
-    pub fn new(tag: &str) -> Self {
-        Self { tag: Regex::new(tag).expect("the pattern is valid"), unfinished: HashMap::new() }
-    }
-
-    /// Returns the line that this one ends, and its rank. `None` is the launcher's own.
-    pub fn take(&mut self, line: &str) -> (Option<u64>, String) {
-        let (mut writer, mut from) = (None, 0);
-        for found in self.tag.captures_iter(line) {
-            let tag = found.get_match();
-            if let Some(rank) = writer {
-                *self.unfinished.entry(rank).or_default() += &line[from..tag.start()];
-            }
-            (writer, from) = (found[1].parse().ok(), tag.end());
-        }
-        let begun = writer.and_then(|rank| self.unfinished.remove(&rank));
-        (writer, begun.unwrap_or_default() + &line[from..])
-    }
-}
 
 /// Collects the messages and the output of one run.
 pub struct Collector {
@@ -171,23 +140,6 @@ impl Collector {
         let failed = name_shards(&blamed.map_or_else(|| silent.collect(), |shard| vec![shard]));
         Err(setup(format!("{failed} failed, so the run has no result: {ending}")))
     }
-}
-
-#[test]
-fn pieces_of_lines_find_their_way_back_together() {
-    let mut demultiplexer = Demultiplexer::new(MPI_TAG);
-    let lines = [
-        "[1,0]<stdout>:ab[1,1]<stdout>:x[1,0]<stdout>:c[1,2]<stdout>:whole",
-        "mpirun noticed",
-        "[prterun-a-7@1,1]<stdout>: y",
-        "[1,0]<stdout>:d",
-    ];
-    let expected =
-        [(Some(2), "whole"), (None, "mpirun noticed"), (Some(1), "xy"), (Some(0), "abcd")];
-    assert_eq!(
-        lines.map(|line| demultiplexer.take(line)),
-        expected.map(|(by, line)| (by, line.into()))
-    );
 }
 
 #[test]

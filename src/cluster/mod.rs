@@ -8,10 +8,11 @@ mod collector;
 mod error;
 mod input;
 mod kubernetes;
+mod lines;
 mod order;
 mod piped;
 mod process;
-mod progress;
+mod relay;
 mod settings;
 pub(crate) mod shard;
 mod wire;
@@ -24,7 +25,7 @@ use crate::run::{Event, Finished, RunError, Runner, Stop};
 use error::setup;
 use order::Order;
 use piped::PipedRun;
-use progress::Progress;
+use relay::EventRelay;
 pub use settings::{Cluster, Launcher};
 pub(crate) use wire::{SHARD_COMMAND, result_in_log};
 
@@ -52,12 +53,12 @@ impl Runner for Cluster {
         let plan = &Plan { connections, ..plan.clone() };
         self.validate(plan)?;
         let order = Order::new(plan, &self.files)?;
-        let mut progress = Progress::new(plan, observer);
+        let mut relay = EventRelay::new(plan, observer);
         let shards = match PipedRun::new(self, plan)? {
-            Some(run) => run.run(&order, self.start_delay(plan), stop, &mut progress),
-            None => kubernetes::run(self, plan, order, stop, &mut progress),
+            Some(run) => run.run(&order, self.start_delay(plan), stop, &mut relay),
+            None => kubernetes::run(self, plan, order, stop, &mut relay),
         }?;
-        progress.finish();
+        relay.finish();
 
         let named: Vec<_> = (0..).map(|index| format!("shard {index}")).zip(shards).collect();
         let merged = results::merge(&named, stop.is_requested()).map_err(setup)?;

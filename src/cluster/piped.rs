@@ -10,7 +10,7 @@ use super::collector::Collector;
 use super::error::setup;
 use super::order::Order;
 use super::process::{MPIRUN, Process, Program, SRUN};
-use super::progress::Progress;
+use super::relay::EventRelay;
 use super::settings::{Cluster, Launcher};
 use super::wire::{self, Instruction, SHARD_COMMAND};
 use crate::plan::Plan;
@@ -79,7 +79,7 @@ impl<'a> PipedRun<'a> {
         order: &Order,
         start_delay: Duration,
         stop: &Stop,
-        progress: &mut Progress,
+        relay: &mut EventRelay,
     ) -> Result<Vec<RunResult>, RunError> {
         let mut process = Process::spawn(&self.program, &self.arguments)?;
         let mut collector = Collector::new(self.cluster.shards);
@@ -93,12 +93,12 @@ impl<'a> PipedRun<'a> {
                 Err(RecvTimeoutError::Timeout) if process.has_long_ended() => break,
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            progress.tell_seconds(&mut collector);
+            relay.tell_seconds(&mut collector);
             if stop.is_requested() || collector.has_failure() || is_overdue {
                 // Shards that are under way can still report what they measured.
                 process.wind_down(start.is_some() && !collector.has_failure());
             } else if let Some(start) = start {
-                progress.advance(start);
+                relay.advance(start);
                 let overdue_at = self.length.map(|length| start + length + SHARD_TIMEOUT);
                 is_overdue = overdue_at.is_some_and(|moment| SystemTime::now() > moment);
             } else if collector.are_all_ready() {
@@ -109,7 +109,7 @@ impl<'a> PipedRun<'a> {
                 is_overdue = first_ready.get_or_insert_with(Instant::now).elapsed() > SHARD_TIMEOUT;
             }
             if collector.are_all_done() {
-                progress.finish();
+                relay.finish();
                 process.wind_down(true);
             }
         }

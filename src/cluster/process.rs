@@ -1,6 +1,6 @@
 //! The process of `mpirun` or `srun`: its input, its output and its end.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use super::collector::{Demultiplexer, MPI_TAG};
 use super::error::{cannot_start, setup};
 use super::input;
+use super::lines::{MPI_TAG, forward_lines};
 use super::wire::{self, Instruction};
 use crate::run::RunError;
 
@@ -111,16 +111,4 @@ impl Process {
             Some(_) => {}
         }
     }
-}
-
-pub fn forward_lines(
-    stream: impl Read + Send + 'static,
-    tag: &str,
-    sender: Sender<(Option<u64>, String)>,
-) {
-    let mut demultiplexer = Demultiplexer::new(tag);
-    std::thread::spawn(move || {
-        let mut lines = BufReader::new(stream).split(b'\n').map_while(Result::ok);
-        lines.try_for_each(|line| sender.send(demultiplexer.take(&String::from_utf8_lossy(&line))))
-    });
 }

@@ -1,11 +1,11 @@
 //! The text of ab, ApacheBench.
 
 use super::figures::{Reading, masked_url, pattern, percentiles};
-use super::report::Report;
+use super::report::TextReport;
 use crate::results::{PartialRequests, PartialRun, Summary};
 
-/// `None` for a command that is only mentioned.
-pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
+/// Gives `None` if the text only mentions the command, and holds no report.
+pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {
     if report.has(pattern!("concurrency level:|complete requests:|requests per second:")) {
         Some(figures(report, run))
     } else if report.has(pattern!(r"be patient|apr_\w+|total of \d+ requests completed")) {
@@ -15,7 +15,7 @@ pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
     }
 }
 
-fn figures(report: &Report, mut run: PartialRun) -> Reading {
+fn figures(report: &TextReport, mut run: PartialRun) -> Reading {
     let total: u64 =
         report.required(pattern!(r"complete requests:\s*(\S+)"), "Complete requests")?;
     let failed: u64 = report.required(pattern!(r"failed requests:\s*(\S+)"), "Failed requests")?;
@@ -50,7 +50,7 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
 }
 
 /// Whether the replies of another length average over half the first one's, and so are no losses.
-fn only_vary(report: &Report, total: u64, other_length: u64) -> Option<bool> {
+fn only_vary(report: &TextReport, total: u64, other_length: u64) -> Option<bool> {
     let bytes = |pattern| report.number::<f64>(pattern, "bytes").ok()?;
     let first = bytes(pattern!(r"document length:\s*(\d+)"))?;
     let all = bytes(pattern!(r"html transferred:\s*(\d+)"))?;
@@ -58,15 +58,16 @@ fn only_vary(report: &Report, total: u64, other_length: u64) -> Option<bool> {
     Some(of_others > first / 2.0 * other_length as f64)
 }
 
-fn url(report: &Report) -> Option<String> {
+fn url(report: &TextReport) -> Option<String> {
     let [host, port] = report.first(pattern!(r"server hostname: ?(\S+)\s+server port: ?(\d+)"))?;
     let [path] = report.first(pattern!(r"document path: ?(\S+)"))?;
     let scheme = if report.has(pattern!("ssl/tls protocol:")) { "https" } else { "http" };
     masked_url(&format!("{scheme}://{host}:{port}{path}"))
 }
 
-/// In whole milliseconds. "Time per request" is derived from the rate, and is no latency.
-fn latency(report: &Report) -> Summary {
+/// ab prints these in whole milliseconds. "Time per request" is derived from the rate, and is no
+/// latency.
+fn latency(report: &TextReport) -> Summary {
     let number = |cell: &str| cell.parse::<f64>().ok();
     let full = report.first(pattern!(r"\btotal: (\d+) (\d+) ([\d.]+) (\d+) (\d+)"));
     let short = report.first(pattern!(r"\btotal: (\d+) (\d+) (\d+)\s"));

@@ -1,18 +1,18 @@
 //! The text of hey, and of oha, which has the same layout. Their own rate counts errors.
 
 use super::figures::{Reading, count, pattern, sum};
-use super::report::Report;
+use super::report::TextReport;
 use crate::results::{PartialRun, Summary, Tool};
 
 /// hey keeps the status and the time of no more replies than this.
 const MOST_KEPT: u64 = 1_000_000;
 
-/// `None` for a command that is only mentioned.
-pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
+/// Gives `None` if the text only mentions the command, and holds no report.
+pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {
     report.has(pattern!(r"slowest:|requests/sec:\s*\d")).then(|| figures(report, run))
 }
 
-fn figures(report: &Report, mut run: PartialRun) -> Reading {
+fn figures(report: &TextReport, mut run: PartialRun) -> Reading {
     const STATUSES: &str = "Status code distribution";
     let elapsed_s = report.millis(pattern!(r"total: (\S+ \w+)")).ok_or("Total")? / 1000.0;
     let per_sec: f64 = report.required(pattern!(r"requests/sec:\s*([\d,.]+)"), "Requests/sec")?;

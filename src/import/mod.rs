@@ -22,7 +22,7 @@ use figures::{Reading, pattern};
 
 /// What a file holds.
 #[derive(Debug)]
-pub struct Contents {
+pub struct Imported {
     /// Its results. There is at least one.
     pub found: Vec<Found>,
     /// What is wrong with each report that could not be read.
@@ -70,10 +70,10 @@ pub enum ImportError {
 }
 
 /// Finds every result in a file, whatever stands between them. JSON ones come first.
-pub fn read(content: &str) -> Result<Contents, ImportError> {
+pub fn read(content: &str) -> Result<Imported, ImportError> {
     let content = content.trim_start_matches('\u{feff}');
     if let Ok(document) = Document::from_json(content) {
-        return Ok(Contents { found: vec![Found::Own(document)], skipped: Vec::new() });
+        return Ok(Imported { found: vec![Found::Own(document)], skipped: Vec::new() });
     }
     // A terminal's log has colours, and web pages turn spaces into no-break ones.
     let content = (console::strip_ansi_codes(content).replace("\r\n", "\n"))
@@ -133,7 +133,7 @@ pub fn read(content: &str) -> Result<Contents, ImportError> {
     if found.is_empty() {
         return Err(skipped.into_iter().next().unwrap_or(ImportError::NoReport));
     }
-    Ok(Contents { found, skipped })
+    Ok(Imported { found, skipped })
 }
 
 /// `None` for JSON that is no report. `before` is the text since the last JSON.

@@ -8,14 +8,14 @@ use super::command::Command;
 use super::figures::{Reading, millis, pattern, percentiles};
 use crate::results::{PartialRun, Summary};
 
-pub struct Report<'a> {
+pub struct TextReport<'a> {
     /// It has single spaces between its words.
     pub text: &'a str,
     /// The command that made it, if that was saved too.
     pub command: Option<&'a Command>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> TextReport<'a> {
     pub fn has(&self, pattern: &Regex) -> bool {
         pattern.is_match(self.text)
     }
@@ -71,7 +71,7 @@ impl<'a> Report<'a> {
         self.all(row).map(|[status, count]| status.parse().ok().zip(count.parse().ok())).collect()
     }
 
-    /// A run that printed no figures. Its own last words are not kept: they may hold a secret.
+    /// Marks a run that printed no figures. Its error text is not kept, since it may hold a secret.
     pub fn died(&self, mut run: PartialRun) -> Option<Reading> {
         let cause = self.first(pattern!(
             "(connection (?:reset by peer|refused|timed out)|timeout specified has expired|too many open files)"

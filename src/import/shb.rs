@@ -6,17 +6,17 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::figures::{Reading, count, masked_url, millis, pattern, percentiles};
-use super::report::Report;
+use super::report::TextReport;
 use crate::results::{PartialRun, Summary};
 
-/// `None` for a command that is only mentioned.
-pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
+/// Gives `None` if the text only mentions the command, and holds no report.
+pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {
     report
         .has(pattern!(r"protocol: http/|\(\d+ ok|requests/sec:\s*\d"))
         .then(|| figures(report, run))
 }
 
-fn figures(report: &Report, mut run: PartialRun) -> Reading {
+fn figures(report: &TextReport, mut run: PartialRun) -> Reading {
     let replies = report.required(pattern!(r"\((\S+) ok,"), "Requests")?;
     let failed = report.required(pattern!(r" ok, (\S+) errors"), "Requests")?;
     let per_sec: f64 = report.required(pattern!(r"requests/sec:\s*([\d,.]+)"), "Requests/sec")?;

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::command::{COMMAND, Command};
 use super::figures::{Reading, pattern};
-use super::report::Report;
+use super::report::TextReport;
 use super::{ab, hey, shb, vegeta, wrk};
 use crate::results::{PartialRun, Tool};
 
@@ -45,7 +45,7 @@ pub fn runs(content: &str, hidden: &mut IndexSet<String>) -> Vec<(Tool, usize, R
     let (mut runs, mut line, mut counted) = (Vec::new(), 1, 0);
     for (&(start, tool, ref command), end) in starts.iter().zip(ends) {
         (line, counted) = (line + text[counted..start].matches('\n').count(), start);
-        let report = Report { text: &text[start..end], command: command.as_ref() };
+        let report = TextReport { text: &text[start..end], command: command.as_ref() };
         let run = report.command.map_or_else(|| PartialRun::new(tool), |it| it.run(hidden));
         let reading = match tool {
             Tool::Ab => ab::read(&report, run),

@@ -6,20 +6,20 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::figures::{Reading, count, millis, pattern, percentiles, sum};
-use super::report::Report;
+use super::report::TextReport;
 use crate::results::{PartialRun, Summary};
 
-/// `None` for a command that is only mentioned.
-pub fn read(report: &Report, run: PartialRun) -> Option<Reading> {
+/// Gives `None` if the text only mentions the command, and holds no report.
+pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {
     report.has(pattern!(r"\[total, ?rate|\[code:count\]")).then(|| figures(report, run))
 }
 
-fn figures(report: &Report, mut run: PartialRun) -> Reading {
+fn figures(report: &TextReport, mut run: PartialRun) -> Reading {
     let total: u64 = report.required(pattern!(r"\[total, ?rate[^\]]*\] (\S+),"), "Requests")?;
     let [whole, attack] = report.first(pattern!(r"wait\] (\S+), (\S+),")).ok_or("Duration")?;
     let [codes] =
         (report.first(pattern!(r"\[code:count\]((?:\s+\d+:\d+)+)"))).ok_or("Status Codes")?;
-    let status = Report { text: codes, command: None }.statuses(pattern!(r"(\d+):(\d+)"));
+    let status = TextReport { text: codes, command: None }.statuses(pattern!(r"(\d+):(\d+)"));
     // The columns differ between versions.
     let [names, times] =
         (report.first(pattern!(r"latencies \[([^\]]+)\]((?:\s+\d\S*s,?)+)"))).unwrap_or_default();

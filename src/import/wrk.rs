@@ -1,15 +1,15 @@
 //! The text of wrk, of wrk2, and of DeathStarBench's fork of wrk2.
 
 use super::figures::{Reading, masked_url, millis, pattern, sum};
-use super::report::Report;
+use super::report::TextReport;
 use crate::plan::units::parse_duration;
 use crate::results::{PartialRequests, PartialRun, Summary, Tool, Warning, WarningCode};
 
 /// The fork can load several URLs at once. This matches all that it prints before their total.
 pub const SEVERAL_URLS: &str = r"(?:running \S+ test @ \S+\s+\d+ threads and \d+ connections\s+){2,}(?s:.*?)overall statistics";
 
-/// `None` for a command that is only mentioned.
-pub fn read(report: &Report, mut run: PartialRun) -> Option<Reading> {
+/// Gives `None` if the text only mentions the command, and holds no report.
+pub fn read(report: &TextReport, mut run: PartialRun) -> Option<Reading> {
     // In a run too short to calibrate, only wrk2 has no mean for Req/Sec.
     if run.plan.rate.is_some()
         || report.has(pattern!("thread calibration|hdrhistogram|req/sec -?nan|stdev 99%"))
@@ -34,7 +34,7 @@ pub fn read(report: &Report, mut run: PartialRun) -> Option<Reading> {
     }
 }
 
-fn figures(report: &Report, mut run: PartialRun) -> Reading {
+fn figures(report: &TextReport, mut run: PartialRun) -> Reading {
     let completed: u64 = report.required(pattern!(r"([\d,.]+) requests in"), "requests in")?;
     let per_sec: f64 = report.required(pattern!(r"requests/sec:\s*([\d,.]+)"), "Requests/sec")?;
     let by_status = report.number(pattern!(r"non-2xx or 3xx responses:\s*([\d,.]+)"), "Non-2xx")?;
@@ -72,7 +72,7 @@ fn figures(report: &Report, mut run: PartialRun) -> Reading {
 /// Every two seconds wrk2 counts a timeout for each connection that has not begun a request within
 /// the timeout, even if it is only waiting for its turn. They are no errors if the rate leaves
 /// connections idle for that long, and the replies came in time.
-fn timeouts_are_idleness(report: &Report, run: &PartialRun) -> bool {
+fn timeouts_are_idleness(report: &TextReport, run: &PartialRun) -> bool {
     let flag = |names| report.command?.value(names);
     let timeout = flag("T timeout").and_then(|time| parse_duration(time).ok());
     let timeout_s = timeout.map_or(2.0, |timeout| timeout.as_secs_f64());
@@ -88,7 +88,7 @@ fn timeouts_are_idleness(report: &Report, run: &PartialRun) -> bool {
         && slowest_ms < timeout_s * 1000.0
 }
 
-fn latency(report: &Report) -> Summary {
+fn latency(report: &TextReport) -> Summary {
     let [mean, stdev, third] = (report.first(pattern!(r"latency\s(\S+)\s(\S+)\s(\S+)\s\S+%")))
         .map_or([None; 3], |cells| cells.map(millis));
     // wrk2's corrected block comes before its uncorrected one.

@@ -192,7 +192,7 @@ fn without(text: &str, mut places: Vec<Range<usize>>, most: usize) -> String {
     shown + &text[done.min(end)..end] + if done.max(end) < text.len() { "..." } else { "" }
 }
 
-/// The code of an error is what a reader looks for.
+/// In a reply, `code` is no credential: it names the error, which a reader looks for.
 fn is_credential_in_reply(name: &str) -> bool {
     let letters = name.to_ascii_lowercase().replace(['_', '-'], "");
     suggests_credential(name) && !matches!(&*letters, "code" | "errorcode" | "statuscode")
@@ -254,7 +254,8 @@ fn each_value(
     }
 }
 
-/// Without a password, and without credentials in the query or, as OAuth sends them, the fragment.
+/// Gives a URL without its password, and without credentials in the query or, as OAuth sends them,
+/// the fragment.
 fn link(text: &str) -> String {
     let places = credentials(text, suggests_credential).collect();
     redact_query(&without(text, places, usize::MAX))
@@ -265,7 +266,7 @@ fn json_shape(text: &[u8], keeps_booleans: bool) -> Option<String> {
     (json.is_object() || json.is_array()).then(|| shape_of(json, keeps_booleans).to_string())
 }
 
-/// Enough to write a pointer by: the keys, the first item of each array, and each value's type.
+/// Keeps what a JSON pointer needs: the keys, the first item of each array, and each value's type.
 fn shape_of(json: Value, keeps_booleans: bool) -> Value {
     match json {
         Value::Object(members) => {

@@ -25,7 +25,7 @@ pub struct Secrets {
 impl Secrets {
     /// `is_credential` says that the value is surely one, however short it is.
     pub fn add(&mut self, value: &[u8], is_credential: bool) {
-        for Reading { bytes, .. } in readings(value.trim_ascii()) {
+        for Unescaped { bytes, .. } in unescapings(value.trim_ascii()) {
             if is_credential && (SHORTEST_WORD..SHORTEST).contains(&bytes.len()) {
                 self.words.insert(bytes);
             } else {
@@ -51,7 +51,7 @@ impl Secrets {
     /// The places in `text` that hold a secret. They may overlap.
     pub fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut places = Vec::new();
-        for Reading { bytes, offsets } in readings(text) {
+        for Unescaped { bytes, offsets } in unescapings(text) {
             let mut end_of_last = 0;
             for at in 0..bytes.len() {
                 let length = self.length_at(&bytes, at);
@@ -83,7 +83,7 @@ impl Secrets {
 }
 
 /// Text with some of its escapes undone.
-struct Reading {
+struct Unescaped {
     bytes: Vec<u8>,
     /// Where each byte began in the first text, and where that text ends.
     offsets: Vec<usize>,
@@ -94,13 +94,13 @@ fn folded(byte: u8) -> u8 {
     if byte == b'+' { b' ' } else { byte.to_ascii_lowercase() }
 }
 
-fn readings(text: &[u8]) -> impl Iterator<Item = Reading> {
+fn unescapings(text: &[u8]) -> impl Iterator<Item = Unescaped> {
     let bytes = text.iter().copied().map(folded).collect();
-    let first = Reading { bytes, offsets: (0..=text.len()).collect() };
-    std::iter::successors(Some(first), Reading::unescaped).take(1 + MOST_ESCAPES)
+    let first = Unescaped { bytes, offsets: (0..=text.len()).collect() };
+    std::iter::successors(Some(first), Unescaped::unescaped).take(1 + MOST_ESCAPES)
 }
 
-impl Reading {
+impl Unescaped {
     /// Undoes the escapes of URLs, JSON, Python and HTML once. It gives `None` if there are none.
     fn unescaped(&self) -> Option<Self> {
         static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {

@@ -124,7 +124,7 @@ impl AddAssign for Connections {
     }
 }
 
-/// What tells a stall from a slow server.
+/// The figures that distinguish a stall from a slow server.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stalls {
     /// Unfinished requests that had no answer a second after the deadline either.

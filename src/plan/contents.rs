@@ -1,4 +1,4 @@
-//! What tells a run's files and body from edited ones, and lets nobody test a guess at a secret.
+//! Digests that show when a run's files or body were edited, and reveal no secret.
 //!
 //! Whoever holds a plain hash can test guesses at what went into it, whatever salt or cost it has.
 //! So the whole contents go only into a MAC, whose key stays with the user. Runs under different

@@ -29,7 +29,7 @@ pub struct RequestSpec {
     /// One connection per request
     #[arg(long, help_heading = "Protocol")]
     pub no_keepalive: bool,
-    /// That of the plan's source, once it is loaded.
+    /// The body that the plan's source gives, once it is loaded.
     #[arg(skip)]
     #[serde(skip)]
     pub(super) body: Option<Secret<Bytes>>,

@@ -91,7 +91,8 @@ impl Settings {
     }
 
     fn parse(&self) -> Result<ArgMatches, PlanError> {
-        /// Without defaults, so that only what is given changes, and with `--http2=false`.
+        /// These flags have no defaults, so only what is given changes. Switches take a value, as
+        /// in `--http2=false`.
         static CHANGES: LazyLock<Command> = LazyLock::new(|| {
             let command = Command::new("plan").no_binary_name(true).args_override_self(true);
             Plan::augment_args_for_update(command).mut_args(|arg| match arg.get_action() {

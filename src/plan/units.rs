@@ -44,7 +44,8 @@ pub fn parse_duration(text: &str) -> Result<Duration, PlanError> {
     let zero = if text.starts_with('.') { "0" } else { "" };
     match text.parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        // Lower case first: wrk's `2M` is two minutes, humantime's is two months.
+        // The text is put in lower case first: wrk's `2M` is two minutes, humantime's is two
+        // months.
         Err(_) => humantime::parse_duration(&format!("{zero}{}", text.to_ascii_lowercase())).ok(),
     }
     .ok_or_else(|| PlanError::new("give a time, such as 30s, 500ms, 2m or 1m30s"))

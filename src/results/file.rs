@@ -115,7 +115,8 @@ impl StudyResult {
     }
 }
 
-/// To add a run to a growing file, write a comma, its line and this again over this.
+/// A growing file ends in this. A run is added by overwriting it with a comma, the run's line and
+/// this again.
 pub(crate) const END_OF_RUNS: &str = "]}\n";
 
 /// A growing file without the run that was being added when its sweep was killed.

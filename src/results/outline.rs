@@ -7,7 +7,7 @@ use super::{Goal, Level, PlanSummary};
 #[derive(Debug, Clone, Serialize)]
 #[serde(tag = "kind", rename = "plan")]
 pub struct Outline {
-    /// Those still to make, besides the rounds that a goal adds.
+    /// The runs that are still to be made, besides the rounds that a goal adds.
     pub runs: usize,
     /// Their time with warm-ups, unless only a count ends them. With a goal, its budget.
     pub length_s: Option<f64>,
@@ -19,7 +19,8 @@ pub struct Outline {
 }
 
 impl Outline {
-    /// What names the sweep's state file. A sweep with an edited file or another driver must find
+    /// The text from which the sweep's state file is named. A sweep with an edited file or another
+    /// driver must find
     /// the saved runs too, so that it is told why it cannot carry on from them.
     pub fn identity(&self) -> String {
         // A sweep may be resumed with more time.

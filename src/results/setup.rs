@@ -75,7 +75,7 @@ pub struct PlanSummary {
     pub other: Map<String, Value>,
 }
 
-/// For a shard, its share.
+/// For a shard, the summary holds only that shard's share of the load.
 impl From<&Plan> for PlanSummary {
     fn from(plan: &Plan) -> Self {
         let (request, profile) = (&plan.request, plan.rate_profile());

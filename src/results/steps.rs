@@ -97,7 +97,7 @@ pub struct PlayedRequest {
 pub struct SampledRequest {
     /// Its moment, its times and its outcome.
     pub row: Row,
-    /// Otherwise it was kept for being slow.
+    /// Whether it was kept because it failed, and not because it was slow.
     pub is_failure: bool,
     /// What was sent and received.
     pub exchange: PlayedRequest,

@@ -67,7 +67,7 @@ pub struct Turn {
     pub short_runs: Vec<Sample>,
 }
 
-/// What the intervals need of one run.
+/// The figures of one run from which confidence intervals are worked out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Sample {
@@ -133,7 +133,8 @@ pub enum Record {
     Partial(Box<PartialRun>),
 }
 
-/// By hand, because serde's `flatten` cannot read the numbers that are the keys of `status`.
+/// This is written by hand, because serde's `flatten` cannot read the numbers that are the keys of
+/// `status`.
 impl<'de> Deserialize<'de> for StudyRun {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-//! The machine on which a server runs, as files of its `/proc`. Nothing else tells here from there.
+//! The machine on which a server runs, local or remote, as the files of its `/proc`.
 
 use std::collections::HashMap;
 use std::io::ErrorKind;

@@ -2,11 +2,11 @@
 //! The server's machine must run Linux.
 
 mod host;
-mod ledger;
 mod sampler;
 mod ssh;
 pub(crate) mod system;
 mod tree;
+mod usage;
 
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;

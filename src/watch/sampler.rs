@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::host::{EVERY_STAT, Files, Host};
-use super::ledger::{Ledger, Memory};
 use super::system;
 use super::tree::{Tree, watchable};
+use super::usage::{Memory, UsageTracker};
 use crate::results::{RunResult, ServerUsage};
 
 const SAMPLE_EVERY: Duration = Duration::from_millis(100);
@@ -23,9 +23,9 @@ const FIRST_PSS: Duration = Duration::from_secs(1);
 pub struct Sampler {
     host: Host,
     /// One for each tree.
-    ledgers: Vec<Ledger>,
+    trackers: Vec<UsageTracker>,
     /// All trees together, in which a process counts once.
-    all: Ledger,
+    all: UsageTracker,
     /// When the machine's processes were last listed, and how long that sample took.
     last_scan: (Instant, Duration),
     /// How much of the measured time had passed when the first sample was taken.
@@ -50,8 +50,11 @@ impl Sampler {
     pub fn spawn(trees: &[&Tree], signals: Receiver<Instant>) -> JoinHandle<Result<Self, String>> {
         let mut sampler = Self {
             host: trees[0].host.clone(),
-            ledgers: trees.iter().map(|tree| Ledger::new(&tree.name, tree.roots.clone())).collect(),
-            all: Ledger::new("", trees.iter().flat_map(|tree| tree.roots.clone()).collect()),
+            trackers: trees
+                .iter()
+                .map(|tree| UsageTracker::new(&tree.name, tree.roots.clone()))
+                .collect(),
+            all: UsageTracker::new("", trees.iter().flat_map(|tree| tree.roots.clone()).collect()),
             last_scan: (Instant::now(), Duration::ZERO),
             missed: Duration::ZERO,
             machine: Vec::new(),
@@ -68,7 +71,7 @@ impl Sampler {
         })
     }
 
-    /// Sets the zero. The known members are read first, since a scan takes milliseconds.
+    /// Takes the first sample. The known members are read first, since a scan takes milliseconds.
     fn begin(&mut self, began: Instant) -> Result<(), String> {
         let files = self.read_with_machine(paths(self.all.pids(), &["stat", "schedstat"]))?;
         self.missed = began.elapsed().saturating_sub(self.host.round_trip()?);
@@ -77,11 +80,12 @@ impl Sampler {
         } else {
             self.scan(files)?;
         }
-        self.ledgers.iter_mut().chain([&mut self.all]).for_each(Ledger::open);
+        self.trackers.iter_mut().chain([&mut self.all]).for_each(UsageTracker::open);
         Ok(())
     }
 
-    /// Memory has a slower beat of its own: reading a large pool's takes CPU from that pool, which
+    /// Memory is sampled less often than CPU: reading a large pool's takes CPU from that pool,
+    /// which
     /// would favour a server of few processes.
     fn sample_until(&mut self, signals: &Receiver<Instant>) -> Result<(), String> {
         let pss_cost = PSS_COST * self.all.pids().count() as u32;
@@ -133,14 +137,14 @@ impl Sampler {
 
     fn record(&mut self, files: &Files) {
         let all = watchable(&self.host, files);
-        self.ledgers.iter_mut().chain([&mut self.all]).for_each(|ledger| ledger.record(&all));
+        self.trackers.iter_mut().chain([&mut self.all]).for_each(|tracker| tracker.record(&all));
     }
 
     fn sample_memory(&mut self) -> Result<(), String> {
         let files = self.host.read(&paths(self.all.pids(), &["smaps_rollup", "status"]))?;
-        for ledger in &mut self.ledgers {
-            ledger.record_memory(Memory::of(ledger, &files));
-            ledger.record_cores(&files);
+        for tracker in &mut self.trackers {
+            tracker.record_memory(Memory::of(tracker, &files));
+            tracker.record_cores(&files);
         }
         Ok(())
     }
@@ -159,8 +163,8 @@ impl Sampler {
             let others_s = end.cpu_s - start.cpu_s - self.all.usage().cpu_s;
             (others_s / (end.at - start.at).as_secs_f64()).clamp(0.0, end.cores as f64)
         });
-        run.warnings.extend(self.ledgers.iter().filter_map(|ledger| ledger.warning(is_remote)));
-        run.server.extend(self.ledgers.iter().map(Ledger::usage).map(|usage| ServerUsage {
+        run.warnings.extend(self.trackers.iter().filter_map(|tracker| tracker.warning(is_remote)));
+        run.server.extend(self.trackers.iter().map(UsageTracker::usage).map(|usage| ServerUsage {
             cpu_s: usage.cpu_s * scale,
             is_remote,
             machine_cpus: self.machine.first().map(|machine| machine.cores),

@@ -22,7 +22,7 @@ pub struct Process {
     /// 0 where its leader is outside this PID namespace, and so is `session`.
     pub group: i32,
     pub session: i32,
-    /// Cut to 15 bytes by the kernel.
+    /// The kernel cuts the name to 15 bytes.
     pub name: String,
     /// It has ended, and its parent has not waited for it yet.
     pub is_zombie: bool,
@@ -62,7 +62,7 @@ fn process(files: &Files, pid: i32) -> Option<Process> {
     })
 }
 
-/// Those whose `stat` was read.
+/// The processes whose `stat` was read.
 pub fn processes(files: &Files) -> Vec<Process> {
     let pids = files.keys().filter_map(|path| path.strip_suffix("/stat")?.parse().ok());
     pids.filter_map(|pid| process(files, pid)).collect()

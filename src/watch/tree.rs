@@ -92,7 +92,7 @@ impl Tree {
     }
 
     /// Fails unless the tree has a process now. For another machine, this logs in.
-    pub fn check(&self) -> Result<(), WatchError> {
+    pub(crate) fn check(&self) -> Result<(), WatchError> {
         let refusal = |why: &str| WatchError(format!("--watch {}: {why}", self.name));
         let files = (self.host.read(&[EVERY_STAT.into()])).map_err(|why| {
             refusal(&format!("{why}; check that ssh can log in there and run a command"))
@@ -119,7 +119,7 @@ impl Tree {
     }
 }
 
-/// Never throng itself, though a watched shell may have started it.
+/// Lists every process but throng itself, though a watched shell may have started it.
 pub(super) fn watchable(host: &Host, files: &Files) -> Vec<Process> {
     let mut all = system::processes(files);
     all.retain(|process| *host != Host::Local || process.id.pid != system::own_pid());

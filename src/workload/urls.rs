@@ -24,7 +24,7 @@ pub struct UrlCycle {
     depth: u64,
     steps: Vec<String>,
     shard: Shard,
-    /// Shared by the workers, so that every entry gets its turn before any gets another.
+    /// The workers share this counter, so that every entry gets its turn before any gets another.
     next: AtomicU64,
 }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::cluster::error::{cannot_start, setup};
-use crate::cluster::process::forward_lines;
+use crate::cluster::lines::forward_lines;
 use crate::run::RunError;
 
 /// throng keeps this time itself, because `--request-timeout` makes kubectl ignore the service

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::collector::Collector;
 use super::error::setup;
 use super::order::Order;
-use super::progress::Progress;
+use super::relay::EventRelay;
 use super::settings::{Cluster, Launcher};
 use super::wire;
 use crate::plan::Plan;
@@ -38,14 +38,14 @@ pub fn run(
     plan: &Plan,
     order: Order,
     stop: &Stop,
-    progress: &mut Progress,
+    relay: &mut EventRelay,
 ) -> Result<Vec<RunResult>, RunError> {
     let run = Run::new(cluster, plan, order)?;
     // No load is sent if the run could not be followed.
     run.pods()?;
     let uid = run.create(&run.job.manifest())?;
     let outcome = match run.create_secrets(&uid) {
-        Ok(()) => run.follow(stop, progress).map_err(|error| run.keep(&error))?,
+        Ok(()) => run.follow(stop, relay).map_err(|error| run.keep(&error))?,
         Err(error) => Err(error),
     };
     if stop.is_requested() {
@@ -56,7 +56,7 @@ pub fn run(
 }
 
 /// This is how a run ended, as far as Kubernetes could tell.
-type Outcome = Result<Vec<RunResult>, RunError>;
+type ShardResults = Result<Vec<RunResult>, RunError>;
 
 /// Tries a read again, because an API server or a kubelet can be away for a moment.
 fn retry<T>(stop: &Stop, read: impl Fn() -> Result<T, RunError>) -> Result<T, RunError> {
@@ -147,17 +147,17 @@ impl<'a> Run<'a> {
     }
 
     /// Waits for the run's end. It fails if Kubernetes cannot be asked, and the Job may then hold results.
-    fn follow(&self, stop: &Stop, progress: &mut Progress) -> Result<Outcome, RunError> {
+    fn follow(&self, stop: &Stop, relay: &mut EventRelay) -> Result<ShardResults, RunError> {
         let mut seen = vec![false; self.job.shards as usize];
         let (mut stream, mut live) = (None::<LogStream>, Collector::new(self.job.shards));
         loop {
             let next_status = Instant::now() + STATUS_INTERVAL;
             while Instant::now() < next_status && !stop.is_requested() {
-                progress.advance(self.start);
+                relay.advance(self.start);
                 for (shard, line) in stream.iter().flat_map(|stream| stream.lines.try_iter()) {
                     live.feed(shard, &line);
                 }
-                progress.tell_seconds(&mut live);
+                relay.tell_seconds(&mut live);
                 std::thread::sleep(POLL);
             }
             let pods = retry(stop, || self.pods());
@@ -174,13 +174,13 @@ impl<'a> Run<'a> {
                 return Ok(collector.conclude(Some(shard), &why, self.cluster.on_output));
             }
             if pods.iter().filter(|pod| pod.state == State::Succeeded).count() >= seen.len() {
-                progress.finish();
+                relay.finish();
                 let mut collector = Collector::new(self.job.shards);
                 let logs = parallel::map(&pods, |pod| retry(stop, || self.log(pod)));
                 for (pod, log) in pods.iter().zip(logs) {
                     log?.lines().for_each(|line| collector.feed(Some(pod.shard), line));
                 }
-                progress.tell_seconds(&mut collector);
+                relay.tell_seconds(&mut collector);
                 let outcome =
                     collector.conclude(None, "the log holds none", self.cluster.on_output);
                 return outcome.map(Ok);

@@ -35,7 +35,7 @@ pub struct Layout {
 }
 
 pub struct Rows {
-    /// In lower case.
+    /// The columns' names, in lower case.
     columns: Vec<String>,
     cells: Vec<u8>,
     /// Where each cell begins, row by row, and where the last one ends.

@@ -80,7 +80,7 @@ impl Scenario {
     }
 }
 
-/// Its name alone: the rest may hold secrets.
+/// This shows only its name, since the rest may hold secrets.
 impl fmt::Debug for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Scenario").field(&self.path).finish()
@@ -97,7 +97,7 @@ pub(super) fn numbered(plain: String, is_taken: impl Fn(&str) -> bool) -> String
 pub(crate) struct Data {
     pub name: String,
     pub rows: Rows,
-    /// A new row for each iteration, and not one for good.
+    /// A user takes a new row for each iteration, instead of keeping one.
     pub per_iteration: bool,
     pub random: bool,
 }
@@ -121,7 +121,7 @@ pub(crate) struct Step {
     pub server: Option<usize>,
     pub path: Template,
     pub headers: Vec<(String, Template)>,
-    /// Sent unless a header replaces it.
+    /// This type is sent unless a header replaces it.
     pub content_type: Option<&'static str>,
     pub body: Option<Body>,
     pub follows_redirects: bool,

@@ -12,7 +12,7 @@ const FORM: &str = "application/x-www-form-urlencoded";
 
 /// What a line says of its request.
 #[derive(Default)]
-pub struct Request<'a> {
+pub struct Line<'a> {
     pub url: String,
     pub method: Option<Method>,
     pub headers: Vec<Header>,
@@ -38,27 +38,27 @@ struct JsonTarget {
     header: Option<BTreeMap<String, Vec<String>>>,
 }
 
-pub fn parse(line: &str) -> Result<Request<'_>, PlanError> {
+pub fn parse(line: &str) -> Result<Line<'_>, PlanError> {
     if line.starts_with('{') {
         return json(line);
     }
     let (first, rest) = split_word(line);
     let (second, data) = split_word(rest);
     if rest.is_empty() {
-        Ok(Request { url: line.into(), ..Request::default() })
+        Ok(Line { url: line.into(), ..Line::default() })
     } else if first.parse::<f64>().is_ok() {
         Err(PlanError::new(
             "a time or a weight before the URL cannot be honoured: remove it, and set the rate with -R",
         ))
     } else if let Some(method) = method_of(first) {
-        // Request lines from a log end in their version.
+        // Line lines from a log end in their version.
         let url = if data.starts_with("HTTP/") && !data.contains(' ') { second } else { rest };
-        Ok(Request { url: url.into(), method: Some(method), continues: true, ..Request::default() })
+        Ok(Line { url: url.into(), method: Some(method), continues: true, ..Line::default() })
     } else if let Some(method) = method_of(&second.to_lowercase()).filter(|it| it == second) {
         // Only a standard method in capitals: any other word belongs to a URL with a space in it.
-        with_data(Request { url: first.into(), method: Some(method), ..Request::default() }, data)
+        with_data(Line { url: first.into(), method: Some(method), ..Line::default() }, data)
     } else {
-        Ok(Request { url: line.into(), ..Request::default() })
+        Ok(Line { url: line.into(), ..Line::default() })
     }
 }
 
@@ -73,7 +73,7 @@ fn method_of(word: &str) -> Option<Method> {
 }
 
 /// siege's `URL POST data`, `URL POST <file` and `URL POST -T type; data`.
-fn with_data<'a>(mut request: Request<'a>, mut data: &'a str) -> Result<Request<'a>, PlanError> {
+fn with_data<'a>(mut request: Line<'a>, mut data: &'a str) -> Result<Line<'a>, PlanError> {
     if let Some(typed) = data.strip_prefix("-T ") {
         let (kind, rest) = typed.split_once(';').ok_or_else(|| {
             PlanError::new("end the type after -T with a semicolon, as in -T text/plain; data")
@@ -95,10 +95,10 @@ fn with_data<'a>(mut request: Request<'a>, mut data: &'a str) -> Result<Request<
         _ => (Body::Bytes(data.into()), FORM),
     };
     let implied_type = request.headers.is_empty().then_some(kind);
-    Ok(Request { body: Some(body), implied_type, ..request })
+    Ok(Line { body: Some(body), implied_type, ..request })
 }
 
-fn json(line: &str) -> Result<Request<'_>, PlanError> {
+fn json(line: &str) -> Result<Line<'_>, PlanError> {
     // serde's own message would quote the line, which may hold a secret.
     let invalid = || {
         PlanError::new(
@@ -108,12 +108,12 @@ fn json(line: &str) -> Result<Request<'_>, PlanError> {
     let target: JsonTarget = serde_json::from_str(line).map_err(|_| invalid())?;
     let body = target.body.map(|body| BASE64_STANDARD.decode(body)).transpose();
     let headers = target.header.iter().flatten();
-    Ok(Request {
+    Ok(Line {
         url: target.url,
         method: Some(parse_method(&target.method)?),
         headers: (headers.flat_map(|(name, values)| values.iter().map(|it| Header::new(name, it))))
             .collect::<Result<_, _>>()?,
         body: body.map_err(|_| invalid())?.map(Body::Bytes),
-        ..Request::default()
+        ..Line::default()
     })
 }

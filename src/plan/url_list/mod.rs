@@ -100,7 +100,7 @@ impl UrlList {
     }
 }
 
-/// Its name alone: the rest may hold secrets.
+/// This shows only its name, since the rest may hold secrets.
 impl fmt::Debug for UrlList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("UrlList").field(&self.path).finish()

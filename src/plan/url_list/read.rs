@@ -116,7 +116,7 @@ impl Reader {
         Ok(())
     }
 
-    fn add_entry(&mut self, request: line::Request, number: usize) -> Result<(), PlanError> {
+    fn add_entry(&mut self, request: line::Line, number: usize) -> Result<(), PlanError> {
         if request.method == Some(Method::CONNECT) {
             return Err(PlanError::new("CONNECT gets no reply to time: remove this line"));
         }

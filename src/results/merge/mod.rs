@@ -42,7 +42,7 @@ pub fn merge(shards: &[(String, RunResult)], partial: bool) -> Result<RunResult,
     })
 }
 
-/// At least one part, in the order of their indexes.
+/// Checks that the shards are of one run, and sorts them by index. It gives at least one.
 fn place(shards: &[(String, RunResult)]) -> Result<Vec<Part<'_>>, MergeError> {
     let mut parts = Vec::with_capacity(shards.len());
     for (name, run) in shards {

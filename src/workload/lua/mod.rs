@@ -16,7 +16,7 @@ use crate::plan::text_file::read_bytes;
 use crate::plan::{Client, Plan, Script};
 use crate::results::{RunResult, Warning};
 use objects::{Address, Thread, ThreadControl};
-use source::Seed;
+use source::PreparedScript;
 use state::State;
 
 const LARGEST_SCRIPT: u64 = 256 << 20;
@@ -75,12 +75,12 @@ impl Scripted {
 impl Workload for Scripted {
     fn users(&mut self) -> Result<Users, WorkloadError> {
         let control = Arc::default();
-        let seed = self.initialised_state(&control).and_then(|state| {
+        let prepared = self.initialised_state(&control).and_then(|state| {
             self.workers.push(state.lua.clone());
-            Seed::new(state, control, &self.plan, &mut self.sample)
+            PreparedScript::new(state, control, &self.plan, &mut self.sample)
         });
         self.main.flush();
-        Ok(seed?.into_users())
+        Ok(prepared?.into_users())
     }
 
     fn sample(&self) -> Option<&Batch> {

@@ -74,7 +74,7 @@ impl ThreadControl {
 
 #[derive(Clone)]
 pub struct Thread {
-    /// Weak, because that state holds this object too.
+    /// The handle is weak, because that state holds this object too.
     lua: WeakLua,
     control: Arc<ThreadControl>,
     default_address: Option<Address>,

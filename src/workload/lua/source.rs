@@ -17,20 +17,21 @@ use crate::metrics::Rejection;
 use crate::plan::Plan;
 use crate::workload::user::{Action, User, Users, WorkloadError};
 
-pub struct Seed {
+pub struct PreparedScript {
     request: Option<Function>,
     delay: Option<Function>,
     response: Option<Function>,
-    /// Without `request` this is always sent. With it, it is the first worker's discarded first.
+    /// Without `request`, this is always sent. With it, this is the first worker's first request,
+    /// which is only checked.
     first: Batch,
-    /// `--no-keepalive`
+    /// The plan closes each connection after one request.
     closes: bool,
     pipelines: bool,
     control: Arc<ThreadControl>,
     state: State,
 }
 
-impl Seed {
+impl PreparedScript {
     /// Sets `sample` if this is the first worker.
     pub fn new(
         state: State,
@@ -39,7 +40,7 @@ impl Seed {
         sample: &mut Option<Batch>,
     ) -> Result<Self, WorkloadError> {
         let hook = |name| state.defines(name).then(|| state.hook(name));
-        let mut seed = Self {
+        let mut prepared = Self {
             request: hook("request"),
             // As in wrk2, a rate takes the place of delays.
             delay: hook("delay").filter(|_| !plan.is_paced()),
@@ -50,21 +51,21 @@ impl Seed {
             control,
             state,
         };
-        seed.first = match sample.as_ref().filter(|_| seed.request.is_some()) {
+        prepared.first = match sample.as_ref().filter(|_| prepared.request.is_some()) {
             Some(sample) => sample.clone(),
             None => {
-                let bytes = seed.returned(&seed.state.hook("request"))?;
+                let bytes = prepared.returned(&prepared.state.hook("request"))?;
                 let bytes = bytes.as_bytes();
                 // Workers that send the same large body share one copy of it.
                 let shared = sample.as_ref().map(Batch::http1).filter(|text| **text == *bytes);
-                let mut batch =
-                    seed.batch(shared.cloned().unwrap_or_else(|| Bytes::copy_from_slice(&bytes)))?;
-                batch.fixed = seed.request.is_none();
+                let mut batch = prepared
+                    .batch(shared.cloned().unwrap_or_else(|| Bytes::copy_from_slice(&bytes)))?;
+                batch.fixed = prepared.request.is_none();
                 batch
             }
         };
-        sample.get_or_insert_with(|| seed.first.clone());
-        Ok(seed)
+        sample.get_or_insert_with(|| prepared.first.clone());
+        Ok(prepared)
     }
 
     #[inline]
@@ -105,26 +106,26 @@ impl Seed {
         let start = move || {
             let (latest, headers, error) =
                 (Rc::new(self.first.clone()).into(), RefCell::default(), OnceCell::new());
-            Rc::new(Running { seed: self, latest, headers, error })
+            Rc::new(RunningScript { prepared: self, latest, headers, error })
         };
         let make =
-            |script: &Rc<Running>, _| ScriptUser { script: script.clone(), has_slept: false };
+            |script: &Rc<RunningScript>, _| ScriptUser { script: script.clone(), has_slept: false };
         Users { address, ..Users::sharing(start, make) }
     }
 }
 
-struct Running {
-    /// Sent again as long as the script returns the same bytes.
+struct RunningScript {
+    /// This batch is sent again as long as the script returns the same bytes.
     latest: RefCell<Rc<Batch>>,
     headers: RefCell<Vec<u8>>,
     error: OnceCell<WorkloadError>,
-    seed: Seed,
+    prepared: PreparedScript,
 }
 
-impl Running {
+impl RunningScript {
     #[inline]
     fn is_halted(&self) -> bool {
-        self.error.get().is_some() || self.seed.control.stopped.load(Relaxed)
+        self.error.get().is_some() || self.prepared.control.stopped.load(Relaxed)
     }
 
     /// Keeps the first error, which halts every user of this worker.
@@ -134,16 +135,16 @@ impl Running {
     }
 
     fn ask_for_request(&self, request: &Function) -> Result<(), WorkloadError> {
-        let returned = self.seed.returned(request)?;
+        let returned = self.prepared.returned(request)?;
         let (bytes, mut latest) = (returned.as_bytes(), self.latest.borrow_mut());
         if *latest.http1() != *bytes {
-            *latest = Rc::new(self.seed.batch(Bytes::copy_from_slice(&bytes))?);
+            *latest = Rc::new(self.prepared.batch(Bytes::copy_from_slice(&bytes))?);
         }
         Ok(())
     }
 
     fn ask_for_delay(&self, delay: &Function) -> Result<Duration, WorkloadError> {
-        let state = &self.seed.state;
+        let state = &self.prepared.state;
         let millis = state.lua.unpack::<Option<f64>>(state.checked_in("delay", delay.call(()))?);
         let millis =
             millis.map_err(|_| state.error_in("delay", "must return a number of milliseconds"))?;
@@ -151,7 +152,7 @@ impl Running {
     }
 
     fn show_reply(&self, response: &Function, reply: &Reply) -> Result<(), WorkloadError> {
-        let State { lua, .. } = &self.seed.state;
+        let State { lua, .. } = &self.prepared.state;
         let mut headers = self.headers.borrow_mut();
         encode_headers(reply, &mut headers);
         let call = || {
@@ -161,7 +162,7 @@ impl Running {
                 lua.create_string(reply.body())?,
             ))
         };
-        self.seed.state.checked_in("response", call())
+        self.prepared.state.checked_in("response", call())
     }
 }
 
@@ -187,7 +188,7 @@ fn encode_headers(reply: &Reply, out: &mut Vec<u8>) {
 }
 
 struct ScriptUser {
-    script: Rc<Running>,
+    script: Rc<RunningScript>,
     /// It has waited for the `delay` before its next request.
     has_slept: bool,
 }
@@ -198,7 +199,7 @@ impl User for ScriptUser {
         if script.is_halted() {
             return Action::Done;
         }
-        match &script.seed.delay {
+        match &script.prepared.delay {
             Some(delay) if !std::mem::replace(&mut self.has_slept, true) => {
                 script.or_halt(script.ask_for_delay(delay)).map_or(Action::Done, Action::Sleep)
             }
@@ -209,7 +210,7 @@ impl User for ScriptUser {
     fn requests(&mut self) -> Option<Rc<Batch>> {
         let script = Some(&*self.script).filter(|script| !script.is_halted())?;
         self.has_slept = false;
-        if let Some(request) = &script.seed.request {
+        if let Some(request) = &script.prepared.request {
             script.or_halt(script.ask_for_request(request))?;
         }
         Some(script.latest.borrow().clone())
@@ -218,7 +219,7 @@ impl User for ScriptUser {
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {
         let script = &*self.script;
         if let Some(response) =
-            script.seed.response.as_ref().filter(|_| script.error.get().is_none())
+            script.prepared.response.as_ref().filter(|_| script.error.get().is_none())
         {
             script.or_halt(script.show_reply(response, reply));
         }
@@ -226,7 +227,7 @@ impl User for ScriptUser {
     }
 
     fn address(&self) -> Option<SocketAddr> {
-        self.script.seed.control.address()
+        self.script.prepared.control.address()
     }
 
     fn error(&self) -> Option<WorkloadError> {

@@ -20,7 +20,7 @@ pub struct State {
     pub wrk: Table,
     hooks: Table,
     path: PathBuf,
-    /// Last, because the tables need it while they are dropped.
+    /// This field comes last, because the tables need it while they are dropped.
     pub lua: Lua,
 }
 
@@ -89,7 +89,7 @@ impl State {
         })
     }
 
-    /// As `file:line`. The function may come from a module.
+    /// Where a function begins, as `file:line`. It may come from a module.
     fn start_of(&self, name: &str) -> Option<String> {
         let info = self.function(name)?.info();
         let file = info.source?.strip_prefix('@')?.to_owned();

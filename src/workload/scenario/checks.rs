@@ -47,7 +47,7 @@ pub fn check(
             return Err(Rejection::JsonValue);
         }
     }
-    // All or none: values of two different replies must not be sent together.
+    // Either all are extracted or none: values of two different replies must not be sent together.
     let extracted: Option<Vec<_>> = step
         .extract
         .iter()

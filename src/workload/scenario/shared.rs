@@ -21,7 +21,7 @@ pub struct Shared {
     /// The users' first requests are spread over this time.
     pub stagger: Duration,
     pub seed: u64,
-    /// For the order of rows, which every shard must see alike.
+    /// This seeds the order of rows, which every shard must see alike.
     pub common_seed: u64,
     pub shard: Shard,
     /// By data file, how many rows have been asked for in turn, by users or by iterations.

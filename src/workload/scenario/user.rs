@@ -105,7 +105,7 @@ impl VirtualUser {
         self.redirects = 0;
         self.request.clear();
         if step.once && !passed {
-            // Spread out, so that users who failed together do not come back together.
+            // The pause is jittered, so that users who failed together do not come back together.
             self.backoff = (2 * self.backoff).clamp(FIRST_BACKOFF, LONGEST_BACKOFF);
             self.pause = self.backoff.mul_f64(0.5 + random.f64() / 2.0);
         } else if let Some(renewal) = self.renewal.take() {

@@ -16,7 +16,8 @@ pub struct Values {
     uniques: u64,
     pub random: Rng,
     pub variables: Vec<Option<Vec<u8>>>,
-    /// By data file. A row is taken when it is first needed, so that none is passed over.
+    /// Its row of each data file. A row is taken when it is first needed, so that none is passed
+    /// over.
     rows: Vec<Option<usize>>,
     scratch: Vec<u8>,
 }

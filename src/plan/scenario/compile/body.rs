@@ -76,7 +76,7 @@ impl Compiler<'_> {
         Ok(template)
     }
 
-    /// toml has limited the depth.
+    /// The recursion is bounded, because the TOML parser limits nesting.
     fn push_json(&self, out: &mut Template, value: &Value) -> Result<(), BadPlaceholder> {
         let string =
             |out: &mut Template, text: &str| out.push_json_string(text, &|name| self.resolve(name));

@@ -219,7 +219,7 @@ impl Compiler<'_> {
         Ok(template)
     }
 
-    /// At the placeholder's own line, which is at or after `place`.
+    /// Reports the error at the placeholder's own line, which is at or after `place`.
     fn placed<T>(&self, place: &Spanned<T>, bad: BadPlaceholder) -> PlanError {
         let start = place.span().start;
         let mut offsets = self.text[start..].match_indices(&bad.written).map(|(at, _)| start + at);

@@ -7,7 +7,7 @@ use http::{HeaderName, Method};
 use toml::{Spanned, Value};
 
 use super::Compiler;
-use super::url::Address;
+use super::url::Destination;
 use crate::plan::scenario::file::{ExpectFile, ExtractFile, Pairs, StepFile, Text};
 use crate::plan::scenario::numbered;
 use crate::plan::scenario::{Body, Escape, Expect, Extractor, Pointer, Step, Template};
@@ -28,7 +28,7 @@ impl Compiler<'_> {
             None => Method::GET,
         };
         let mut headers = self.headers(&file.headers)?;
-        let Address { server, path, shown } = self.address(place, &mut headers)?;
+        let Destination { server, path, shown } = self.address(place, &mut headers)?;
         let unset = (0..self.is_set.len()).filter(|variable| file.once && !self.is_set[*variable]);
         let mut step = Step {
             name: self.step_name(file, format!("{method} {shown}"))?,

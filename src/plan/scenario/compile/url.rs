@@ -9,7 +9,7 @@ use crate::plan::{PlanError, Target, redact_query};
 
 const MOST_SERVERS: usize = 16;
 
-pub struct Address {
+pub struct Destination {
     pub server: Option<usize>,
     pub path: Template,
     /// As it was written, without its secrets.
@@ -22,7 +22,7 @@ impl Compiler<'_> {
         &mut self,
         step: &Spanned<StepFile>,
         headers: &mut Vec<(String, Template)>,
-    ) -> Result<Address, PlanError> {
+    ) -> Result<Destination, PlanError> {
         let url = match (&step.get_ref().path, &step.get_ref().url) {
             (Some(path), None) => return self.path(path),
             (None, Some(url)) => url,
@@ -47,20 +47,20 @@ impl Compiler<'_> {
         } else if server == servers.len() {
             servers.push(format!("{}://{}", target.scheme(), target.authority()).parse()?);
         }
-        Ok(Address {
+        Ok(Destination {
             server: Some(server),
             path,
             shown: redact_query(&text.replacen(userinfo, "", 1)),
         })
     }
 
-    fn path(&self, place: &Text) -> Result<Address, PlanError> {
+    fn path(&self, place: &Text) -> Result<Destination, PlanError> {
         let text = place.get_ref();
         if text.split_once("://").is_some_and(|(start, _)| !start.contains(['/', '?', '{'])) {
             return Err(self.on(place, "give a path such as /login, or use url for a whole URL"));
         }
         let path = self.template(place, text, Escape::Path, Escape::Component)?;
-        Ok(Address { server: None, path, shown: redact_query(text) })
+        Ok(Destination { server: None, path, shown: redact_query(text) })
     }
 
     /// Fills in the placeholders up to the end of the server's name, and leaves the rest as a path.

@@ -8,10 +8,10 @@ use super::tree::Selector;
 use crate::plan::Cores;
 use crate::results::{ServerUsage, Warning, WarningCode};
 
-pub struct Ledger {
+pub struct UsageTracker {
     /// The tree is the union of what these select.
     selectors: Vec<Selector>,
-    /// As last seen. One stays a member when its parent ends.
+    /// The processes as they were last seen. One stays a member when its parent ends.
     members: HashMap<Identity, Process>,
     /// The living members but wrapper shells, and whether each is a worker: one without children.
     roles: HashMap<Identity, bool>,
@@ -27,7 +27,7 @@ pub struct Ledger {
     usage: ServerUsage,
 }
 
-impl Ledger {
+impl UsageTracker {
     pub fn new(name: &str, selectors: Vec<Selector>) -> Self {
         Self {
             selectors,
@@ -78,7 +78,7 @@ impl Ledger {
         self.usage.workers = self.usage.workers.max(workers as u64);
     }
 
-    /// Makes the last sample the zero.
+    /// Starts counting from the last sample.
     pub fn open(&mut self) {
         (self.seen_s, self.reaped_s, self.counted_s) = (0.0, 0.0, 0.0);
         (self.usage.processes, self.usage.workers, self.seen) = (0, 0, HashSet::new());
@@ -142,7 +142,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub fn of(tree: &Ledger, files: &Files) -> Result<Self, Denied> {
+    pub fn of(tree: &UsageTracker, files: &Files) -> Result<Self, Denied> {
         let (mut total, mut of_workers, mut workers) = (0, 0, 0);
         for id in tree.members.keys() {
             let is_worker = tree.roles.get(id) == Some(&true);
@@ -173,11 +173,11 @@ mod tests {
     }
 
     fn cpu_s(samples: &[&[Process]]) -> f64 {
-        let mut ledger = Ledger::new("server", vec![Selector::Pid(1)]);
-        ledger.record(samples[0]);
-        ledger.open();
-        samples[1..].iter().for_each(|sample| ledger.record(sample));
-        ledger.usage().cpu_s
+        let mut tracker = UsageTracker::new("server", vec![Selector::Pid(1)]);
+        tracker.record(samples[0]);
+        tracker.open();
+        samples[1..].iter().for_each(|sample| tracker.record(sample));
+        tracker.usage().cpu_s
     }
 
     #[test]
@@ -202,25 +202,25 @@ mod tests {
     fn a_shell_that_only_waits_for_the_server_is_not_one_of_its_processes() {
         let named =
             |name: &str, pid| Process { name: name.into(), ..process(pid, pid - 1, 0.0, 0.0) };
-        let mut ledger = Ledger::new("server", vec![Selector::Pid(1)]);
-        ledger.record(&[
+        let mut tracker = UsageTracker::new("server", vec![Selector::Pid(1)]);
+        tracker.record(&[
             named("sh", 1),
             named("serve.sh", 2),
             named("nginx", 3),
             named("nginx", 4),
         ]);
-        let ServerUsage { processes, processes_seen, workers, .. } = ledger.usage();
+        let ServerUsage { processes, processes_seen, workers, .. } = tracker.usage();
         assert_eq!((processes, processes_seen, workers), (2, 2, 1));
     }
 
     #[test]
     fn memory_is_unknown_once_any_sample_was_refused() {
-        let mut ledger = Ledger::new("server", Vec::new());
+        let mut tracker = UsageTracker::new("server", Vec::new());
         let master_alone = || Ok(Memory { total: 1500, per_worker: Some(1500) });
-        ledger.record_memory(master_alone());
-        assert_eq!((ledger.usage().peak_memory_bytes, ledger.warning(false)), (Some(1500), None));
-        ledger.record_memory(Err(Denied));
-        ledger.record_memory(master_alone());
-        assert!(ledger.usage().peak_memory_bytes.is_none() && ledger.warning(false).is_some());
+        tracker.record_memory(master_alone());
+        assert_eq!((tracker.usage().peak_memory_bytes, tracker.warning(false)), (Some(1500), None));
+        tracker.record_memory(Err(Denied));
+        tracker.record_memory(master_alone());
+        assert!(tracker.usage().peak_memory_bytes.is_none() && tracker.warning(false).is_some());
     }
 }

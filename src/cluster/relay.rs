@@ -7,14 +7,14 @@ use super::collector::Collector;
 use crate::plan::Plan;
 use crate::run::Event;
 
-pub struct Progress<'a> {
+pub struct EventRelay<'a> {
     observer: &'a mut dyn FnMut(Event<'_>),
     /// Each event has its time after the start, if that is known.
     ahead: VecDeque<(Event<'static>, Option<Duration>)>,
     seconds_told: usize,
 }
 
-impl<'a> Progress<'a> {
+impl<'a> EventRelay<'a> {
     pub fn new(plan: &Plan, observer: &'a mut dyn FnMut(Event<'_>)) -> Self {
         let ahead = [
             (Event::Starting, Some(Duration::ZERO)),
