@@ -3,11 +3,13 @@
 use super::point::{Pooled, is_held_back};
 use super::samples::Figure;
 use super::statistics;
-use crate::results::WarningCode::RateMissed;
+use crate::results::WarningCode::{self, RateMissed, StalledRequests, UnservedConnections};
 use crate::results::{Bound, Estimate, Ratio, Speed, Verdict};
 
 /// Error shares that are further apart than this make one side worse, however quick it is.
 pub const ERRORS_APART: f64 = 0.01;
+/// With one of these, ok/s can fall although the rate is fixed.
+pub const FALLING_BEHIND: [WarningCode; 3] = [RateMissed, StalledRequests, UnservedConnections];
 
 /// What is known of a ratio whose top or bottom may be too low.
 pub fn bound(top_is_low: bool, bottom_is_low: bool) -> Option<Bound> {
@@ -56,16 +58,23 @@ pub fn errors(row: &Pooled, base: &Pooled) -> Estimate {
 }
 
 /// At a fixed rate every healthy server has the same throughput, so latency tells them apart.
-/// A side that fell short, by errors or by missing the rate, gets the worse of the two ratios.
+/// A side that fell short, by errors, by missing the rate or by leaving requests unanswered, gets the
+/// worse of the two ratios.
 pub fn speed(row: &Pooled, base: &Pooled) -> (Speed, Ratio, Verdict) {
     let by_rate = throughput(row, base);
+    let is_behind = |side: &Pooled| FALLING_BEHIND.iter().any(|code| side.has(*code));
+    let is_unanswered = is_behind(row)
+        && by_rate.high.is_some_and(|high| high < 1.0 - ERRORS_APART)
+        || is_behind(base) && by_rate.low.is_some_and(|low| low * (1.0 - ERRORS_APART) > 1.0);
     let by_p50 = (row.is_paced() && base.is_paced()).then(|| latency(base, row, Figure::P50));
     let by_p50 = by_p50.filter(|by_p50| {
         by_rate.value.zip(by_p50.value).is_some_and(|(by_rate, by_p50)| {
             let more_errors = errors(row, base).mean.unwrap_or_default();
             let falls_short = match more_errors.abs() > ERRORS_APART {
                 true => more_errors > 0.0,
-                false if row.has(RateMissed) || base.has(RateMissed) => by_rate < 1.0,
+                false if is_unanswered || row.has(RateMissed) || base.has(RateMissed) => {
+                    by_rate < 1.0
+                }
                 false => return true,
             };
             falls_short == (by_p50 < by_rate)

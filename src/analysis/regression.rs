@@ -3,14 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::comparison::{self, ERRORS_APART};
+use super::comparison::{self, ERRORS_APART, FALLING_BEHIND};
 use super::point::{Pooled, is_held_back};
 use super::samples::Figure;
 use super::{has, statistics};
 use crate::plan::units::parse_number;
 use crate::results::WarningCode::{
-    self, CarryOver, ClientLimit, GeneratorPaused, Outage, PartialResult, RateMissed,
-    StalledRequests, StreamLimit, TargetDied, UnlikeRuns, UnservedConnections,
+    CarryOver, ClientLimit, GeneratorPaused, Outage, PartialResult, RateMissed, StalledRequests,
+    StreamLimit, TargetDied, UnlikeRuns, UnservedConnections,
 };
 use crate::results::{
     Bound, Estimate, LimitCheck, Outcome, Point, Ratio, Record, RegressionCheck, Summary, Verdict,
@@ -20,8 +20,6 @@ use crate::results::{
 const MOST_RUNS: usize = 100;
 /// The same for short runs, as a multiple of the time that they took.
 const MOST_BUDGETS: f64 = 30.0;
-/// With one of these, ok/s can fall although the rate is fixed.
-const FALLING_BEHIND: [WarningCode; 3] = [RateMissed, StalledRequests, UnservedConnections];
 
 /// How much worse than the baseline a figure may be: `5%`, `p99=10%` or `errors=0.1%`.
 #[derive(Debug, Clone, Copy, PartialEq)]

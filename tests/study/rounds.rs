@@ -263,6 +263,7 @@ fn a_gate_does_not_pass_a_target_that_leaves_requests_unanswered() {
             _ => warned(answered(plan, 200, per_sec, 0.001), code),
         });
         assert_eq!(result.outcome(), outcome, "{code:?}");
+        assert_eq!(result.points[1].verdict == Verdict::Slower, per_sec < 100.0, "{code:?}");
     }
 }
 
