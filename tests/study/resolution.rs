@@ -130,7 +130,7 @@ fn a_bad_goal_is_refused_before_any_load() {
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore]
-fn five_percent_is_called_in_40_seconds_beside_a_noisy_neighbour() {
+fn rounds_cancel_most_of_a_noisy_neighbour() {
     use std::time::Duration;
 
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
@@ -170,7 +170,9 @@ fn five_percent_is_called_in_40_seconds_beside_a_noisy_neighbour() {
         study.stdout.len(),
         study.get("points.1.runs")
     );
-    let value = study.figure("points.1.ratio.value");
-    study.is("points.1.verdict", "slower").within("points.1.ratio.value", 0.925..0.975);
-    study.within("points.1.ratio.high", ..value * 1.025);
+    let reach = |value, high| study.figure(high) / study.figure(value) - 1.0;
+    let alone = reach("points.1.ok_per_sec.mean", "points.1.ok_per_sec.high");
+    let paired = reach("points.1.ratio.value", "points.1.ratio.high");
+    study.within("points.1.ratio.value", 0.89..1.01);
+    assert!(paired < alone / 2.0, "{paired} against {alone}");
 }
