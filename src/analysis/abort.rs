@@ -12,21 +12,27 @@ use crate::plan::{Comparison, Figure, Plan, Requirement};
 use crate::results::{RunResult, WarningCode};
 
 /// A closed loop has no limit on its requests. The server is taken to get at most this many times
-/// quicker than its quickest reply, once it has had a tenth of the run and `TO_WARM_UP`.
+/// quicker than it has been, once it has had a tenth of the run and `TO_WARM_UP`.
 const MOST_SPEED_UP: f64 = 10.0;
 const TO_WARM_UP: Duration = Duration::from_secs(3);
 /// This stands for any number of requests.
 const UNLIMITED: u64 = 1 << 50;
+/// This stands for the length of a run that only a count ends.
+const NO_END: Duration = Duration::from_secs(3600);
 
 /// Whether the plan's requirements fail, however the rest of the run goes.
 pub fn is_lost(plan: &Plan, so_far: &Snapshot) -> bool {
     let steps = Vec::from_iter(so_far.step_names.iter().map(String::as_str));
     let (mut best, remaining) = (so_far.clone(), most_remaining(plan, so_far));
-    best.span = Some(Duration::ZERO..plan.time_limit().unwrap_or(so_far.elapsed()));
+    // A longer run is allowed a longer break in the service.
+    best.span = Some(Duration::ZERO..plan.time_limit().unwrap_or(NO_END));
     let as_is = RunResult::from_snapshot(plan.into(), &best, &steps);
-    // Before its first reply, a slow server cannot be told from a dead one.
-    let has_answered = so_far.tally.requests.completed + so_far.tally.requests.failed > 0;
-    if has_answered && has(&warnings::warnings(&as_is), WarningCode::Outage) {
+    // While most of its requests still wait, a slow server or step cannot be told from a dead one.
+    let is_known = |Tally { requests, .. }: &Tally| {
+        2 * (requests.completed + requests.failed) >= requests.started
+    };
+    let are_known = so_far.steps.values().chain([&so_far.tally]).all(is_known);
+    if are_known && has(&warnings::warnings(&as_is), WarningCode::Outage) {
         return true;
     }
     let complete = |tally: &mut Tally| {
@@ -70,11 +76,16 @@ fn most_remaining(plan: &Plan, so_far: &Snapshot) -> u64 {
         }
         let quickest = so_far.tally.timings[Timing::Latency].min();
         let quickest = quickest.filter(|_| elapsed >= TO_WARM_UP.max(limit / 10))?;
-        let turns =
-            limit.saturating_sub(elapsed).as_nanos() as f64 * MOST_SPEED_UP / quickest as f64;
         let in_flight = (plan.own_connections() * plan.streams * plan.pipeline) as f64;
-        Some(requests.started.saturating_add((turns.ceil() * in_flight) as u64))
+        // A script may have more requests in flight than the plan tells, which the rate shows.
+        let per_sec = (in_flight * 1e9 / quickest as f64)
+            .max(requests.started as f64 / elapsed.as_secs_f64());
+        let more = MOST_SPEED_UP * per_sec * limit.saturating_sub(elapsed).as_secs_f64();
+        Some(requests.started.saturating_add((more + in_flight) as u64))
     });
     let most = by_time.into_iter().chain(plan.own_requests()).fold(UNLIMITED, u64::min);
     most.saturating_sub(requests.completed + requests.failed)
 }
+
+#[cfg(test)]
+mod tests;
