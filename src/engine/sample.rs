@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::message::{Batch, Mask, Reply};
 use crate::metrics::{Outcome, Row};
 use crate::plan::{Plan, Tracing};
-use crate::results::{PlayedRequest, SampledRequest};
+use crate::results::{PlayedMessage, PlayedRequest, SampledRequest};
 
 /// How many failed exchanges are kept of each kind, and how many of the slowest.
 pub const OF_EACH_KIND: usize = 3;
@@ -31,6 +31,8 @@ pub struct Unmasked<B = Batch> {
     pub batch: B,
     /// The request's index in the batch.
     pub index: usize,
+    /// The size of its whole body, of which the batch may hold only the start.
+    pub body_bytes: usize,
     pub reply: Option<Reply>,
     /// What its user knew to be secret.
     pub secrets: Vec<Vec<u8>>,
@@ -39,8 +41,9 @@ pub struct Unmasked<B = Batch> {
 impl Unmasked<Rc<Batch>> {
     /// A copy that can leave the worker's thread.
     pub fn detached(self) -> Unmasked {
-        let Self { row, is_failure, batch, index, reply, secrets } = self;
-        Unmasked { row, is_failure, batch: Rc::unwrap_or_clone(batch), index, reply, secrets }
+        let Self { row, is_failure, batch, index, body_bytes, reply, secrets } = self;
+        let batch = Rc::unwrap_or_clone(batch);
+        Unmasked { row, is_failure, batch, index, body_bytes, reply, secrets }
     }
 }
 
@@ -68,7 +71,7 @@ pub fn choose(plan: &Plan, all: Vec<Unmasked>, steps: &[&str]) -> Vec<SampledReq
         is_failure: kept.is_failure,
         exchange: PlayedRequest {
             step: kept.row.step.and_then(|it| steps.get(it as usize)).unwrap_or(&"").to_string(),
-            request: mask.masked(request),
+            request: PlayedMessage { body_bytes: kept.body_bytes, ..mask.masked(request) },
             reply: reply.map(|reply| mask.masked(reply)),
             failure: if let Outcome::Failed(cause) = kept.row.outcome { Some(cause) } else { None },
             rejection: if let Outcome::NotOk(why) = kept.row.outcome { Some(why) } else { None },

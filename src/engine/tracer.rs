@@ -14,7 +14,7 @@ use crate::workload::User;
 
 /// Rows are handed over this many at a time, or at the end of each tick.
 const ROWS_AT_ONCE: usize = 2048;
-/// This much of a reply's body is copied, which is enough to decompress most.
+/// This much of a body is kept, which is enough to decompress most replies.
 const COPIED_BYTES: usize = 256 << 10;
 
 pub struct Tracer {
@@ -65,13 +65,19 @@ impl Tracer {
     #[cold]
     fn keep(&mut self, row: Row, is_failure: bool, sent: &Sent<'_>) {
         let most = if self.wanted.whole_replies { usize::MAX } else { COPIED_BYTES };
-        let copy = |is_failure, has_reply| Unmasked {
-            row,
-            is_failure,
-            batch: sent.batch.clone(),
-            index: sent.index,
-            reply: sent.reply.filter(|_| has_reply).map(|reply| reply.excerpt(most)),
-            secrets: sent.user.secrets(),
+        let Sent { batch, index, reply, user } = *sent;
+        let copy = |is_failure, has_reply| {
+            // A large batch that was made for one use must not outlive it.
+            let is_cut = !batch.fixed && batch.http1().len() > most;
+            Unmasked {
+                row,
+                is_failure,
+                batch: if is_cut { batch.excerpt(index, most).into() } else { batch.clone() },
+                index: if is_cut { 0 } else { index },
+                body_bytes: batch.request(index).body().len(),
+                reply: reply.filter(|_| has_reply).map(|reply| reply.excerpt(most)),
+                secrets: user.secrets(),
+            }
         };
         if is_failure && (self.failures.len() < KINDS || self.failures.contains_key(&kind_of(&row)))
         {

@@ -53,6 +53,18 @@ impl Batch {
         start(requests.start)..start(requests.end)
     }
 
+    /// A copy of one request, to be shown and never sent, with at most `most` bytes of its body.
+    pub fn excerpt(&self, index: usize, most: usize) -> Self {
+        let (request, mut writer) = (self.request(index), BatchWriter::default());
+        let (method, body) = (Method::from_bytes(request.method()), request.body());
+        writer.begin(&method.unwrap_or_default(), &[request.target()]);
+        request.headers().for_each(|(name, value)| writer.header(name, value));
+        writer.needs_length = false;
+        writer.end(None);
+        writer.layouts[0].unchunked = Some(Bytes::copy_from_slice(&body[..most.min(body.len())]));
+        writer.finish()
+    }
+
     /// Closes the connection after the first reply, even if no header asks the server to.
     pub fn close_after_first(&mut self) {
         self.layouts[0].closes = true;

@@ -23,12 +23,16 @@ const MARGIN: usize = 4 << 10;
 
 /// Remembers the secrets of each message that it has shown. Show a request before its reply.
 #[derive(Clone, Default)]
-pub struct Mask(Secrets);
+pub struct Mask {
+    secrets: Secrets,
+    /// Searching a large body is slow, and samples often repeat one.
+    last_body: String,
+}
 
 impl Mask {
     /// Adds a secret that no place or name gives away. Only a credential is masked if it is short.
     pub fn add(&mut self, secret: &[u8], is_credential: bool) {
-        self.0.add(secret, is_credential);
+        self.secrets.add(secret, is_credential);
     }
 
     /// Of a request's body, only the size and the JSON shape are shown.
@@ -97,7 +101,7 @@ impl Mask {
 
     /// Any text without the secrets known by now.
     pub fn text(&self, text: &str) -> String {
-        without(text, self.0.find(text.as_bytes()), usize::MAX)
+        without(text, self.secrets.find(text.as_bytes()), usize::MAX)
     }
 
     /// A value from a reply that is not known to be a secret, but may hold some.
@@ -133,6 +137,9 @@ impl Mask {
     /// All of a body is a secret, and a server may echo any one of its values or lines.
     fn add_body(&mut self, body: &[u8]) {
         let text = lossy(&body[..body.len().min(LEARNED_BYTES)]);
+        if text == std::mem::replace(&mut self.last_body, text.clone()) {
+            return;
+        }
         self.add_credentials(&text);
         match serde_json::from_str(&text) {
             Ok(json) => {
@@ -168,7 +175,7 @@ impl Mask {
 
     /// A server's text in any format, without known secrets or what looks like one.
     fn prose(&self, text: &str, most: usize) -> String {
-        let mut places = self.0.find(text.as_bytes());
+        let mut places = self.secrets.find(text.as_bytes());
         places.extend(credentials(text, is_credential_in_reply));
         redact_random(&without(text, places, most)).into()
     }

@@ -73,6 +73,39 @@ fn samples_mask_what_a_scenario_puts_in_a_path() {
     assert!(text.contains("step read") && text.contains("no /u/") && !text.contains("swordfish"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn samples_do_not_hold_on_to_large_uploads() {
+    // Each status is another kind of failure, and so another sample.
+    let server = Server::start(|request| match request.number {
+        number @ ..20 => Response::status(400 + number as u16),
+        _ => Response::nothing().then_hang(),
+    });
+    let folder = Folder::new();
+    folder.write("upload", "a line\n".repeat(1 << 20));
+    let scenario = folder.write("s.toml", "[[step]]\npath = '/'\nbody_file = 'upload'");
+    let (file, url) = (folder.path("samples.txt"), server.url());
+    let running =
+        throng("-c 1 -d 1h --scenario").args([&scenario, "--samples", &file, &url]).spawn();
+    server.await_requests(21);
+    let peak_kib = Footprint::of(running.pid()).peak_kib;
+    running.signal(rustix::process::Signal::INT);
+    running.wait().exits(130);
+    assert!(peak_kib < 120_000, "{peak_kib} KiB");
+    assert_eq!(read_to_string(file).unwrap().matches("> body of 7340032 bytes").count(), 20);
+}
+
+#[test]
+fn a_pipe_that_nobody_reads_yet_neither_stops_the_load_nor_loses_rows() {
+    let (server, folder) = (Server::always(Response::ok()), Folder::new());
+    let pipe = folder.path("pipe");
+    program("mkfifo").arg(&pipe).run().exits(0);
+    let running = throng("-n 5000 --log-requests").args([&pipe, &server.url()]).spawn();
+    server.await_requests(5000);
+    assert_eq!(read_to_string(pipe).unwrap().lines().count(), 5001);
+    running.wait().exits(0);
+}
+
 #[test]
 fn the_log_has_a_row_for_each_started_request() {
     on_every_path(|path| {
