@@ -61,9 +61,26 @@ pub fn is_harmless_header(name: &str) -> bool {
 /// Text without its long random-looking words, such as keys, tokens and UUIDs.
 pub fn redact_random(text: &str) -> Cow<'_, str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9_+%-]{16,}"));
-    WORD.replace_all(text, |word: &Captures| {
-        if looks_random(&word[0]) { REDACTED.into() } else { word[0].to_owned() }
-    })
+    /// Slashes cut base64 into pieces, nearly all of which hold a capital.
+    static PIECES: LazyLock<Regex> = LazyLock::new(|| {
+        let piece = "[a-z0-9+]*[A-Z][A-Za-z0-9+]*";
+        pattern(&format!("{piece}(?:/+(?:[a-z0-9+]{{1,3}}/+)*{piece})+"))
+    });
+    let masked = |regex: &Regex, text: &str, is_secret: fn(&str) -> bool| {
+        let shown = |it: &Captures| if is_secret(&it[0]) { REDACTED } else { &it[0] }.to_owned();
+        regex.replace_all(text, shown).into_owned()
+    };
+    masked(&PIECES, &masked(&WORD, text, looks_random), looks_like_base64).into()
+}
+
+/// Whether it is random, and changes between capitals, small letters and digits as no names do.
+fn looks_like_base64(text: &str) -> bool {
+    let text = text.replace(REDACTED, "");
+    let kind = |byte: &u8| (byte.is_ascii_lowercase(), byte.is_ascii_uppercase());
+    let kinds = Vec::from_iter(text.as_bytes().iter().filter(|byte| **byte != b'/').map(kind));
+    5 * kinds.chunk_by(PartialEq::eq).count() >= 2 * kinds.len()
+        && kinds.contains(&(true, false))
+        && looks_random(&text)
 }
 
 /// Whether a word has 16 or more letters and digits that do not read as names and numbers.
@@ -167,18 +184,31 @@ mod tests {
             ("/?appid=9f86d081884c7d659a2feaa0c55ad015&q=Oslo", "/?appid=REDACTED&q=Oslo"),
             ("/?Zq7mK2xV9rT4wB8nL5cY1dH6", "/?REDACTED"),
             ("/?k=wJalrXUtnFEMI/K7MDENG/bPxRfiCY==", "/?k=REDACTED"),
+            ("/k/wJalrXUtnFEMI/K7MDENG/bPxRfiCY/list", "/k/REDACTED/list"),
             ("/ping/5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278.json", "/ping/REDACTED.json"),
         ] {
             assert_eq!(redact_query(path), shown);
         }
         for path in [
             "/products/7?page=2",
+            "/US/CA/SFO/LAX/JFK/NYC/DFW/docs/App/Http/Controllers/UserController",
+            "/Products/Details/SKU12345/Reviews/v2/TopRated",
             "/blog/how-to-set-up-a-k8s-cluster-in-2024/top-10-css-tips-of-2024",
             "/getUserProfileById2/internationalization?at=20240115T103000Z&id=1234567890123456789",
             "/caf%C3%A9-cr%C3%A8me/%E6%97%A5%E6%9C%AC%E8%AA%9E?to=/api/v2/users/42/orders",
         ] {
             assert_eq!(redact_query(path), path);
         }
+    }
+
+    #[test]
+    fn little_is_left_of_base64_in_a_path() {
+        use base64::prelude::{BASE64_STANDARD, Engine};
+        let mut random = fastrand::Rng::with_seed(1);
+        let keys = (0..2000).map(|_| BASE64_STANDARD.encode([(); 24].map(|()| random.u8(..))));
+        let shown = keys.map(|key| redact_query(&format!("/{key}")).replace(REDACTED, ""));
+        let missed = Vec::from_iter(shown.filter(|left| left.len() > 20));
+        assert!(missed.len() <= 20, "{missed:?}");
     }
 
     #[test]
