@@ -89,8 +89,8 @@ impl<'a> Line<'a> {
     }
 }
 
-pub fn live_line(origin: &Origin, second: &Snapshot) -> String {
-    let steps = second.steps.iter().filter_map(|(index, tally)| {
+pub fn live_line(origin: &Origin, second: &Snapshot, has_steps: bool) -> String {
+    let steps = second.steps.iter().filter(|_| has_steps).filter_map(|(index, tally)| {
         let Requests { completed, ok, failed, .. } = tally.requests;
         let latency_ms = tally.timings[Timing::Latency].summary();
         let figures = StepFigures { completed, ok, failed, status: &tally.status, latency_ms };

@@ -1,5 +1,7 @@
 //! JSON lines, written as each second ends.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
@@ -12,16 +14,24 @@ use crate::results::Document;
 
 type Sink = Box<dyn FnMut(&str) -> Result<()> + Send>;
 
-/// It queues each line with the number of requests in it. A line that waits for its reader takes
-/// about as much memory as its second does in the result, so none is dropped.
-struct Lines(Sender<(String, u64)>);
+/// Once this much waits for the reader, lines go without their steps. Such a line takes about as
+/// much memory as its second does in the result, so none is dropped.
+const MOST_WAITING_BYTES: usize = 16 << 20;
+
+struct Lines {
+    /// It takes each line with the number of requests in it.
+    queue: Sender<(String, u64)>,
+    waiting_bytes: Arc<AtomicUsize>,
+}
 
 impl Output for Lines {
     fn second(&mut self, origin: &Origin, second: &Snapshot) {
         let requests = second.tally.requests;
+        let has_room = self.waiting_bytes.load(Relaxed) < MOST_WAITING_BYTES;
+        let line = jsonl::live_line(origin, second, has_room);
+        self.waiting_bytes.fetch_add(line.len(), Relaxed);
         // A write that failed has closed the queue, and `Stream::finish` tells why.
-        let _ =
-            self.0.send((jsonl::live_line(origin, second), requests.completed + requests.failed));
+        let _ = self.queue.send((line, requests.completed + requests.failed));
     }
 }
 
@@ -30,15 +40,18 @@ pub struct Stream(JoinHandle<Result<(Sink, usize, u64)>>);
 
 pub fn start(mut sink: Sink) -> Result<(Box<dyn Output>, Stream)> {
     let (sender, queue) = channel::<(String, u64)>();
+    let waiting_bytes = Arc::<AtomicUsize>::default();
+    let output = Lines { queue: sender, waiting_bytes: waiting_bytes.clone() };
     let thread = std::thread::Builder::new().name("throng-lines".into()).spawn(move || {
         let (mut lines, mut requests) = (0, 0);
         for (line, count) in queue {
             sink(&line)?;
+            waiting_bytes.fetch_sub(line.len(), Relaxed);
             (lines, requests) = (lines + 1, requests + count);
         }
         Ok((sink, lines, requests))
     })?;
-    Ok((Box::new(Lines(sender)), Stream(thread)))
+    Ok((Box::new(output), Stream(thread)))
 }
 
 impl Stream {
@@ -55,4 +68,17 @@ impl Stream {
         }
         Ok(lines > 0)
     }
+}
+
+#[test]
+fn lines_that_pile_up_lose_their_steps_and_none_is_dropped() {
+    let (reader, lines) = std::sync::mpsc::sync_channel(0);
+    let (mut output, _stream) = start(Box::new(move |line| Ok(reader.send(line.len())?))).unwrap();
+    let (step_names, steps) = (vec!["a".repeat(1 << 20)], [(0, Default::default())].into());
+    let second = Snapshot { step_names, steps, ..Snapshot::default() };
+    let mut with_steps = |count| {
+        (0..count).for_each(|_| output.second(&Origin::OnlyRun, &second));
+        lines.iter().take(count).filter(|length| *length > 1 << 20).count()
+    };
+    assert_eq!([with_steps(40), with_steps(2)], [16, 2]);
 }
