@@ -9,7 +9,7 @@ use super::load_flags::LoadFlags;
 use super::outputs::OutputFlags;
 use super::report::BaselineFlag;
 use super::signals::Signals;
-use super::targets::{TargetFlags, put_first};
+use super::targets::{TargetFlags, put_first, say_notes};
 use super::values::{as_paths, named};
 use crate::render::jsonl::Origin;
 use crate::render::progress::Heading;
@@ -65,6 +65,7 @@ pub fn main(mut args: Args) -> Result<Exit> {
     refuse_sharding(&study.base)?;
     file.iter().try_for_each(|file| file.check_each(&study, Study::check_search))?;
     put_first(&mut study, args.baseline.name())?;
+    say_notes(&study);
     let mut runner = args.engine.runner(&study.base, &study.connections)?;
     let mut inputs = study.input_files();
     inputs.extend(file.into_iter().flat_map(|file| file.inputs));

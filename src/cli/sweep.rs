@@ -15,7 +15,7 @@ use super::load_flags::LoadFlags;
 use super::outputs::{OutputFlags, Outputs};
 use super::report::BaselineFlag;
 use super::signals::Signals;
-use super::targets::{TargetFlags, put_first, target_named};
+use super::targets::{TargetFlags, put_first, say_notes, target_named};
 use super::{Exit, values};
 use crate::plan::units::{parse_duration, parse_size};
 use crate::render::jsonl::{self, Origin};
@@ -128,6 +128,7 @@ impl SweepFlags {
         refuse_sharding(&study.base)?;
         file.as_ref().map_or_else(|| study.validate(), |file| file.validate(study))?;
         put_first(study, self.baseline.name())?;
+        say_notes(study);
         inputs.extend(file.into_iter().flat_map(|file| file.inputs).chain(study.input_files()));
         self.output.open(&values::as_paths(&inputs))
     }

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexSet;
 
-use super::values;
+use super::{say, values};
 use crate::plan::{self, REDACTED};
 use crate::results::baseline_among;
 use crate::study::file::StudyFile;
@@ -82,6 +83,12 @@ impl TargetFlags {
 pub fn target_named<'a>(study: &'a mut Study, flag: &str, name: &str) -> Result<&'a mut Target> {
     (study.targets.iter_mut().find(|target| target.name == name))
         .ok_or_else(|| anyhow!("{flag} {name}: no target has that name; name one with NAME=URL"))
+}
+
+/// Says what the study's workloads have to tell before any load, each thing once.
+pub fn say_notes(study: &Study) {
+    let notes = IndexSet::<_>::from_iter(study.first_plans().filter_map(|it| it.workload.note()));
+    notes.iter().for_each(|note| say(&format!("note: {note}\n")));
 }
 
 /// Makes the target that `--baseline` names the first.

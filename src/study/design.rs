@@ -373,10 +373,14 @@ impl Study {
         slots
     }
 
+    /// A plan for each target and case.
+    pub(crate) fn first_plans(&self) -> impl Iterator<Item = Plan> {
+        self.first_runs().into_iter().filter_map(|slot| self.plan(&slot).ok())
+    }
+
     /// The files that its runs read, which a result must not replace.
     pub(crate) fn input_files(&self) -> Vec<PathBuf> {
-        let plans = self.first_runs().into_iter().filter_map(|slot| self.plan(&slot).ok());
-        plans.flat_map(|plan| plan.input_files()).collect()
+        self.first_plans().flat_map(|plan| plan.input_files()).collect()
     }
 
     /// The mean time of a run with its warm-up, unless only a count ends one of them.

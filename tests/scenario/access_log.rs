@@ -54,3 +54,13 @@ fn past_fifty_urls_the_most_frequent_keep_their_figures() {
     run.all_ok(82).has(&[("steps.GET ~1hot.requests.ok", 2), ("steps.other URLs.requests.ok", 31)]);
     assert_eq!(run.get("steps").as_object().unwrap().len(), 51);
 }
+
+#[test]
+fn a_sweep_and_a_search_say_once_what_a_log_leaves_out() {
+    let (folder, dead) = (Folder::new(), Port::reserve());
+    let targets = ["a", "b"].map(|name| format!("{name}={}", dead.address()));
+    for command in ["sweep --dry-run -c 1,2", "search --require p99<1s"] {
+        let run = throng(command).args(["--urls", &folder.write("log", LOG)]).args(&targets).run();
+        assert_eq!(run.stderr.matches("left out 6 other lines").count(), 1, "{}", run.stderr);
+    }
+}
