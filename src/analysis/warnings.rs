@@ -162,10 +162,20 @@ fn stalled_requests(run: &RunResult) -> Option<String> {
 
 fn unserved_connections(run: &RunResult) -> Option<String> {
     let connections = run.connections;
+    let silent = run.addresses.iter().filter(|(_, part)| part.requests.completed == 0);
+    let silent = Vec::from_iter(silent.map(|(address, _)| address.to_string()));
+    let fix = match silent.len() {
+        count if count == 0 || count == run.addresses.len() => {
+            "raise the server's limit on workers or connections, or lower -c".into()
+        }
+        _ => format!(
+            "{} answered nothing: check that, or name only the other addresses with --connect-to",
+            silent.join(" and ")
+        ),
+    };
     (connections.starved > 0).then(|| {
         format!(
-            "{} of {} connections waited in vain for a first response, and the figures describe the {} that got one; \
-             raise the server's limit on workers or connections, or lower -c",
+            "{} of {} connections waited in vain for a first response, and the figures describe the {} that got one; {fix}",
             connections.starved, connections.requested, connections.served
         )
     })

@@ -70,7 +70,8 @@ fn a_dead_address_keeps_its_share_unless_connections_are_too_few() {
     let run = command("-t 1 -c 4 -n 4 http://app.test/").json();
     run.has(&[("requests.ok", 2), ("errors.connect", 2)]);
     assert_eq!(run.json["addresses"][dead.address().to_string()]["errors"]["connect"], 2);
-    command("-c 4 -n 4 http://app.test/").run().prints(&dead.address().to_string());
+    let run = command("-c 4 -d 1s http://app.test/").run();
+    run.prints(&dead.address().to_string()).says(&format!("{} answered nothing", dead.address()));
     command("-c 1 -n 4 http://app.test/").json().all_ok(4);
 }
 
@@ -100,5 +101,24 @@ fn stages_refuse_what_they_set_themselves() {
         ("--stage 30s", "30s:200"),
     ] {
         throng(flags).arg("127.0.0.1:9").run().refuses(message);
+    }
+}
+
+#[test]
+fn shards_share_the_stages_and_the_addresses_and_merge_their_figures() {
+    let (servers, folder) = ([(); 2].map(|()| Server::always(Response::ok())), Folder::new());
+    let files = ["0/2", "1/2"].map(|shard| {
+        let file = folder.path(&format!("{}.json", &shard[..1]));
+        let routes = servers.iter().map(|server| format!("--connect-to={}", server.address()));
+        let command = throng("-c 4 --stage 500ms:40/s --stage 500ms:40/s http://app.test/");
+        command.args(routes).args(["--shard", shard, "-o", &file]).run().exits(0);
+        file
+    });
+    let run = throng("merge").args(files).json();
+    let sum = |key| ["0", "1"].map(|it| run.count(&format!("stages.{it}.requests.{key}")));
+    assert_eq!(sum("started").into_iter().chain(sum("unsent")).sum::<u64>(), 30);
+    for server in &servers {
+        let started = &run.json["addresses"][server.address().to_string()]["requests"]["started"];
+        assert_eq!(started, server.seen().requests.len());
     }
 }

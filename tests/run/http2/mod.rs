@@ -275,3 +275,35 @@ fn http1_sends_json_in_a_query_and_reads_a_grpc_status() {
         assert_eq!(server.seen().requests[0].path(), sent);
     });
 }
+
+#[test]
+fn streams_share_their_connections_limit_on_requests() {
+    on_every_path(|path| {
+        let command = path.throng("-c 1 --streams 10 -n 60 --requests-per-connection 4");
+        let (run, counts) = Habits { delay: ms(5), ..Habits::default() }.load(command);
+        run.all_ok(60).has(&[("connections.opened", 15), ("requests.resent", 0)]);
+        assert_eq!(counts.connections.load(SeqCst), 15);
+    });
+}
+
+#[test]
+fn a_stages_level_counts_connections_with_all_their_streams() {
+    on_every_path(|path| {
+        let command = path.throng("--streams 3 --stage 0s:2 --stage 1s:2");
+        let (run, counts) = Habits { delay: ms(50), ..Habits::default() }.load(command);
+        run.has(&[("intervals.0.users", 6), ("requests.failed", 0)]);
+        assert_eq!(counts.connections.load(SeqCst), 2);
+    });
+}
+
+#[test]
+fn samples_show_an_exchange() {
+    on_every_path(|path| {
+        let folder = Folder::new();
+        let file = folder.path("samples.txt");
+        let command = path.throng("-n 1 -H X-Key:opensesame --samples").arg(&file);
+        Habits { answers_early: Some(503), ..Habits::default() }.load(command).0.exits(3);
+        let text = std::fs::read_to_string(file).unwrap();
+        assert!(text.contains("> X-Key: REDACTED") && text.contains("< 503"), "{text}");
+    });
+}
