@@ -88,6 +88,8 @@ fn of_run(run: &RunResult, more: Row) -> Row {
         figure("requests_per_sec", run.requests_per_sec),
         figure("completed_requests", Some(run.requests.completed)),
         figure("ok_requests", Some(run.requests.ok)),
+        figure("ttfb_p50_ms", run.ttfb_ms.p50),
+        figure("ttfb_p99_ms", run.ttfb_ms.p99),
     ];
     cells.extend(more);
     row(&point, cells, run.server.len())

@@ -17,6 +17,9 @@ fn a_saved_run_gives_the_files_that_the_live_one_did() {
         let again = report(&format!("--format {format}"), &folder.path("a.json"));
         assert!(again.len() > 100 && again == folder.read(&format!("a.{format}")), "{format}");
     }
+    let json: Value = serde_json::from_str(&folder.read("a.json")).unwrap();
+    let ttfb: f64 = csv_rows(&folder.read("a.csv"))[0]["ttfb_p99_ms"].parse().unwrap();
+    assert_eq!(ttfb, json["ttfb_ms"]["p99"]);
 }
 
 #[test]
