@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use super::{cluster, compare, demo, merge, report, run, search, sweep};
+use super::{cluster, compare, demo, k6, merge, report, run, search, sweep};
 
 pub const USAGE: &str = "throng [OPTIONS] URL [-- SCRIPT_ARGS]\n       throng COMMAND ...";
 
@@ -45,6 +45,9 @@ pub struct Cli {
 pub enum Command {
     /// Compare two built-in servers; needs no set-up
     Demo(Box<demo::Args>),
+    /// Run a k6 script, as k6 run does
+    #[command(args_override_self = true)]
+    Run(Box<k6::Args>),
     /// Compare servers over several load levels, with repeats
     Sweep(Box<sweep::Args>),
     /// Find the highest request rate that meets the requirements
@@ -61,6 +64,12 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+    /// Print the options that a k6 script exports
+    #[command(hide = true)]
+    Inspect(Box<k6::ScriptFlags>),
+    /// Print throng's version, and that of k6 whose scripts it runs
+    #[command(hide = true)]
+    Version,
     /// One shard of throng cluster
     #[command(name = crate::cluster::SHARD_COMMAND, hide = true)]
     ClusterShard(cluster::ShardArgs),

@@ -7,6 +7,7 @@ mod compare;
 mod demo;
 mod engine_flags;
 mod exit;
+mod k6;
 mod live;
 mod load_flags;
 mod manual;

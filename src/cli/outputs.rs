@@ -115,6 +115,12 @@ pub struct Outputs {
 }
 
 impl OutputFlags {
+    /// For a command that has only `--json` and `-o`.
+    pub fn of(json: bool, output: Vec<PathBuf>) -> Self {
+        let (latency, uncorrected, details) = Default::default();
+        Self { latency, uncorrected, details, json, format: Format::Text, output }
+    }
+
     pub fn paths(&self) -> &[PathBuf] {
         &self.output
     }
@@ -227,17 +233,7 @@ impl Outputs {
 
     /// Tries every output, so that one that fails loses no other.
     pub fn write(&mut self, document: &Document) -> Result<()> {
-        for (path, stream) in self.growing.drain(..) {
-            // A file that could not grow gets another try as a whole.
-            if let Ok(true) = stream.finish(document) {
-                self.files.retain(|(file, _)| file.path != path);
-            }
-        }
-        let saved: Vec<Result<()>> = self
-            .files
-            .iter()
-            .map(|(file, format)| file.replace(&self.render(*format, document, &file.path)?))
-            .collect();
+        let saved = self.save(document);
         // Only now may stdout, whose reader can be stuck, be waited for.
         let has_banner = self.banner.take().is_some_and(|thread| thread.join().unwrap_or(false));
         let streamed = self.streamed.take().map_or(Ok(false), |stream| stream.finish(document));
@@ -251,7 +247,26 @@ impl Outputs {
             (streamed, _) => streamed.map(drop),
         };
         super::say(&render::document_notes(document));
-        saved.into_iter().chain([printed]).collect()
+        saved.and(printed)
+    }
+
+    /// For a command that prints a text and notes of its own.
+    pub fn write_without_text(&mut self, document: &Document) -> Result<()> {
+        let saved = self.save(document);
+        if self.format == Format::Json { saved.and(self.print(&document.to_json())) } else { saved }
+    }
+
+    /// Writes every file that it can.
+    fn save(&mut self, document: &Document) -> Result<()> {
+        for (path, stream) in self.growing.drain(..) {
+            // A file that could not grow gets another try as a whole.
+            if let Ok(true) = stream.finish(document) {
+                self.files.retain(|(file, _)| file.path != path);
+            }
+        }
+        let files = self.files.iter();
+        let saved = files.map(|(file, it)| file.replace(&self.render(*it, document, &file.path)?));
+        Vec::from_iter(saved).into_iter().collect()
     }
 
     /// `place` is the file that the text goes to, from which a link to the chart starts.

@@ -43,10 +43,10 @@ struct RunFlags {
     #[command(flatten)]
     subject: SubjectFlags,
     /// Play one user of the scenario once, and show each request and reply
-    #[arg(long, help_heading = "Request", conflicts_with_all = ["json", "format", "output"])]
+    #[arg(long, help_heading = "Request", conflicts_with_all = ["json", "format", "output", "samples", "log_requests"])]
     dry_run: bool,
     /// Send one request, and show it and its whole reply
-    #[arg(long, help_heading = "Single requests", conflicts_with_all = ["json", "format", "output", "dry_run"])]
+    #[arg(long, help_heading = "Single requests", conflicts_with_all = ["json", "format", "output", "dry_run", "samples", "log_requests"])]
     debug: bool,
     #[command(flatten)]
     tracing: TracingFlags,

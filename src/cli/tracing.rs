@@ -23,10 +23,10 @@ const MOST_WAITING: usize = 1_000_000;
 #[command(next_help_heading = "Single requests")]
 pub struct TracingFlags {
     /// Write a few failed exchanges of each kind, and the slowest requests, to this text file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "debug"])]
+    #[arg(long, value_name = "FILE")]
     samples: Option<PathBuf>,
     /// Write a CSV row for each request to this file, as the run goes
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "debug"])]
+    #[arg(long, value_name = "FILE")]
     log_requests: Option<PathBuf>,
 }
 

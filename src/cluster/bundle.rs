@@ -59,6 +59,25 @@ impl Bundle {
         self.add_file(path).map(drop)
     }
 
+    /// Adds a k6 script's files, each where the others expect it. Returns the path of `main`.
+    pub fn add_tree(&mut self, main: &Path, files: &[PathBuf]) -> Result<PathBuf, RunError> {
+        let place = |path: &Path| -> Result<PathBuf, RunError> {
+            let mut place = Path::new(CARRIED).join("root");
+            for part in std::path::absolute(path).map_err(setup)?.components() {
+                match part {
+                    Component::Normal(name) => place.push(name),
+                    Component::ParentDir => drop(place.pop()),
+                    _ => {}
+                }
+            }
+            Ok(place)
+        };
+        for path in files {
+            self.insert(place(path)?, &read_bytes(path, LARGEST)?)?;
+        }
+        place(main)
+    }
+
     /// Its files may be anywhere, so the copy names them by where they will be.
     pub fn add_scenario(
         &mut self,

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::bundle::Bundle;
 use super::error::setup;
-use crate::plan::{Flag, Plan, PlanError, Settings, flag_values};
+use crate::plan::{Flag, Plan, PlanError, Settings, Workload, flag_values};
 use crate::run::RunError;
+use crate::run::Scripted;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -41,6 +42,10 @@ impl Order {
             let place = match (key.as_str(), plan.scenario(), plan.request.body()) {
                 ("scenario", Some(steps), _) => {
                     Some(bundle.add_scenario(steps, &plan.request.headers))
+                }
+                ("scenario", None, _) if let Workload::K6(path) = &plan.workload => {
+                    let files = Scripted::for_plan(path, &plan)?.test.files();
+                    Some(bundle.add_tree(path, &files))
                 }
                 ("body_file", _, Some(body)) if plan.source.form.is_empty() => {
                     Some(bundle.add_bytes(body))

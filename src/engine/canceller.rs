@@ -11,6 +11,8 @@ use crate::net::Moment;
 pub struct Canceller {
     /// When the requests that the task has in flight were sent.
     pub sent: Cell<Option<Moment>>,
+    /// When to give them up, if not after the plan's timeout.
+    pub give_up_at: Cell<Option<Moment>>,
     is_cancelled: Cell<bool>,
     waker: OnceCell<Waker>,
 }

@@ -12,7 +12,7 @@ use crate::run::Event;
 pub struct Collector {
     pub seconds: SecondMerger,
     /// The seconds that every worker has added to.
-    total: Snapshot,
+    pub total: Snapshot,
     step_names: Vec<String>,
     /// What finished workers had left.
     pub rest: Snapshot,

@@ -161,6 +161,9 @@ impl Coordinator {
         self.server_died |= self.plan.time_limit().is_none()
             && self.collector.failing_for() >= DEAD_AFTER
             && self.scheduled().is_none_or(|scheduled| self.collector.elapsed() > scheduled);
+        if self.error.is_none() {
+            self.error = self.workload.reason_to_end(&self.collector.total).map(RunError::from);
+        }
         if self.interrupted || self.server_died || self.error.is_some() {
             self.timeline.cut_short();
         }

@@ -4,6 +4,7 @@ mod affinity;
 mod canceller;
 mod collector;
 mod connection;
+mod context;
 mod coordinator;
 mod cpu;
 mod gathering;

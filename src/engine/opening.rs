@@ -110,7 +110,9 @@ async fn while_progressing<C, T>(
 
 impl<C: Client> Progress<C> {
     async fn open_next(&self) -> Result<(), ConnectError> {
-        let place = &self.clients[self.next.replace(self.next.get() + 1)];
+        let Some(place) = self.clients.get(self.next.replace(self.next.get() + 1)) else {
+            return Ok(());
+        };
         let mut client = place.take().expect("each client is opened once");
         let began = Moment::now();
         let outcome = client.connect().await;

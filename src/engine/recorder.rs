@@ -15,6 +15,7 @@ use crate::net::Moment;
 use crate::pace::Schedule;
 use crate::plan::{Plan, stage_ends};
 use crate::proto::Opened;
+use crate::workload::TakeMetrics;
 
 /// Requests that were started together.
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +60,7 @@ pub struct Recorder {
     measuring: Moment,
     /// The users that have neither ended nor been ramped down.
     pub users: i64,
+    pub take_metrics: Option<TakeMetrics>,
     second_began: Duration,
     /// The current second's counts at the last tick.
     at_last_tick: Requests,
@@ -85,6 +87,7 @@ impl Recorder {
             stage_ends: stage_ends(&plan.stages).collect(),
             measuring: Moment::NEVER,
             users: 0,
+            take_metrics: None,
             second_began: Duration::ZERO,
             at_last_tick: Requests::default(),
             has_sampled_rate: false,
@@ -229,11 +232,15 @@ impl Recorder {
         for timing in [Timing::Latency, Timing::Ttfb] {
             self.snapshot.tally.timings[timing].merge(&samples);
         }
+        if let Some(take_metrics) = &mut self.take_metrics {
+            self.snapshot.script = take_metrics(self.snapshot.bytes);
+        }
         take(&mut self.snapshot)
     }
 
     pub fn begin_measuring(&mut self, at: Moment) {
-        (self.measuring, self.in_one_piece) = (at, Distribution::default());
+        self.measuring = at;
+        self.take_snapshot();
         self.snapshot = self.opening.take().expect("measuring begins once");
         self.connections.iter().for_each(|connection| connection.forget_warmup());
         (self.slowest_completed, self.load) = Default::default();

@@ -10,10 +10,11 @@ use super::report::Report;
 use crate::net::{Moment, ReactorSeed};
 use crate::plan::Plan;
 use crate::run::{Event, RunError, Stop};
-use crate::workload;
+use crate::workload::{Workload, WorkloadError};
 
 pub fn measure(
     plan: &Plan,
+    prepare: impl FnOnce(&Plan) -> Result<Box<dyn Workload>, WorkloadError>,
     stop: &Stop,
     observer: &mut dyn FnMut(Event<'_>),
 ) -> Result<Measured, RunError> {
@@ -25,8 +26,7 @@ pub fn measure(
             "--io uring does not work here: {error}; it needs Linux 6.1, leave to use io_uring and some locked memory, so use --io auto"
         ))
     })?;
-    let (mut coordinator, assignments) =
-        Coordinator::new(plan.clone(), workload::prepare(&plan)?, stop)?;
+    let (mut coordinator, assignments) = Coordinator::new(plan.clone(), prepare(&plan)?, stop)?;
     await_time_to_connect(&plan, stop)?;
 
     let mut threads = Threads { coordinator: &mut coordinator, handles: Vec::new() };

@@ -22,7 +22,7 @@ const PAUSED_IF_LATE_BY: Duration = Duration::from_millis(50);
 pub struct Timekeeper {
     pub recorder: RefCell<Recorder>,
     /// There is one for each user task.
-    pub cancellers: Vec<Rc<Canceller>>,
+    pub cancellers: RefCell<Vec<Rc<Canceller>>>,
     /// How many of those have requests in flight.
     pub in_flight: Cell<usize>,
     phases: RefCell<Phases>,
@@ -37,15 +37,10 @@ pub struct Timekeeper {
 }
 
 impl Timekeeper {
-    pub fn new(
-        recorder: Recorder,
-        tasks: usize,
-        timeline: Arc<Timeline>,
-        reporter: Reporter,
-    ) -> Self {
+    pub fn new(recorder: Recorder, timeline: Arc<Timeline>, reporter: Reporter) -> Self {
         Self {
             recorder: RefCell::new(recorder),
-            cancellers: (0..tasks).map(|_| Rc::default()).collect(),
+            cancellers: RefCell::default(),
             in_flight: Cell::new(0),
             phases: RefCell::new(Phases::new()),
             phase: Cell::new(Phase::Ready),
@@ -56,6 +51,16 @@ impl Timekeeper {
             reporter,
             next_sign_of_life: Cell::new(Moment::now()),
         }
+    }
+
+    /// The canceller of a new task.
+    pub fn add_canceller(&self) -> Rc<Canceller> {
+        let mut cancellers = self.cancellers.borrow_mut();
+        // Helpers come and go, so those of tasks that have ended make room.
+        if cancellers.len() == cancellers.capacity() {
+            cancellers.retain(|canceller| Rc::strong_count(canceller) > 1);
+        }
+        cancellers.push_mut(Rc::default()).clone()
     }
 
     pub fn moments(&self) -> Moments {
@@ -176,7 +181,8 @@ impl Timekeeper {
 
     /// Cancels the tasks that have requests in flight, or those that have none.
     fn cancel(&self, in_flight: bool) {
-        let chosen = self.cancellers.iter().filter(|it| it.sent.get().is_some() == in_flight);
+        let cancellers = self.cancellers.borrow();
+        let chosen = cancellers.iter().filter(|it| it.sent.get().is_some() == in_flight);
         chosen.for_each(|canceller| canceller.cancel());
     }
 

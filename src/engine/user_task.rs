@@ -1,96 +1,23 @@
 //! The request loop. A user task has a connection, or a stream of one, to each origin that it uses.
 
-use std::cell::RefCell;
-use std::future::poll_fn;
 use std::mem::replace;
 use std::ops::Range;
 use std::pin::pin;
 use std::rc::Rc;
-use std::task::Poll;
 use std::time::Duration;
 
 use super::canceller::Canceller;
 use super::connection::Connection;
+use super::context::WorkerContext;
 use super::phases::Phase;
 use super::recorder::{Answer, InFlight};
-use super::scheduler::Scheduler;
-use super::timekeeper::Timekeeper;
-use super::tracer::{Sent, Tracer};
+use super::tracer::Sent;
 use crate::message::{Batch, Keep};
-use crate::metrics::{Cause, ErrorKind, Outcome, Row};
-use crate::net::{Address, Moment, Reactor};
+use crate::metrics::{Cause, ErrorKind, Outcome};
+use crate::net::Moment;
 use crate::plan::Profile;
-use crate::proto::{Client, Connector, Fault};
+use crate::proto::{Client, Fault};
 use crate::workload::{Action, User};
-
-/// A call into a workload that takes this long has kept the worker's other users waiting.
-const BLOCKING_CALL: Duration = Duration::from_millis(1);
-
-/// What the user tasks of one worker have in common.
-pub struct WorkerContext {
-    pub reactor: Reactor,
-    pub keeper: Timekeeper,
-    pub scheduler: Scheduler,
-    /// There is one for each origin.
-    pub connectors: Vec<Rc<Connector>>,
-    pub tracer: Option<RefCell<Tracer>>,
-    pub batch_latency: bool,
-    /// How many connections are in use over time, if stages set that.
-    pub users: Option<Profile>,
-    /// The users of each connection.
-    pub streams: u16,
-    pub requests_per_connection: Option<u32>,
-    /// After failures, a user reconnects no less often than this.
-    pub longest_backoff: Duration,
-}
-
-impl WorkerContext {
-    /// Ends early once no request is left to follow it, or the run would last longer for nothing.
-    async fn pause(&self, length: Duration, reserved: u64) {
-        let mut sleep = pin!(self.reactor.sleep_until(Moment::now() + length));
-        let is_in_vain = || reserved == 0 && self.scheduler.has_run_out();
-        poll_fn(|cx| if is_in_vain() { Poll::Ready(()) } else { sleep.as_mut().poll(cx) }).await;
-    }
-
-    /// Which of several addresses of the plan's server the connection goes to.
-    #[inline]
-    fn address_of(&self, connection: &Connection) -> Option<u16> {
-        let dialer = &self.connectors[0].dialer;
-        let group = dialer.spread()?;
-        let known = &mut self.keeper.recorder.borrow_mut().addresses;
-        if known.is_empty() {
-            known.extend(group.iter().filter_map(Address::ip));
-        }
-        Some(dialer.place_of(connection.meter.number) as u16)
-    }
-
-    /// `reply` runs from the first byte, if one came, to the request's end.
-    #[inline]
-    fn trace(&self, requests: &InFlight, reply: Range<Moment>, outcome: Outcome, sent: Sent<'_>) {
-        let Some(tracer) = &self.tracer else { return };
-        let Some(start) = self.keeper.measured_time(requests.due) else { return };
-        let row = Row {
-            start,
-            latency: reply.end.since(requests.due),
-            ttfb: (reply.start <= reply.end).then(|| reply.start.since(requests.due)),
-            status: sent.reply.map(|reply| reply.status),
-            bytes: sent.reply.map_or(0, |reply| reply.body_bytes),
-            outcome,
-            step: requests.step,
-        };
-        tracer.borrow_mut().note(row, sent);
-    }
-
-    /// Gives the time, and notes a pause if the workload has been running for long since `began`.
-    #[inline]
-    fn after_workload(&self, began: Moment) -> Moment {
-        let now = Moment::now();
-        if now >= began + BLOCKING_CALL {
-            self.keeper.recorder.borrow_mut().paused(began, now);
-        }
-        now
-    }
-}
 
 pub struct UserTask<C> {
     /// The client of the last requests. It is boxed since the opening, so that no second copy of
@@ -112,16 +39,16 @@ pub struct Origins<C> {
 }
 
 impl<C: Client> UserTask<C> {
-    /// Sends until the deadline, or until there is no more to send.
-    pub async fn run(&mut self, context: &WorkerContext) -> Option<()> {
+    /// Sends until the deadline, or until there is no more to send. It returns early with a
+    /// helper that needs a task, and can then be called again.
+    pub async fn run(&mut self, context: &WorkerContext) -> Option<Box<dyn User>> {
         let (WorkerContext { keeper, scheduler, .. }, canceller) =
             (context, self.canceller.clone());
-        canceller.attach().await;
         keeper.await_sending().await?;
         let mut backoff = Duration::ZERO;
         // Nothing would end a wait that began after the deadline.
         while !keeper.is_past_deadline() && !scheduler.is_exhausted(self.reserved) {
-            if let Some(users) = &context.users {
+            if let Some(users) = context.users.as_ref().filter(|_| !self.user.is_helper()) {
                 canceller
                     .unless_cancelled(pin!(Box::pin(self.await_turn(context, users))))
                     .await??;
@@ -133,6 +60,17 @@ impl<C: Client> UserTask<C> {
                         keeper.recorder.borrow_mut().thought(pause);
                     }
                     canceller.unless_cancelled(pin!(context.pause(pause, self.reserved))).await?;
+                    continue;
+                }
+                Action::Await(until) => {
+                    let mut signal =
+                        Box::pin(context.await_signal(&*self.user, until, self.reserved));
+                    canceller.unless_cancelled(signal.as_mut()).await??;
+                    continue;
+                }
+                Action::Fork => return self.user.helper(),
+                Action::Disconnect => {
+                    self.leave(context);
                     continue;
                 }
                 Action::Done => break,
@@ -151,6 +89,12 @@ impl<C: Client> UserTask<C> {
             }
             let count = scheduler.settle(&permit, batch.count() as u64) as usize;
             let sent = if batch.fixed { permit.now } else { context.after_workload(permit.now) };
+            if !batch.fixed
+                && let Some(moment) = self.user.give_up_at()
+            {
+                canceller.give_up_at.set(Some(moment));
+                context.sweep_by(moment);
+            }
             let due = permit.due.map_or(sent, |due| due.min(sent));
             let address =
                 if batch.origin == 0 { context.address_of(&self.connection) } else { None };
@@ -182,7 +126,7 @@ impl<C: Client> UserTask<C> {
             keeper.in_flight.update(|users| users - 1);
             canceller.reset();
         }
-        Some(())
+        None
     }
 
     /// Waits, without its connection, while the stages have no use for this user.
@@ -237,14 +181,12 @@ impl<C: Client> UserTask<C> {
     /// Sets the current client aside with its connection, and takes up the one for `origin`.
     #[cold]
     fn switch_to(&mut self, origin: usize, context: &WorkerContext) {
-        let Origins { current, clients } = &mut **self.origins.get_or_insert_with(|| {
-            Box::new(Origins {
-                current: 0,
-                clients: context.connectors.iter().map(|_| None).collect(),
-            })
-        });
+        let Origins { current, clients } = &mut **(self.origins)
+            .get_or_insert_with(|| Box::new(Origins { current: 0, clients: Vec::new() }));
+        clients.resize_with(clients.len().max(origin + 1), || None);
         let client = clients[origin].take().unwrap_or_else(|| {
-            Box::new(C::new(context.connectors[origin].clone(), self.connection.meter.clone()))
+            let connector = context.connector(origin, &*self.user);
+            Box::new(C::new(connector, self.connection.meter.clone()))
         });
         clients[replace(current, origin)] = Some(replace(&mut self.client, client));
     }
@@ -317,6 +259,7 @@ impl<C: Client> UserTask<C> {
         let began = Moment::now();
         let opened = self.client.connect().await.map_err(|error| error.cause)?;
         if let Some(opened) = opened {
+            self.user.connected(opened);
             if self.origin() == 0 {
                 self.connection.carried.set(0);
             }
@@ -345,6 +288,7 @@ impl<C: Client> UserTask<C> {
             self.client.abandon();
         }
         let (cause, phase) = (cause.unwrap_or(Cause::TimedOut), keeper.advance(now));
+        let phase = if self.user.is_leaving() { Phase::Finishing } else { phase };
         let mut recorder = keeper.recorder.borrow_mut();
         if count == 0 {
             recorder.held(now.min(keeper.moments().deadline).since(requests.sent));

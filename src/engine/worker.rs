@@ -9,6 +9,7 @@ use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
 use super::connection::Connection;
+use super::context::WorkerContext;
 use super::opening::{Opening, open};
 use super::recorder::Recorder;
 use super::report::{Report, Reporter};
@@ -17,13 +18,13 @@ use super::task_group::run_together;
 use super::timekeeper::Timekeeper;
 use super::timeline::Timeline;
 use super::tracer::Tracer;
-use super::user_task::{UserTask, WorkerContext};
+use super::user_task::UserTask;
 use crate::metrics::{self, Snapshot};
 use crate::net::{Moment, Reactor};
 use crate::plan::{Plan, Tracing};
 use crate::proto::{Client, Connector, Route, with_client};
 use crate::run::RunError;
-use crate::workload::Users;
+use crate::workload::{User, Users};
 
 pub struct Worker {
     pub plan: Arc<Plan>,
@@ -42,7 +43,6 @@ struct Tasks {
     last_ended: Cell<Moment>,
     /// The first error that ended a task. It ends the run.
     error: OnceCell<RunError>,
-    ended: Notify,
 }
 
 /// Counts a task as ended when it is dropped, which happens in a panic too.
@@ -56,7 +56,7 @@ impl Drop for Running<'_> {
         }
         tasks.last_ended.set(Moment::now());
         tasks.running.update(|running| running - 1);
-        tasks.ended.notify_one();
+        tasks.context.needs_attention.notify_one();
     }
 }
 
@@ -83,7 +83,7 @@ impl Worker {
         let new_client =
             |connection: &Rc<Connection>| C::new(connector.clone(), connection.meter.clone());
         let Opening { clients, mut snapshot, first } = open(
-            connections[..ahead].iter().map(new_client),
+            connections[..if plan.has_target() { ahead } else { 0 }].iter().map(new_client),
             &connector.dialer,
             &reactor,
             &self.timeline,
@@ -103,9 +103,9 @@ impl Worker {
             plan.client.has_streams().then_some(metrics::Http2 { streams: streams as u64 });
         let count = connections.len() * streams;
         let mut recorder = Recorder::new(connections.clone(), plan, snapshot);
-        recorder.users = count as i64;
+        (recorder.users, recorder.take_metrics) = (count as i64, users.take_metrics);
         let context = WorkerContext {
-            keeper: Timekeeper::new(recorder, count, self.timeline.clone(), self.reporter.clone()),
+            keeper: Timekeeper::new(recorder, self.timeline.clone(), self.reporter.clone()),
             scheduler: Scheduler::new(
                 plan,
                 self.timeline.clone(),
@@ -114,6 +114,10 @@ impl Worker {
                 self.depth,
             ),
             connectors,
+            later_connectors: Default::default(),
+            index,
+            next_sweep: Cell::new(Moment::now() + plan.timeout),
+            needs_attention: Notify::new(),
             batch_latency: plan.batch_latency,
             users: profile,
             tracer: (plan.tracing != Tracing::default())
@@ -130,11 +134,9 @@ impl Worker {
             running: Cell::new(count),
             last_ended: Cell::new(Moment::now()),
             error: OnceCell::new(),
-            ended: Notify::new(),
         });
         let context = &tasks.context;
         let mut make_user = (users.start)();
-        let mut cancellers = context.keeper.cancellers.iter().cloned();
         let mut clients = clients.into_iter();
         for (number, connection) in numbers.zip(&connections) {
             let client =
@@ -148,7 +150,7 @@ impl Worker {
                         origins: None,
                         user: make_user(number_in_run + stream * plan.connections),
                         connection: connection.clone(),
-                        canceller: cancellers.next().expect("there is one for each task"),
+                        canceller: context.keeper.add_canceller(),
                         reserved: if stream == 0 {
                             context.scheduler.reserved_for(number)
                         } else {
@@ -193,8 +195,7 @@ impl Worker {
 
     /// Tells the timekeeper the time and gives up overdue requests, until every task has ended.
     async fn supervise(&self, tasks: &Tasks) {
-        let WorkerContext { keeper, scheduler, reactor, .. } = &tasks.context;
-        let mut next_sweep = Moment::now() + self.plan.timeout;
+        let WorkerContext { keeper, scheduler, reactor, next_sweep, .. } = &tasks.context;
         let mut has_run_out = false;
         while tasks.running.get() > 0 {
             let now = Moment::now();
@@ -211,12 +212,17 @@ impl Worker {
             // Once -n has run out, the users' pauses would only drag the run on.
             if !has_run_out && scheduler.has_run_out() {
                 has_run_out = true;
-                keeper.cancellers.iter().for_each(|canceller| canceller.wake());
+                keeper.cancellers.borrow().iter().for_each(|canceller| canceller.wake());
             }
-            if now >= next_sweep {
-                next_sweep = cancel_overdue(keeper, now, self.plan.timeout);
+            if now >= next_sweep.get() {
+                next_sweep.set(cancel_overdue(keeper, now, self.plan.timeout));
             }
-            reactor.until(keeper.wake_at().min(next_sweep), tasks.ended.notified()).await;
+            reactor
+                .until(
+                    keeper.wake_at().min(next_sweep.get()),
+                    tasks.context.needs_attention.notified(),
+                )
+                .await;
         }
     }
 }
@@ -226,8 +232,9 @@ fn cancel_overdue(keeper: &Timekeeper, now: Moment, timeout: Duration) -> Moment
     // Each look visits every task, so a timeout may be late by a hundredth of itself.
     let least_gap = (timeout / 100).clamp(Duration::from_micros(250), Duration::from_millis(10));
     let mut next = now + timeout;
-    for canceller in &keeper.cancellers {
-        match canceller.sent.get().map(|sent| sent + timeout) {
+    for canceller in keeper.cancellers.borrow().iter() {
+        match canceller.sent.get().map(|sent| canceller.give_up_at.get().unwrap_or(sent + timeout))
+        {
             Some(moment) if moment > now => next = next.min(moment.max(now + least_gap)),
             Some(_) => canceller.cancel(),
             None => {}
@@ -240,11 +247,14 @@ fn cancel_overdue(keeper: &Timekeeper, now: Moment, timeout: Duration) -> Moment
 fn run_user<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) -> impl Future<Output = ()> {
     async move {
         let running = Running(&tasks);
-        task.run(&tasks.context).await;
+        task.canceller.attach().await;
+        while let Some(helper) = task.run(&tasks.context).await {
+            spawn_helper(&task, helper, &tasks);
+        }
         if let Some(error) = task.user.error() {
             tasks.error.get_or_init(|| error.into());
         }
-        if !tasks.context.keeper.is_past_deadline() {
+        if !tasks.context.keeper.is_past_deadline() && !task.user.is_helper() {
             tasks.context.keeper.recorder.borrow_mut().users -= 1;
         }
         drop(running);
@@ -254,4 +264,15 @@ fn run_user<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) -> impl Future<O
             std::future::pending::<()>().await;
         }
     }
+}
+
+/// A helper has connections of its own, whose bytes count as those of its user's.
+#[cold]
+fn spawn_helper<C: Client>(owner: &UserTask<C>, user: Box<dyn User>, tasks: &Rc<Tasks>) {
+    let (context, connection) = (&tasks.context, owner.connection.clone());
+    let client = Box::new(C::new(context.connectors[0].clone(), connection.meter.clone()));
+    let canceller = context.keeper.add_canceller();
+    let task = UserTask { client, origins: None, user, connection, canceller, reserved: 0 };
+    tasks.running.update(|running| running + 1);
+    spawn_local(run_user(task, tasks.clone()));
 }

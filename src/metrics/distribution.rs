@@ -227,6 +227,12 @@ impl Distribution {
     }
 }
 
+impl PartialEq for Distribution {
+    fn eq(&self, other: &Self) -> bool {
+        self.encode() == other.encode()
+    }
+}
+
 impl From<Distribution> for Option<EncodedHistogram> {
     fn from(distribution: Distribution) -> Self {
         distribution.encode()

@@ -156,6 +156,8 @@ pub enum Rejection {
     Compressed,
     /// The step reads the body, which is damaged or too large to decompress.
     Undecodable,
+    /// A k6 script's check failed, or it threw, before its next request or pause.
+    Check,
 }
 
 impl Rejection {
@@ -170,6 +172,7 @@ impl Rejection {
             Self::Redirect => "redirect to another server or an invalid URL, or over 20",
             Self::Compressed => "body to check has an unknown compression; accept only gzip",
             Self::Undecodable => "compressed body is damaged, or expands past 64 MiB",
+            Self::Check => "the script's check failed, or it threw",
             Self::GrpcStatus => "grpc-status is not 0",
         }
     }

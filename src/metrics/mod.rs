@@ -5,6 +5,7 @@ mod counts;
 mod distribution;
 mod failure;
 mod row;
+mod script;
 mod snapshot;
 mod tally;
 mod timing;
@@ -14,6 +15,7 @@ pub use counts::{ByteCounts, Connections, Errors, Http2, Requests, Stalls, Tls, 
 pub use distribution::{BadHistogram, Distribution, EncodedHistogram, SpectrumStep, Summary};
 pub use failure::{Cause, ErrorKind, Rejection};
 pub use row::{Outcome, Row};
+pub use script::{Check, Metric, MetricKind, Quantity, ScriptMetrics, Statistic};
 pub use snapshot::{SecondMerger, Snapshot};
 pub use tally::Tally;
 pub use timing::{Histograms, Summaries, Timing, Timings};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::activity::Activity;
 use super::counts::{ByteCounts, Connections, Http2, Stalls, Tls, WorkerLoad};
 use super::distribution::Distribution;
+use super::script::ScriptMetrics;
 use super::tally::Tally;
 
 /// What one thread, one shard or a whole run measured, in one second or in many.
@@ -32,6 +33,8 @@ pub struct Snapshot {
     pub addresses: BTreeMap<SocketAddr, Tally>,
     /// The users at the end of each second, times its length. See [`users`](Self::users).
     pub user_seconds: f64,
+    /// What a k6 script measured.
+    pub script: ScriptMetrics,
     /// Bytes moved.
     pub bytes: ByteCounts,
     /// What became of the connections.
@@ -67,6 +70,7 @@ impl Snapshot {
         merge_parts(&mut self.stages, &other.stages);
         merge_parts(&mut self.addresses, &other.addresses);
         self.user_seconds += other.user_seconds;
+        self.script.merge(&other.script);
         self.bytes += other.bytes;
         self.connections += other.connections;
         self.stalls += other.stalls;

@@ -33,6 +33,11 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    /// No address, so that every connect fails.
+    pub fn none() -> Self {
+        Self { name: String::new(), groups: Vec::new(), sources: Vec::new() }
+    }
+
     pub fn resolve(plan: &Plan) -> Result<Self, ResolveError> {
         let route = &plan.route;
         if let Some(path) = &route.unix_socket {

@@ -120,7 +120,7 @@ impl Dialer {
             }
             first_error = first_error.or(own_error);
         }
-        Err(first_error.expect("resolving gives at least one address"))
+        Err(first_error.unwrap_or(io::ErrorKind::NotFound.into()))
     }
 
     async fn connect(&self, to: &Address, give_up: Moment) -> io::Result<AnySocket> {

@@ -60,8 +60,7 @@ impl TlsClient {
                 builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(identity)))
             }
         };
-        let protocol = plan.client.alpn().as_bytes();
-        config.alpn_protocols = vec![protocol.to_vec()];
+        config.alpn_protocols = plan.client.alpn().iter().map(|&name| name.into()).collect();
         Ok(Some(Self { config: Arc::new(config), name, resumes: !options.no_resume }))
     }
 

@@ -18,15 +18,18 @@ pub enum Client {
     Http2,
     /// HTTP/2 through h2, hyper's implementation of it.
     HyperHttp2,
+    /// `tuned` or `http2`, as each server chooses in the TLS handshake. `throng run` has this.
+    Negotiating,
 }
 
 // Each `match` is whole, so a new one cannot be missed.
 impl Client {
-    /// The protocol's name in a TLS handshake.
-    pub(crate) fn alpn(self) -> &'static str {
+    /// The protocols that it offers in a TLS handshake.
+    pub(crate) fn alpn(self) -> &'static [&'static str] {
         match self {
-            Self::Tuned | Self::Hyper => "http/1.1",
-            Self::Http2 | Self::HyperHttp2 => "h2",
+            Self::Tuned | Self::Hyper => &["http/1.1"],
+            Self::Http2 | Self::HyperHttp2 => &["h2"],
+            Self::Negotiating => &["h2", "http/1.1"],
         }
     }
 
@@ -34,14 +37,14 @@ impl Client {
     pub(crate) fn pipelines(self) -> bool {
         match self {
             Self::Tuned => true,
-            Self::Hyper | Self::Http2 | Self::HyperHttp2 => false,
+            Self::Hyper | Self::Http2 | Self::HyperHttp2 | Self::Negotiating => false,
         }
     }
 
     /// Whether requests share a connection as streams.
     pub(crate) fn has_streams(self) -> bool {
         match self {
-            Self::Tuned | Self::Hyper => false,
+            Self::Tuned | Self::Hyper | Self::Negotiating => false,
             Self::Http2 | Self::HyperHttp2 => true,
         }
     }
@@ -53,7 +56,7 @@ impl Client {
     /// The flags that choose it.
     pub(crate) fn flags(self) -> ClientFlags {
         let (http2, client) = match self {
-            Self::Tuned => (false, Library::Auto),
+            Self::Tuned | Self::Negotiating => (false, Library::Auto),
             Self::Hyper => (false, Library::Hyper),
             Self::Http2 => (true, Library::Auto),
             Self::HyperHttp2 => (true, Library::Hyper),

@@ -148,6 +148,10 @@ pub struct Plan {
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) dry_run: bool,
+    /// A k6 script names its own servers, and `target` is not used.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) has_no_target: bool,
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) tracing: Tracing,
@@ -244,6 +248,9 @@ impl Plan {
         self.validate()?;
         (self.source.scenario.as_ref())
             .ok_or_else(|| self.error("--dry-run plays a scenario: add --scenario FILE"))?;
+        if self.is_k6() {
+            return Err(self.error("--dry-run plays TOML: for a k6 script, use throng run -i 1"));
+        }
         // The user halts long before this count. It stands in for a deadline.
         Ok(Self { requests: Some(u32::MAX.into()), dry_run: true, ..self.one_request() })
     }
@@ -281,9 +288,17 @@ impl Plan {
         }
     }
 
+    pub(crate) fn is_k6(&self) -> bool {
+        matches!(self.workload, Workload::K6(_))
+    }
+
+    pub(crate) fn has_target(&self) -> bool {
+        !self.has_no_target
+    }
+
     /// Whether the run makes random choices, which its seed repeats.
     pub(crate) fn is_random(&self) -> bool {
-        self.arrivals == Arrivals::Poisson || self.scenario().is_some()
+        self.arrivals == Arrivals::Poisson || self.source.scenario.is_some()
     }
 
     /// The connections that get opened: one that could never carry a request is left out.

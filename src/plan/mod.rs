@@ -50,7 +50,7 @@ pub(crate) use settings::{flag_values, refusal};
 pub use shard::Shard;
 pub(crate) use shard::{parse_shard, unix_seconds};
 pub use source::Source;
-pub(crate) use source::{Script, Workload};
+pub(crate) use source::{Script, Workload, parse_variable, split_variables};
 pub use stage::Stage;
 pub(crate) use stage::{Profile, stage_ends};
 pub use target::{Endpoint, Target};

@@ -39,10 +39,13 @@ pub struct Source {
     /// Passed to the script's init()
     #[arg(long, hide = true)]
     pub script_args: Vec<Secret<String>>,
-    /// Steps for each virtual user, in TOML. The URL is the base of their paths
+    /// Steps for each virtual user, in TOML, or a k6 script. The URL is the base of their paths
     #[arg(long, value_name = "FILE", conflicts_with_all = ["script", "urls"])]
     #[serde(serialize_with = "as_text::path")]
     pub scenario: Option<PathBuf>,
+    /// A variable for a k6 script's __ENV, which is kept secret; repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_variable)]
+    pub env: Vec<Secret<String>>,
     /// Cycle through the URLs or paths in this file, one a line, or through an access log
     #[arg(long, value_name = "FILE", conflicts_with = "script")]
     #[serde(serialize_with = "as_text::path")]
@@ -50,6 +53,27 @@ pub struct Source {
     /// What makes a reply ok, as on a scenario's step: { status = 200, body_contains = "Hello" }
     #[arg(long, hide = true, value_parser = parse_expect)]
     pub expect: Option<Secret<String>>,
+}
+
+pub(crate) fn parse_variable(text: &str) -> Result<Secret<String>, PlanError> {
+    let name = text.split('=').next().unwrap_or_default();
+    match !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        true => Ok(text.to_owned().into()),
+        false => {
+            Err(PlanError::new("give NAME=VALUE, with only letters, digits and _ in the name"))
+        }
+    }
+}
+
+/// The names and values of variables that [`parse_variable`] took.
+pub(crate) fn split_variables(variables: &[Secret<String>]) -> Vec<(String, String)> {
+    let pairs = variables.iter().map(|it| it.expose().split_once('=').unwrap_or((it.expose(), "")));
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+fn is_k6_script(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["js", "mjs", "cjs", "ts", "mts", "cts"].iter().any(|it| extension.eq_ignore_ascii_case(it))
 }
 
 fn parse_expect(table: &str) -> Result<Secret<String>, PlanError> {
@@ -78,6 +102,7 @@ impl Source {
                 let args = self.script_args.iter().map(|arg| arg.expose().clone()).collect();
                 Workload::Script(Script { path: path.clone(), args })
             }
+            (None, Some(path), None) if is_k6_script(path) => Workload::K6(path.clone()),
             (None, Some(path), None) => Workload::Scenario(Scenario::load(path)?.into()),
             (None, None, Some(path)) => Workload::Urls(UrlList::load(path)?.into()),
             (None, None, None) => Workload::Fixed,
@@ -101,8 +126,12 @@ impl Source {
                 Vec::from_iter(self.form.iter().map(|field| field.written(true))).join("\0");
             let body = body.as_ref().filter(|_| fields.is_empty());
             let body = body.map_or(fields.as_bytes(), |body| body.expose());
-            let args =
-                self.script_args.iter().chain(&self.expect).map(|arg| arg.expose().as_bytes());
+            let args = self
+                .script_args
+                .iter()
+                .chain(&self.expect)
+                .chain(&self.env)
+                .map(|arg| arg.expose().as_bytes());
             let outline = outline([&self.script, &self.scenario, &self.urls]);
             Contents::of(&outline, [body].into_iter().chain(args), &files)
         });
@@ -122,6 +151,8 @@ pub(crate) enum Workload {
     Script(Script),
     /// Several steps for each virtual user. The URL is the base of their paths.
     Scenario(Arc<Scenario>),
+    /// The default function of a k6 script.
+    K6(PathBuf),
     /// The same request to each path of a list in turn.
     Urls(Arc<UrlList>),
 }
@@ -146,6 +177,7 @@ impl Workload {
     pub(crate) fn files(&self) -> Vec<&Path> {
         match self {
             Self::Fixed => Vec::new(),
+            Self::K6(path) => vec![path],
             Self::Script(Script { path, args }) => {
                 args.iter().map(Path::new).chain([&**path]).collect()
             }

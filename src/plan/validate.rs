@@ -129,7 +129,7 @@ impl Plan {
         let pipelined = self.pipeline > 1;
         let closes = self.request.closes();
         let scripted = matches!(self.workload, Workload::Script(_));
-        let has_steps = self.scenario().is_some();
+        let has_steps = self.source.scenario.is_some();
         let is_base = has_steps || matches!(self.workload, Workload::Urls(_));
         let ramps = self.rate.is_some_and(|rate| rate.is_ramp());
         let unix = route.unix_socket.is_some();
@@ -161,6 +161,10 @@ impl Plan {
             (
                 self.source.expect.is_some() && (scripted || has_steps),
                 "--expect is for one request or a list of URLs: a scenario has it on its steps, and a script has response()",
+            ),
+            (
+                !self.is_k6() && !self.source.env.is_empty(),
+                "--env is for a k6 script: add --scenario FILE.js",
             ),
             (
                 !scripted && !self.source.script_args.is_empty(),

@@ -70,6 +70,12 @@ impl Route {
         Ok(Self { addresses, tls, tunnel, pages, short_lived, connections })
     }
 
+    /// For requests that name no server that can be found. Each fails to connect.
+    pub fn nowhere() -> Self {
+        let (tls, tunnel, pages, short_lived, connections) = Default::default();
+        Self { addresses: Addresses::none(), tls, tunnel, pages, short_lived, connections }
+    }
+
     /// The way to another server. What replaces the address of the plan's own does not apply.
     pub fn to_other(plan: &Plan, origin: Target) -> Result<Self, String> {
         let mut plan = Plan { target: origin, ..plan.clone() };

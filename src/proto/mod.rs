@@ -5,6 +5,7 @@ mod connect;
 mod convert;
 pub mod h1;
 pub mod h2;
+pub mod negotiating;
 
 pub use client::{Client, Fault};
 use client::{fault_at_end, now_or_never, read_cause};
@@ -18,6 +19,7 @@ macro_rules! with_client {
             Hyper: h1::Hyper,
             Http2: h2::Http2,
             HyperHttp2: h2::HyperHttp2,
+            Negotiating: negotiating::Negotiating,
         )
     };
     ($chosen:expr, $type:ident => $body:expr; $($name:ident: $folder:ident::$client:ident,)*) => {

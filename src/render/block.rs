@@ -49,10 +49,17 @@ pub fn to_text(blocks: &[Block]) -> String {
     blocks.iter().map(text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
+/// Lines are filled in turn and broken at spaces, whichever features of textwrap are on.
+pub(super) fn wrapping(width: usize) -> textwrap::Options<'static> {
+    textwrap::Options::new(width)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
+}
+
 /// Broken between words, with the later lines indented.
 fn wrapped(sentence: &str) -> String {
     // A URL, a flag or a name stays whole, so that it can be copied.
-    let options = textwrap::Options::new(WIDTH)
+    let options = wrapping(WIDTH)
         .subsequent_indent("  ")
         .break_words(false)
         .word_splitter(textwrap::WordSplitter::NoHyphenation);

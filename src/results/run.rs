@@ -14,8 +14,8 @@ use super::{
     SCHEMA_VERSION, ServerUsage, ShardRecord, StageResult, StepResult, Warning,
 };
 use crate::metrics::{
-    BadHistogram, ByteCounts, Connections, Distribution, Errors, Histograms, Http2, Requests,
-    Snapshot, Stalls, Summaries, Tally, Timing, Tls,
+    BadHistogram, ByteCounts, Check, Connections, Distribution, Errors, Histograms, Http2, Metric,
+    Requests, ScriptMetrics, Snapshot, Stalls, Summaries, Tally, Timing, Tls,
 };
 
 /// Everything that one run measured. A figure that does not exist is null.
@@ -79,6 +79,12 @@ pub struct RunResult {
     /// The requests that each address got, if connections were spread over several.
     #[serde(default)]
     pub addresses: BTreeMap<SocketAddr, StepResult>,
+    /// A k6 script's checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+    /// A k6 script's metrics by name, k6's own included.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metrics: BTreeMap<String, MetricResult>,
     /// The processes that were watched.
     pub server: Vec<ServerUsage>,
     /// throng itself, and what the run cost it.
@@ -95,6 +101,27 @@ pub struct RunResult {
     /// Only in a result that was merged from shards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub merged: Option<Merged>,
+}
+
+/// One metric of a k6 script.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MetricResult {
+    /// Its figures, by k6's names.
+    pub values: IndexMap<String, f64>,
+    /// Its type, and what the figures are made from.
+    #[serde(flatten)]
+    pub metric: Metric,
+}
+
+impl MetricResult {
+    /// The metrics that have samples, which were taken over `seconds`.
+    pub(crate) fn all(measured: &ScriptMetrics, seconds: f64) -> BTreeMap<String, Self> {
+        let result = |(name, metric): (&String, &Metric)| {
+            let values = metric.figures(&ScriptMetrics::TREND_STATS, seconds);
+            (name.clone(), Self { values, metric: metric.clone() })
+        };
+        measured.metrics.iter().filter(|(_, metric)| metric.samples > 0).map(result).collect()
+    }
 }
 
 impl RunResult {
@@ -126,6 +153,8 @@ impl RunResult {
             addresses: (snapshot.addresses.iter())
                 .map(|(address, tally)| (*address, StepResult::from_tally(tally, elapsed_s)))
                 .collect(),
+            checks: snapshot.script.checks.clone(),
+            metrics: MetricResult::all(&snapshot.script, elapsed_s),
             plan,
             elapsed_s,
             requests_per_sec: per_sec(tally.requests.completed),
@@ -170,6 +199,7 @@ impl RunResult {
             steps: tallies(self.steps.values().enumerate())?,
             stages: tallies(self.stages.iter().map(|stage| &stage.figures).enumerate())?,
             addresses: tallies(self.addresses.iter().map(|(address, part)| (*address, part)))?,
+            script: self.script_metrics(),
             bytes: self.bytes,
             connections: self.connections,
             stalls: self.stalls,
@@ -179,6 +209,11 @@ impl RunResult {
             workers: self.generator.workers.clone(),
             ..Snapshot::default()
         })
+    }
+
+    pub(crate) fn script_metrics(&self) -> ScriptMetrics {
+        let metrics = self.metrics.iter().map(|(name, it)| (name.clone(), it.metric.clone()));
+        ScriptMetrics { metrics: metrics.collect(), checks: self.checks.clone() }
     }
 
     /// The mean pause that a scenario or a script asked for, over all requests.

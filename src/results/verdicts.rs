@@ -66,6 +66,8 @@ warning_codes! {
     Outage => "for a long time no request was ok",
     GeneratorPaused => "throng itself was paused",
     RepliesDiffer => "its replies are not like the baseline's",
+    FailedChecks => "some of the script's checks failed",
+    ScriptExceptions => "some of the script's iterations ended in an exception",
     UnreadableMemory => "a watched server's memory could not be read",
     WatchLost => "a watched server could not be reached by ssh",
 }

@@ -2,8 +2,10 @@
 
 use super::control::{Event, RunError, Stop};
 use super::runner::{Finished, Runner};
+use super::script::Scripted;
 use crate::engine::{self, Measured};
-use crate::plan::Plan;
+use crate::plan::{Plan, Workload};
+use crate::workload;
 
 /// Runs plans in this process.
 #[derive(Debug, Clone, Copy, Default)]
@@ -16,8 +18,13 @@ impl Runner for Local {
         stop: &Stop,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Finished, RunError> {
+        if let Workload::K6(path) = &plan.workload {
+            let outcome = Scripted::for_plan(path, plan)?.measure(plan, stop, observer);
+            return outcome.map_err(|error| reword(error, plan));
+        }
         let Measured { result, error, workload, samples } =
-            engine::measure(plan, stop, observer).map_err(|error| reword(error, plan))?;
+            engine::measure(plan, workload::prepare, stop, observer)
+                .map_err(|error| reword(error, plan))?;
         let error = error.map(|error| reword(error, plan));
         Ok(Finished { result, samples, error, workload: Some(workload) })
     }

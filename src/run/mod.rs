@@ -3,10 +3,12 @@
 mod control;
 mod local;
 mod runner;
+mod script;
 mod start;
 
 pub use control::{Event, RunError, Stop};
 pub use local::Local;
 pub use runner::{Finished, Runner};
+pub(crate) use script::{Scripted, plan_without_target};
 pub(crate) use start::measure_watched;
 pub use start::{run, run_on, run_with};

@@ -28,7 +28,7 @@ pub fn rules_out_short_runs(target: &Target, all: &[Target], plan: &Plan) -> boo
     let started_here =
         all.iter().filter(|it| it.start.is_some() && it.url.endpoint() == target.url.endpoint());
     // A script starts afresh in each run, and prints its own report after it.
-    matches!(plan.workload, Workload::Script(_))
+    matches!(plan.workload, Workload::Script(_) | Workload::K6(_))
         || plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once))
         || target.reset.is_some()
         || started_here.count() > 1

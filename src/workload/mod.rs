@@ -3,6 +3,7 @@
 
 mod defaults;
 mod fixed;
+pub mod k6;
 mod lua;
 mod scenario;
 mod urls;
@@ -10,7 +11,7 @@ mod user;
 
 use std::sync::Arc;
 
-pub use user::{Action, User, Users, Workload, WorkloadError};
+pub use user::{Action, TakeMetrics, User, Users, Workload, WorkloadError};
 
 use crate::plan::{self, Plan};
 
@@ -22,6 +23,7 @@ pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
             Box::new(Arc::new(scenario::Shared::new(plan, steps.clone())?))
         }
         plan::Workload::Urls(list) => Box::new(Arc::new(urls::UrlCycle::new(plan, list.clone()))),
+        plan::Workload::K6(_) => unreachable!("its runner prepares each of its stages"),
         plan::Workload::Script(script) => Box::new(lua::Scripted::new(plan, script)?),
     };
     Ok(match &plan.source.expect {

@@ -2,11 +2,14 @@
 
 use std::net::SocketAddr;
 use std::rc::Rc;
+use std::task::Waker;
 use std::time::Duration;
 
 use crate::message::{Batch, Reply};
-use crate::metrics::{Cause, Rejection};
+use crate::metrics::{ByteCounts, Cause, Rejection, ScriptMetrics, Snapshot};
+use crate::net::Moment;
 use crate::plan::Target;
+use crate::proto::{Opened, Route};
 use crate::results::{PlayedRequest, RunResult, Warning};
 
 /// A workload that cannot be prepared or cannot go on. The message names the file and line.
@@ -38,6 +41,11 @@ pub trait Workload {
         Vec::new()
     }
 
+    /// This is asked often while the load runs, with the seconds that have been measured.
+    fn reason_to_end(&self, _so_far: &Snapshot) -> Option<WorkloadError> {
+        None
+    }
+
     /// What to say if a worker stops responding. Only a workload that runs users' code has this.
     fn stuck(&self) -> Option<WorkloadError> {
         None
@@ -63,12 +71,16 @@ pub trait Workload {
 /// Makes the user with this number, which counts from 0 over the whole run.
 type MakeUser = Box<dyn FnMut(usize) -> Box<dyn User>>;
 
+/// Gives what one worker's users have measured since the last call, with the bytes of that time.
+pub type TakeMetrics = Box<dyn FnMut(ByteCounts) -> ScriptMetrics + Send>;
+
 /// One worker's users, on their way to its thread.
 pub struct Users {
     /// This is called on that thread, so the users may share what cannot be sent.
     pub start: Box<dyn FnOnce() -> MakeUser + Send>,
     /// Where their first connections go, if not to the plan's address.
     pub address: Option<SocketAddr>,
+    pub take_metrics: Option<TakeMetrics>,
 }
 
 impl Users {
@@ -81,7 +93,7 @@ impl Users {
             let shared = start();
             Box::new(move |number| Box::new(make(&shared, number)))
         };
-        Self { start: Box::new(start), address: None }
+        Self { start: Box::new(start), address: None, take_metrics: None }
     }
 }
 
@@ -97,6 +109,12 @@ pub enum Action {
     Sleep(Duration),
     /// It waits for this long without thinking, and is then asked again.
     Wait(Duration),
+    /// It waits until this moment, or until it [is woken](User::is_woken), and is then asked again.
+    Await(Moment),
+    /// It has a [helper](User::helper) that needs a task.
+    Fork,
+    /// It wants its connections closed.
+    Disconnect,
     Done,
 }
 
@@ -108,6 +126,38 @@ pub trait User {
     /// The requests of an [`Action::Send`]. They are asked for only once they may be sent, so
     /// none is made in vain. `None` ends the user.
     fn requests(&mut self) -> Option<Rc<Batch>>;
+
+    /// The way to the origin of those requests, if the workload did not name it in advance.
+    fn route(&self) -> Route {
+        Route::nowhere()
+    }
+
+    /// When to give those requests up, if not after the plan's timeout.
+    fn give_up_at(&self) -> Option<Moment> {
+        None
+    }
+
+    /// Whether it gave them up because its own time is over. They are then unfinished, not failed.
+    fn is_leaving(&self) -> bool {
+        false
+    }
+
+    /// A connection has been opened for them.
+    fn connected(&mut self, _opened: Opened) {}
+
+    /// Whether its [`Action::Await`] is over. If not, `waker` is woken when it is.
+    fn is_woken(&self, _waker: &Waker) -> bool {
+        false
+    }
+
+    /// After an [`Action::Fork`], another task of the same user, so that requests can overlap.
+    fn helper(&self) -> Option<Box<dyn User>> {
+        None
+    }
+
+    fn is_helper(&self) -> bool {
+        false
+    }
 
     /// Takes a reply, and says whether it is ok.
     fn judge(&mut self, reply: &Reply) -> Result<(), Rejection> {

@@ -135,6 +135,22 @@ fn counts_and_percentiles_are_the_whole_runs() {
 
 #[test]
 #[ignore = "needs Open MPI, iproute2 and root"]
+fn a_k6_script_travels_with_its_imports_and_files() {
+    Site::run(|site| {
+        let (server, folder) = (server(|_| Response::ok()), &site.private);
+        folder.write("path.txt", "opened");
+        folder.write("lib.ts", "export const path: string = open('./path.txt');");
+        let code = "import http from 'k6/http'; import { check } from 'k6'; import { path } from './lib.ts';
+            export default () => check(http.get(`${__ENV.BASE_URL}/${path}/${__ENV.KEY}`), { good: true });";
+        let command = site.throng("cluster --shards 2 -c 2 -n 12 --env KEY=given");
+        let run = command.args(["--scenario", &folder.write("api.js", code), &server.url()]).json();
+        run.all_ok(12).has(&[("checks.0.passes", 12)]);
+        assert!(server.seen().requests.iter().all(|request| request.path() == "/opened/given"));
+    });
+}
+
+#[test]
+#[ignore = "needs Open MPI, iproute2 and root"]
 fn files_and_secrets_travel_through_the_engine() {
     Site::run(|site| {
         let plain = server(|_| Response::ok());

@@ -21,6 +21,12 @@ pub struct Tuned {
     connector: Rc<Connector>,
 }
 
+impl Tuned {
+    pub(in crate::proto) fn adopt(&mut self, stream: Stream) {
+        (self.stream, self.decoder) = (Some(stream), Decoder::default());
+    }
+}
+
 impl Client for Tuned {
     fn new(connector: Rc<Connector>, meter: Rc<Meter>) -> Self {
         Self {
@@ -51,7 +57,7 @@ impl Client for Tuned {
 
     async fn connect(&mut self) -> Result<Option<Opened>, ConnectError> {
         let (stream, opened) = self.connector.open(&self.meter).await?;
-        (self.stream, self.decoder) = (Some(stream), Decoder::default());
+        self.adopt(stream);
         Ok(Some(opened))
     }
 

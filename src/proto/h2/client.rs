@@ -51,6 +51,26 @@ impl Http2 {
         Self { shared, link: None, inbox: Rc::default(), progress: Progress::Idle, read_before: 0 }
     }
 
+    /// Begins HTTP/2 on a new connection.
+    pub(in crate::proto) async fn adopt(&mut self, stream: Stream) -> Result<(), ConnectError> {
+        let shared = &self.shared;
+        let mut driver = Driver::new(stream, shared.meter.clone());
+        // The server's SETTINGS raise the limit from 0, and prove that it speaks HTTP/2.
+        let limit = poll_fn(|cx| {
+            let polled = driver.poll(cx);
+            match driver.link.connection.borrow().stream_limit() {
+                0 => Poll::Ready(Err(preface_error(ready!(polled).as_ref()))),
+                limit => Poll::Ready(Ok(limit)),
+            }
+        })
+        .await?;
+        shared.connector.stream_limit.update(|fewest| fewest.min(limit));
+        self.link = Some(driver.link.clone());
+        shared.newest.replace(self.link.clone());
+        driver.spawn();
+        Ok(())
+    }
+
     #[inline]
     fn link_is_open(&self) -> bool {
         self.link.as_ref().is_some_and(|link| link.connection.borrow().refusal().is_none())
@@ -172,20 +192,7 @@ impl Client for Http2 {
             return Ok(None);
         }
         let (stream, opened) = open_for_http2(&shared.connector, &shared.meter).await?;
-        let mut driver = Driver::new(stream, shared.meter.clone());
-        // The server's SETTINGS raise the limit from 0, and prove that it speaks HTTP/2.
-        let limit = poll_fn(|cx| {
-            let polled = driver.poll(cx);
-            match driver.link.connection.borrow().stream_limit() {
-                0 => Poll::Ready(Err(preface_error(ready!(polled).as_ref()))),
-                limit => Poll::Ready(Ok(limit)),
-            }
-        })
-        .await?;
-        shared.connector.stream_limit.update(|fewest| fewest.min(limit));
-        self.link = Some(driver.link.clone());
-        shared.newest.replace(self.link.clone());
-        driver.spawn();
+        self.adopt(stream).await?;
         Ok(Some(opened))
     }
 

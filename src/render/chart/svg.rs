@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::look::{Look, Marker};
 use super::{Chart, Dot, Range, Series};
+use crate::render::block::wrapping;
 use crate::render::printable;
 
 const PANEL_WIDTH: f64 = 440.0;
@@ -52,7 +53,7 @@ pub fn image(title: &str, caption: &str, charts: &[Chart], footer: &str) -> Stri
 /// Each of these functions draws from `top` down, and moves it past what it drew.
 fn paragraph(text: &str, width: f64, top: &mut f64) -> Markup {
     let text = printable(text);
-    let lines = textwrap::wrap(&text, ((width - 2.0 * MARGIN) / LETTER * 1.06) as usize);
+    let lines = textwrap::wrap(&text, wrapping(((width - 2.0 * MARGIN) / LETTER * 1.06) as usize));
     let mut next_line = || {
         *top += LINE;
         *top - 4.0

@@ -33,7 +33,8 @@ impl Expecting {
 
 impl Workload for Expecting {
     fn users(&mut self) -> Result<Users, WorkloadError> {
-        let (Users { start, address }, shared) = (self.requests.users()?, self.shared.clone());
+        let (Users { start, address, take_metrics }, shared) =
+            (self.requests.users()?, self.shared.clone());
         let start = Box::new(move || {
             let mut make = start();
             let checker = move |number: usize| -> Box<dyn User> {
@@ -42,7 +43,7 @@ impl Workload for Expecting {
             };
             Box::new(checker) as Box<dyn FnMut(usize) -> Box<dyn User>>
         });
-        Ok(Users { start, address })
+        Ok(Users { start, address, take_metrics })
     }
 
     fn sample(&self) -> Option<&Batch> {

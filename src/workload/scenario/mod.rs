@@ -14,6 +14,7 @@ mod values;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub use cookies::CookieJar;
 pub use expecting::Expecting;
 pub use shared::Shared;
 use user::VirtualUser;
