@@ -33,6 +33,8 @@ pub enum Shape {
     Rate(u32),
     Script(&'static str),
     Scenario,
+    /// throng runs the same script as k6.
+    K6Script,
 }
 
 impl Load {
@@ -74,6 +76,7 @@ pub fn all() -> Vec<Load> {
     let against_wrk = minimal.with(|it| it.peers = &[Wrk]);
     let against_oha = minimal.with(|it| it.peers = &[Oha]);
     let scenario = nginx.with(|it| (it.shape, it.connections) = (Scenario, 500));
+    let k6_script = nginx.with(|it| (it.shape, it.peers, it.stretch) = (K6Script, &[K6], 3));
     let http2 = nginx.with(|it| it.peers = &[Oha, H2load, Shb]).with(|it| it.set_streams(4, 16));
     let remote = nginx.with(|it| (it.is_remote, it.connections) = (true, 200));
 
@@ -114,6 +117,8 @@ pub fn all() -> Vec<Load> {
         against_wrk
             .row("lua-pipeline", "Lua, 16 pipelined", |it| it.shape = Script("pipeline.lua")),
         scenario.row("scenario", "scenario of 500 users", |it| (it.peers, it.stretch) = (&[K6], 3)),
+        k6_script.row("k6-script-50", "k6 script of 50 users", |it| it.connections = 50),
+        k6_script.row("k6-script-500", "k6 script of 500 users", |it| it.connections = 500),
         scenario.row("h2-scenario", "the same as 20 x 25 HTTP/2 streams", |it| {
             it.set_streams(20, 25);
             it.peers = &[ThrongHttp1];

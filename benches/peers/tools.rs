@@ -127,7 +127,11 @@ impl Tool {
         }
         let tool = if self == ThrongHttp1 { Throng } else { self };
         let (url, ms) = (servers.url(endpoint, load.path), length.as_millis());
+        let k6_flags = format!(
+            "run -q --no-usage-report -a 127.0.0.1:0 -u{connections} -d{ms}ms -e URL={url}"
+        );
         let common = match tool {
+            Throng if matches!(shape, K6Script) => format!("{k6_flags} --json --threads 1"),
             Throng | ThrongHttp1 => {
                 format!("-t1 -c{connections} -d{ms}ms --json --insecure {flags}")
             }
@@ -137,9 +141,7 @@ impl Tool {
             ),
             H2load => format!("-t1 -c{connections} -D{ms}ms"),
             Shb => format!("-t1 -c{connections} -z{ms}ms --json"),
-            K6 => format!(
-                "run -q --no-usage-report -a 127.0.0.1:0 -u{connections} -d{ms}ms -e URL={url}"
-            ),
+            K6 => k6_flags,
         };
         let protocol = match (tool, endpoint.http2) {
             (H2load, false) => "--h1".into(),
@@ -168,7 +170,9 @@ impl Tool {
             (_, Upload(file)) => words(&format!("--body-file {file}")),
             (Oha, Rate(rate)) => words(&format!("-q{rate}")),
             (_, Rate(rate)) => words(&format!("-R{rate}")),
-            (K6, _) => return [words(&common), vec![format!("{SCRIPTS}/scenario.js")]].concat(),
+            (K6, _) | (_, K6Script) => {
+                return [words(&common), vec![format!("{SCRIPTS}/scenario.js")]].concat();
+            }
             (_, Scenario) => vec!["--scenario".into(), format!("{SCRIPTS}/scenario.toml")],
             (_, Script(name)) => script(name),
         };
