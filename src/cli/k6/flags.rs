@@ -159,8 +159,8 @@ pub struct ScriptFlags {
 
 impl ScriptFlags {
     pub fn inputs(self) -> Result<Inputs> {
-        let mut inputs = Inputs::default();
-        inputs.given_environment = split_variables(&self.environment);
+        let given_environment = split_variables(&self.environment);
+        let mut inputs = Inputs { given_environment, ..Inputs::default() };
         if self.include_system_env_vars {
             inputs.system_environment = system_environment();
         }

@@ -9,6 +9,8 @@ use rquickjs::{ArrayBuffer, Ctx, Object, Result};
 use super::convert::{Bytes, throw};
 use crate::workload::k6::vu::Vu;
 
+type Hash = Box<dyn Fn(&[u8]) -> Vec<u8>>;
+
 const MOST_RANDOM_BYTES: usize = 256 << 20;
 
 pub fn install_random<'js>(host: &Object<'js>) -> Result<()> {
@@ -43,7 +45,7 @@ pub fn install<'js>(host: &Object<'js>, _: &Rc<Vu>) -> Result<()> {
 }
 
 /// The length of a hash's blocks, and the hash.
-fn algorithm(name: &str) -> Option<(usize, impl Fn(&[u8]) -> Vec<u8> + use<>)> {
+fn algorithm(name: &str) -> Option<(usize, Hash)> {
     let of_aws_lc = match name {
         "md5" => None,
         "sha1" => Some(&digest::SHA1_FOR_LEGACY_USE_ONLY),
@@ -57,5 +59,5 @@ fn algorithm(name: &str) -> Option<(usize, impl Fn(&[u8]) -> Vec<u8> + use<>)> {
         Some(algorithm) => digest::digest(algorithm, bytes).as_ref().to_vec(),
         None => md5::compute(bytes).to_vec(),
     };
-    Some((of_aws_lc.map_or(64, |algorithm| algorithm.block_len()), hash))
+    Some((of_aws_lc.map_or(64, |algorithm| algorithm.block_len()), Box::new(hash)))
 }
