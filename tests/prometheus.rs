@@ -76,17 +76,31 @@ fn the_counters_are_the_servers_own_by_step_and_status() {
         (r#"throng_ok_requests_total{step="write"}"#, 20),
         (r#"throng_errors_total{step="write",cause="status"}"#, 20),
         (r#"throng_errors_total{step="drop",cause="closed"}"#, 20),
-        (r#"throng_latency_seconds_bucket{step="read",le="0.02"}"#, 0),
-        (r#"throng_latency_seconds_bucket{step="read",le="70"}"#, 40),
-        (r#"throng_latency_seconds_bucket{step="read",le="+Inf"}"#, 40),
-        (r#"throng_latency_seconds_count{step="write"}"#, 40),
+        (r#"throng_latency_seconds_bucket{step="read",status="200",le="0.02"}"#, 0),
+        (r#"throng_latency_seconds_bucket{step="read",status="200",le="70"}"#, 40),
+        (r#"throng_latency_seconds_bucket{step="read",status="200",le="+Inf"}"#, 40),
+        (r#"throng_latency_seconds_count{step="write",status="200"}"#, 20),
+        (r#"throng_latency_seconds_bucket{step="write",status="200",le="0.02"}"#, 0),
+        (r#"throng_latency_seconds_count{step="write",status="503"}"#, 20),
+        (r#"throng_ttfb_seconds_count{step="write"}"#, 40),
         (r#"throng_bytes_total{direction="read"}"#, server.seen().bytes_out),
         ("throng_users", 1),
     ] {
         assert_eq!(value(&metrics, series), Some(count as f64), "{series}\n{metrics}");
     }
-    assert!(value(&metrics, r#"throng_latency_seconds_sum{step="read"}"#) >= Some(1.19));
+    assert!(
+        value(&metrics, r#"throng_latency_seconds_sum{step="read",status="200"}"#) >= Some(1.19)
+    );
     assert!(!metrics.contains("hunter2"), "{metrics}");
+}
+
+#[test]
+fn timeouts_have_a_histogram_of_their_own() {
+    let server = server(0);
+    let series = r#"throng_latency_seconds_count{status="none"}"#;
+    let command = throng("-c 1 -d 1h -T 100ms").arg(server.url() + "read");
+    let (_running, _, metrics) = scrape_at(command, series, 1.0);
+    assert!(!metrics.contains(r#"status="200""#), "{metrics}");
 }
 
 #[test]
@@ -165,6 +179,7 @@ fn a_cluster_serves_the_sum_of_its_shards() {
     let (running, _, metrics) = scrape_at(command, "throng_ok_requests_total", 30.0);
     running.signal(rustix::process::Signal::INT);
     running.wait().exits(130);
-    let figures = ["throng_latency_seconds_count", "throng_users"].map(|it| value(&metrics, it));
+    let figures = [r#"throng_latency_seconds_count{status="200"}"#, "throng_users"]
+        .map(|it| value(&metrics, it));
     assert_eq!(figures, [Some(30.0), Some(2.0)], "{metrics}");
 }

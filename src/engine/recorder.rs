@@ -137,6 +137,9 @@ impl Recorder {
         }
         if answer.timed {
             self.sample(requests, answer.began..answer.at, 1, answer.verdict == Some(Ok(())));
+            if answer.status != Tally::USUAL_STATUS {
+                self.sample_unusual(requests, answer.status, answer.at, 1);
+            }
         }
     }
 
@@ -144,6 +147,7 @@ impl Recorder {
     pub fn failed(&mut self, requests: &InFlight, reply: Range<Moment>, cause: Cause, count: u64) {
         self.count(requests, |tally| tally.fail(cause, count));
         if cause.kind() == ErrorKind::Timeout {
+            self.sample_unusual(requests, 0, reply.end, count);
             self.sample(requests, reply, count, false);
         }
     }
@@ -225,6 +229,13 @@ impl Recorder {
         if !is_ok {
             self.snapshot.not_ok_service.record(service, count);
         }
+    }
+
+    fn sample_unusual(&mut self, requests: &InFlight, status: u16, end: Moment, count: u64) {
+        let Snapshot { steps, tally, .. } = &mut self.snapshot;
+        let tally = requests.step.map_or(tally, |step| steps.entry(step as usize).or_default());
+        let samples = tally.unusual_latencies.entry(status).or_default();
+        samples.record(end.nanos_since(requests.due), count);
     }
 
     fn take_snapshot(&mut self) -> Snapshot {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::counts::{Errors, Requests};
+use super::distribution::Distribution;
 use super::failure::{Cause, Rejection};
 use super::timing::Timings;
 
@@ -21,9 +22,14 @@ pub struct Tally {
     pub errors: Errors,
     /// The samples of each timing.
     pub timings: Timings,
+    /// Those of the latencies that did not end in the usual status, by status. A timeout has 0. The
+    /// rest are found by taking these away, so that the usual reply costs no second sample.
+    pub(crate) unusual_latencies: BTreeMap<u16, Distribution>,
 }
 
 impl Tally {
+    pub(crate) const USUAL_STATUS: u16 = 200;
+
     /// Counts a completed request.
     #[inline]
     pub fn complete(&mut self, status: u16, verdict: Result<(), Rejection>) {
@@ -47,6 +53,9 @@ impl Tally {
         add_by_key(&mut self.not_ok, &other.not_ok);
         other.errors.causes.iter().for_each(|(cause, count)| self.errors.add(*cause, *count));
         self.timings.merge(&other.timings);
+        for (status, samples) in &other.unusual_latencies {
+            self.unusual_latencies.entry(*status).or_default().merge(samples);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::jsonl::Origin;
-use crate::metrics::{Distribution, Snapshot, Summaries, Tally};
+use crate::metrics::{Distribution, Snapshot, Summaries, Tally, Timing};
 
 /// The buckets of a histogram end at these times in nanoseconds, and at 10, 100 and so on times
 /// them, up to 70 s.
@@ -59,6 +59,42 @@ impl Labels {
     }
 }
 
+fn bounds() -> impl Iterator<Item = u64> {
+    (0..DECADES).flat_map(|decade| FIRST_DECADE.map(|it| it * 10u64.pow(decade)))
+}
+
+/// Samples, as a histogram of Prometheus counts them.
+struct Buckets {
+    /// How many do not exceed each of the bounds.
+    below: Vec<u64>,
+    count: u64,
+    sum_s: f64,
+}
+
+impl Buckets {
+    fn of(samples: &Distribution) -> Self {
+        let (mut values, count) = (samples.values().peekable(), samples.count());
+        let below = bounds().scan(0, |below, bound| {
+            while let Some((_, more)) = values.next_if(|(value, _)| *value <= bound) {
+                *below += more;
+            }
+            Some(*below)
+        });
+        let sum_s = count as f64 * samples.mean().unwrap_or(0.0) / 1e9;
+        Self { below: below.collect(), count, sum_s }
+    }
+
+    fn remove(&mut self, part: &Self) {
+        (self.count, self.sum_s) = (self.count - part.count, (self.sum_s - part.sum_s).max(0.0));
+        // A sample at a bound may be rounded to either side of it, and counts must never fall.
+        let mut least = 0;
+        for (ours, theirs) in self.below.iter_mut().zip(&part.below) {
+            least = ours.saturating_sub(*theirs).clamp(least, self.count);
+            *ours = least;
+        }
+    }
+}
+
 /// It holds each family's comment lines, and under them each series with its value.
 #[derive(Default)]
 pub struct Metrics(IndexMap<String, IndexMap<String, f64>>);
@@ -82,14 +118,19 @@ impl Metrics {
         for (timing, title, _) in Summaries::default().all() {
             let name = format!("{timing:?}_seconds").to_lowercase();
             let family = (&*name, "histogram", &*format!("{title}, in seconds."));
-            let by_step =
-                steps.iter().filter_map(|(step, tally)| Some((step, &(*tally)?.timings[timing])));
+            let by_step = steps.iter().filter_map(|(step, tally)| Some((step, (*tally)?)));
             // Steps have only some of the timings.
-            let mut parts = Vec::from_iter(by_step.filter(|(_, samples)| samples.count() > 0));
-            if parts.is_empty() && second.tally.timings[timing].count() > 0 {
-                parts.push((&run, &second.tally.timings[timing]));
+            let mut parts =
+                Vec::from_iter(by_step.filter(|(_, it)| it.timings[timing].count() > 0));
+            if parts.is_empty() {
+                parts.push((&run, &second.tally));
             }
-            parts.iter().for_each(|(labels, samples)| self.add_samples(family, labels, samples));
+            for (labels, tally) in parts {
+                match timing {
+                    Timing::Latency => self.add_latencies(family, labels, tally),
+                    _ => self.add_samples(family, labels, &Buckets::of(&tally.timings[timing])),
+                }
+            }
         }
         for (direction, count) in [("read", second.bytes.read), ("written", second.bytes.written)] {
             *self.series(BYTES, "", &run.with("direction", direction)) += count as f64;
@@ -115,19 +156,28 @@ impl Metrics {
         tally.not_ok.iter().for_each(|(why, n)| count(ERRORS, labels.with("cause", why), *n));
     }
 
-    fn add_samples(&mut self, family: Family, labels: &Labels, samples: &Distribution) {
-        let (mut values, mut below) = (samples.values().peekable(), 0);
-        for bound in (0..DECADES).flat_map(|decade| FIRST_DECADE.map(|it| it * 10u64.pow(decade))) {
-            while let Some((_, count)) = values.next_if(|(value, _)| *value <= bound) {
-                below += count;
-            }
-            let bucket = labels.with("le", (bound as f64 / 1e9).to_string());
-            *self.series(family, "_bucket", &bucket) += below as f64;
+    fn add_latencies(&mut self, family: Family, labels: &Labels, tally: &Tally) {
+        let mut usual = Buckets::of(&tally.timings[Timing::Latency]);
+        for (status, samples) in &tally.unusual_latencies {
+            let status = if *status == 0 { "none".into() } else { status.to_string() };
+            let samples = Buckets::of(samples);
+            self.add_samples(family, &labels.with("status", status), &samples);
+            usual.remove(&samples);
         }
-        let count = samples.count() as f64;
-        *self.series(family, "_bucket", &labels.with("le", "+Inf")) += count;
-        *self.series(family, "_sum", labels) += count * samples.mean().unwrap_or(0.0) / 1e9;
-        *self.series(family, "_count", labels) += count;
+        self.add_samples(family, &labels.with("status", Tally::USUAL_STATUS), &usual);
+    }
+
+    fn add_samples(&mut self, family: Family, labels: &Labels, samples: &Buckets) {
+        if samples.count == 0 {
+            return;
+        }
+        for (bound, below) in bounds().zip(&samples.below) {
+            let bucket = labels.with("le", (bound as f64 / 1e9).to_string());
+            *self.series(family, "_bucket", &bucket) += *below as f64;
+        }
+        *self.series(family, "_bucket", &labels.with("le", "+Inf")) += samples.count as f64;
+        *self.series(family, "_sum", labels) += samples.sum_s;
+        *self.series(family, "_count", labels) += samples.count as f64;
     }
 
     fn family(&mut self, (name, kind, help): Family) -> &mut IndexMap<String, f64> {

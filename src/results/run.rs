@@ -195,6 +195,7 @@ impl RunResult {
                 not_ok: self.not_ok.clone(),
                 errors: self.errors.clone(),
                 timings: self.histograms.decode()?,
+                ..Tally::default()
             },
             steps: tallies(self.steps.values().enumerate())?,
             stages: tallies(self.stages.iter().map(|stage| &stage.figures).enumerate())?,

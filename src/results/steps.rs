@@ -71,7 +71,7 @@ impl StepResult {
         let mut timings = Timings::default();
         timings[Timing::Latency] = Distribution::decode(&self.latency_ns)?;
         timings[Timing::Ttfb] = Distribution::decode(&self.ttfb_ns)?;
-        Ok(Tally { requests, status, not_ok, errors, timings })
+        Ok(Tally { requests, status, not_ok, errors, timings, ..Tally::default() })
     }
 }
 
