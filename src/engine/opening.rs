@@ -66,6 +66,8 @@ pub async fn open<C: Client>(
         Err(ConnectError { cause: Cause::TimedOut, detail })
     });
 
+    // The wait for an address that is silent says nothing of how long the others take.
+    let took = if first.is_ok() { Moment::now().since(began) } else { Duration::ZERO };
     // One dead address among several is for the run to show.
     let is_elsewhere = |error: &ConnectError| {
         dialer.spread().is_some()
@@ -78,7 +80,7 @@ pub async fn open<C: Client>(
         for progress in std::iter::repeat_n(progress.clone(), AT_ONCE) {
             openers.spawn_local(async move { progress.open_rest().await });
         }
-        let limit = LEAST_TIMEOUT.max(4 * Moment::now().since(began));
+        let limit = LEAST_TIMEOUT.max(4 * took);
         while_progressing(progress.done.notified(), &progress, limit, reactor, timeline).await;
         openers.shutdown().await;
     }
