@@ -30,12 +30,15 @@ pub struct TracingFlags {
     log_requests: Option<PathBuf>,
 }
 
+/// The thread that writes the log.
+type Writer = JoinHandle<io::Result<()>>;
+
 #[derive(Default)]
 pub struct Traces {
     samples: Option<OutputFile>,
     log_path: Option<PathBuf>,
     steps: Vec<String>,
-    writer: Option<(Sender<Vec<Row>>, JoinHandle<io::Result<()>>)>,
+    writer: Option<(Sender<Vec<Row>>, Writer)>,
     waiting: Arc<AtomicUsize>,
     lost: usize,
 }
@@ -44,6 +47,9 @@ impl TracingFlags {
     /// Fails now, before any load, if a file cannot be written or is one of `taken`.
     pub fn open(&self, plan: &mut Plan, taken: &[&Path]) -> Result<Traces> {
         let check = |flag: &str, path: &PathBuf| {
+            if path == "-" {
+                bail!("{flag} cannot go to stdout, which holds the result: give a file");
+            }
             OutputFile::check(path, taken).map_err(|error| {
                 anyhow::Error::msg(error.to_string().replacen("-o ", &format!("{flag} "), 1))
             })
@@ -56,8 +62,7 @@ impl TracingFlags {
             .filter(|path| path.is_file() || path.is_dir() || !path.exists());
         log.map(|path| check("--log-requests", path)).transpose()?;
         let own = [&self.samples, &self.log_requests].into_iter().flatten().map(PathBuf::as_path);
-        let all =
-            Vec::from_iter(taken.iter().copied().chain(own).map(std::path::absolute).flatten());
+        let all = Vec::from_iter(taken.iter().copied().chain(own).flat_map(std::path::absolute));
         if let Some((_, twice)) =
             all.iter().enumerate().skip(taken.len()).find(|(at, it)| all[..*at].contains(it))
         {

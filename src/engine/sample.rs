@@ -1,6 +1,6 @@
 //! A request and its reply that a worker has kept, and what may be shown of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use crate::message::{Batch, Mask, Reply};
@@ -49,6 +49,12 @@ impl Unmasked<Rc<Batch>> {
 
 /// Picks from what all the workers kept: the first failures of each kind, and then the slowest.
 pub fn choose(plan: &Plan, all: Vec<Unmasked>, steps: &[&str]) -> Vec<SampledRequest> {
+    // A server may show one user the secret of another, so all are learned before any is shown.
+    let mut mask = Mask::default();
+    plan.source.script_args.iter().for_each(|arg| mask.add(arg.expose().as_bytes(), false));
+    let secrets = BTreeSet::from_iter(all.iter().flat_map(|it| &it.secrets));
+    secrets.into_iter().for_each(|secret| mask.add(secret, false));
+
     let (mut chosen, mut slowest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.is_failure);
     chosen.sort_by_key(|it| (kind_of(&it.row), it.row.start));
     let mut counts = BTreeMap::<Kind, usize>::new();
@@ -58,10 +64,6 @@ pub fn choose(plan: &Plan, all: Vec<Unmasked>, steps: &[&str]) -> Vec<SampledReq
     slowest.sort_by_key(|it| std::cmp::Reverse(it.row.latency));
     chosen.extend(slowest.into_iter().take(SLOWEST));
 
-    // A server may show one user the secret of another, so all are learned before any is shown.
-    let mut mask = Mask::default();
-    plan.source.script_args.iter().for_each(|arg| mask.add(arg.expose().as_bytes(), false));
-    chosen.iter().flat_map(|it| &it.secrets).for_each(|secret| mask.add(secret, false));
     let requests = Vec::from_iter(chosen.iter().map(|it| mask.request(it.batch.request(it.index))));
     let most = if plan.tracing == Tracing::DEBUG { usize::MAX } else { SHOWN_BYTES };
     let mut reply_of = |it: &Unmasked| it.reply.as_ref().map(|reply| mask.reply(reply, most));

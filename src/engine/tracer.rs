@@ -16,6 +16,8 @@ use crate::workload::User;
 const ROWS_AT_ONCE: usize = 2048;
 /// This much of a body is kept, which is enough to decompress most replies.
 const COPIED_BYTES: usize = 256 << 10;
+/// Of the secrets of users who have no sample, this many are masked. Each takes time to learn.
+const MOST_SECRETS: usize = 10_000;
 
 pub struct Tracer {
     wanted: Tracing,
@@ -26,6 +28,7 @@ pub struct Tracer {
     slowest: Vec<Unmasked<Rc<Batch>>>,
     /// What a request has to exceed to be among those.
     slow: Option<Duration>,
+    secrets: Vec<Vec<u8>>,
 }
 
 /// The request of a row, as its user task has it.
@@ -38,8 +41,15 @@ pub struct Sent<'a> {
 
 impl Tracer {
     pub fn new(wanted: Tracing, reporter: Reporter) -> Self {
-        let (rows, failures, slowest, slow) = Default::default();
-        Self { wanted, reporter, rows, failures, slowest, slow }
+        let (rows, failures, slowest, slow, secrets) = Default::default();
+        Self { wanted, reporter, rows, failures, slowest, slow, secrets }
+    }
+
+    /// A server may show one user the secrets of any other.
+    pub fn user_ended(&mut self, user: &dyn User) {
+        if self.wanted.samples && self.secrets.len() < MOST_SECRETS {
+            self.secrets.extend(user.secrets());
+        }
     }
 
     pub fn before_sending(&self, batch: &mut Rc<Batch>) {
@@ -102,6 +112,9 @@ impl Tracer {
     pub fn finish(&mut self) {
         self.hand_over_rows();
         let kept = take(&mut self.failures).into_values().flatten().chain(take(&mut self.slowest));
-        self.reporter.send(Report::Samples(kept.map(Unmasked::detached).collect()));
+        let mut kept = Vec::from_iter(kept.map(Unmasked::detached));
+        // The secrets of every sample are learned, even of one that is not shown.
+        kept.iter_mut().take(1).for_each(|first| first.secrets.append(&mut self.secrets));
+        self.reporter.send(Report::Samples(kept));
     }
 }

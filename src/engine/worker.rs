@@ -251,6 +251,7 @@ fn run_user<C: Client>(mut task: UserTask<C>, tasks: Rc<Tasks>) -> impl Future<O
         while let Some(helper) = task.run(&tasks.context).await {
             spawn_helper(&task, helper, &tasks);
         }
+        tasks.context.tracer.iter().for_each(|tracer| tracer.borrow_mut().user_ended(&*task.user));
         if let Some(error) = task.user.error() {
             tasks.error.get_or_init(|| error.into());
         }

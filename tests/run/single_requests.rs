@@ -73,6 +73,24 @@ fn samples_mask_what_a_scenario_puts_in_a_path() {
     assert!(text.contains("step read") && text.contains("no /u/") && !text.contains("swordfish"));
 }
 
+#[test]
+fn samples_mask_the_secrets_of_users_who_have_no_sample() {
+    let passwords = Vec::from_iter((10..50).map(|user| format!("horse-{user}")));
+    let dump = passwords.join(" ");
+    let server = Server::start(move |request| match request.number {
+        0 => Response::new(500, &[], format!("signed in: {dump}")),
+        _ => Response::ok(),
+    });
+    let folder = Folder::new();
+    folder.write("users.csv", format!("password\n{}", passwords.join("\n")));
+    let steps =
+        "data.users.file = 'users.csv'\n[[step]]\npath = '/'\nbody = '{{ users.password }}'";
+    let (scenario, file) = (folder.write("s.toml", steps), folder.path("samples.txt"));
+    throng("-c 40 -n 40 --scenario").args([&scenario, "--samples", &file, &server.url()]).run();
+    let text = read_to_string(file).unwrap();
+    assert!(text.contains("signed in: REDACTED") && !text.contains("horse"), "{text}");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn samples_do_not_hold_on_to_large_uploads() {
@@ -162,6 +180,7 @@ fn neither_file_replaces_an_input_or_another_output() {
         .args(["-o", &saved, "--log-requests", &saved])
         .run()
         .refuses("two outputs");
+    throng("127.0.0.1:9 --log-requests -").run().refuses("give a file");
 }
 
 #[test]
