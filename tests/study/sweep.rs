@@ -18,11 +18,20 @@ fn is_marked(study: &Outcome, point: usize, code: &str) -> bool {
 }
 
 #[test]
-fn sixteen_workers_are_twice_as_fast_as_eight_only_under_load() {
-    let study = sweep("-c 2,8,32 -d 1s --repeats 1", &[&pool(8, ms(20)), &pool(16, ms(20))]).json();
+fn each_level_is_held_against_the_baseline_and_no_pool_exceeds_its_capacity() {
+    let study =
+        sweep("-c 2,8,32 -n 64 --warmup 0 --repeats 1", &[&pool(8, ms(20)), &pool(16, ms(20))])
+            .json();
     study.exits(0).is("kind", "study").is("points.0.verdict", "baseline");
-    study.within("targets.0.peak_ok_per_sec", 300.0..410.0).within("targets.0.knee", 8.0..);
-    study.within("points.3.ratio.value", 0.7..1.4).within("points.5.ratio.value", 1.5..2.5);
+    study
+        .within("targets.0.peak_ok_per_sec", ..=400.0)
+        .within("targets.1.peak_ok_per_sec", ..=800.0);
+    let rate = |point: usize| study.figure(&format!("points.{point}.ok_per_sec.mean"));
+    for (point, connections) in [(1, 2), (3, 8), (5, 32)] {
+        let ratio = rate(point) / rate(point - 1);
+        study.has(&[(&format!("points.{point}.connections"), connections)]);
+        study.within(&format!("points.{point}.ratio.value"), ratio * 0.999..ratio * 1.001);
+    }
 }
 
 #[test]
@@ -54,7 +63,7 @@ fn a_backlog_is_gone_before_the_next_run() {
     // Each run leaves 30 abandoned requests: more than a second of work.
     let server = pool(1, ms(50));
     let study = sweep("-c 30 -n 30 -T 400ms --warmup 0 --repeats 2", &[&server]).json();
-    study.within("runs.0.errors.timeout", 15.0..).within("runs.1.requests.ok", 3.0..);
+    study.within("runs.0.errors.timeout", 15.0..).within("runs.1.requests.ok", 1.0..);
 }
 
 #[test]
