@@ -1,6 +1,7 @@
 //! How one point stands to another.
 
-use super::point::{Pooled, is_held_back};
+use super::point::is_held_back;
+use super::pooled::Pooled;
 use super::samples::Figure;
 use super::statistics;
 use crate::results::WarningCode::{self, RateMissed, StalledRequests, UnservedConnections};

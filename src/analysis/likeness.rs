@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::point::Pooled;
+use super::pooled::Pooled;
 use crate::results::{Difference, Record};
 
 /// A point's level holds these, and the threads follow from it.

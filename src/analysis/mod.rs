@@ -5,6 +5,7 @@ mod comparison;
 pub mod contention;
 mod likeness;
 mod point;
+mod pooled;
 pub mod ranking;
 mod regression;
 mod requirements;

@@ -1,7 +1,7 @@
 //! The order of a study's targets, in one case or over several, as far as the runs show it.
 
 use super::comparison::{bound, speed, throughput};
-use super::point::Pooled;
+use super::pooled::Pooled;
 use super::{group_by, has};
 use crate::results::{Bound, Point, Ratio, Speed, StudyResult, Verdict, WarningCode};
 

@@ -4,7 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::comparison::{self, ERRORS_APART, FALLING_BEHIND};
-use super::point::{Pooled, is_held_back};
+use super::point::is_held_back;
+use super::pooled::Pooled;
 use super::samples::Figure;
 use super::{has, statistics};
 use crate::plan::units::parse_number;
@@ -88,7 +89,7 @@ fn finding(outcome: Outcome, reason: impl Into<String>) -> LimitCheck {
     LimitCheck { limit: None, outcome, reason: reason.into() }
 }
 
-/// For a point of the baseline that `target` lacks.
+/// The finding for a point of the baseline that `target` lacks.
 pub fn missing(target: &str) -> LimitCheck {
     finding(Outcome::Undecided, format!("has no like in {target}; run {target} there too"))
 }

@@ -1,6 +1,6 @@
 //! What only the order of a row's runs shows: an outage, a trend, or work that another target left.
 
-use super::point::Pooled;
+use super::pooled::Pooled;
 use super::samples::{self, Figure, Pairs};
 use super::statistics;
 use super::warnings::warnings;

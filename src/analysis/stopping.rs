@@ -1,6 +1,7 @@
 //! Whether a row needs more rounds.
 
-use super::point::{Pooled, has_died, pool};
+use super::point::{has_died, pool};
+use super::pooled::Pooled;
 use super::regression::{self, RegressionLimit};
 use super::statistics::{caution, verdict_caution};
 use super::{comparison, likeness};

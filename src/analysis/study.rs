@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::point::{Pooled, pool};
+use super::point::pool;
+use super::pooled::Pooled;
 use super::regression::{self, RegressionLimit};
 use super::samples::Figure;
 use super::{comparison, group_by, has, likeness, sequence, sum, targets, usage};
