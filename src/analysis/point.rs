@@ -1,13 +1,13 @@
 //! The runs of one target, case and load level, as one point.
 
 use super::pooled::Pooled;
-use super::samples::{self, BLOCKS, Figure, Pairs, UNPAIRED_BLOCKS};
+use super::samples::{self, BLOCKS, Figure, UNPAIRED_BLOCKS};
 use super::statistics::{estimate, mean, widened};
 use super::{contention, group_by, has, sequence, sum, usage};
 use crate::results::WarningCode::{GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled};
 use crate::results::{
-    Estimate, FileError, Point, Record, RequirementCheck, RunResult, Sample, ServerUsage,
-    StepFigures, StepResult, StudyResult, StudyRun, Summary, Tool, Warning, WarningCode,
+    Estimate, FileError, Point, Record, RequirementCheck, RunResult, ServerUsage, StepFigures,
+    StepResult, StudyRun, Summary, Warning, WarningCode,
 };
 
 /// These are about the machine. They hold for a row only if over a tenth of its runs had them.

@@ -1,5 +1,7 @@
 //! Holds a run against `--require`.
 
+use super::has;
+use super::warnings::tolerated_break_s;
 use crate::plan::{Figure, Requirement};
 use crate::results::{Distribution, RequirementCheck, RunResult, WarningCode};
 
@@ -20,10 +22,10 @@ const VOIDING: [(WarningCode, &str); 7] = [
 /// Judges each requirement and those that they imply. One on a figure that does not exist fails,
 /// and all fail unless the whole load was sent and the server was there throughout.
 pub fn check(requirements: &[Requirement], run: &RunResult) -> Vec<RequirementCheck> {
-    let warned = |code| run.warnings.iter().any(|warning| warning.code == code);
-    let voided_by = (VOIDING.iter().find(|(code, _)| warned(*code)).map(|(_, reason)| *reason))
-        .or(was_absent(run).then_some("throng was stopped for much of the run"))
-        .or((run.interrupted || run.aborted).then_some("the run ended early"));
+    let voided_by =
+        (VOIDING.iter().find(|(code, _)| has(&run.warnings, *code)).map(|(_, reason)| *reason))
+            .or(was_absent(run).then_some("throng was stopped for much of the run"))
+            .or((run.interrupted || run.aborted).then_some("the run ended early"));
     let check = |requirement: &Requirement, implied| {
         let measured = measure(requirement, run);
         let unit = match requirement.figure {
@@ -48,8 +50,7 @@ pub fn check(requirements: &[Requirement], run: &RunResult) -> Vec<RequirementCh
 
 /// Whether a worker sent nothing for as long as would make an outage of a server's silence.
 fn was_absent(run: &RunResult) -> bool {
-    let tolerated_s = (run.elapsed_s / 10.0).clamp(1.0, 10.0);
-    run.generator.workers.iter().any(|worker| worker.longest_pause_s > tolerated_s)
+    run.generator.workers.iter().any(|worker| worker.longest_pause_s > tolerated_break_s(run))
 }
 
 /// Limits on errors for what has none. A step that a requirement names gets its own, since its

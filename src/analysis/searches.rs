@@ -1,10 +1,11 @@
 //! Holds each target's highest rate against the baseline's.
 
+use super::comparison::bound;
 use super::group_by;
 use super::study::conclude;
 use crate::results::{
-    Bound, FileError, Limit, Ratio, Record, SearchResult, StudyResult, StudyRun, TargetSearch,
-    Verdict, WarningCode,
+    FileError, Limit, Ratio, Record, SearchResult, StudyResult, StudyRun, TargetSearch, Verdict,
+    WarningCode,
 };
 
 /// Each case begins with the baseline's search.
@@ -40,12 +41,7 @@ fn ratio(ours: &SearchResult, base: &SearchResult) -> (Ratio, Verdict) {
         value: Some(rate / base_rate),
         low: known(low / base_high),
         high: known(high / base_low),
-        bound: match (high.is_infinite(), base_high.is_infinite()) {
-            (false, false) => None,
-            (true, false) => Some(Bound::AtLeast),
-            (false, true) => Some(Bound::AtMost),
-            (true, true) => Some(Bound::Unknown),
-        },
+        bound: bound(high.is_infinite(), base_high.is_infinite()),
     });
     (ratio.unwrap_or_default(), verdict)
 }

@@ -25,7 +25,7 @@ pub fn precision_of(point: &Point, is_alone: bool) -> Option<f64> {
 }
 
 /// What the runs so far say about the rows of one case and level.
-pub struct Look {
+pub struct InterimAnalysis {
     /// For each row, whether to run it again.
     pub open: Vec<bool>,
     /// Whether one target's work reaches into another's short runs.
@@ -37,10 +37,10 @@ pub fn look(
     rows: &[Vec<&StudyRun>],
     precision: Option<f64>,
     limits: &[RegressionLimit],
-) -> Result<Look, FileError> {
+) -> Result<InterimAnalysis, FileError> {
     let rows = rows.iter().map(|runs| pool(runs, &[], true)).collect::<Result<Vec<_>, _>>()?;
     let has_carry_over = rows.iter().any(|row| row.has(WarningCode::CarryOver));
-    Ok(Look { open: open_rows(&rows, precision, limits), has_carry_over })
+    Ok(InterimAnalysis { open: open_rows(&rows, precision, limits), has_carry_over })
 }
 
 fn open_rows(rows: &[Pooled], precision: Option<f64>, limits: &[RegressionLimit]) -> Vec<bool> {

@@ -70,7 +70,7 @@ fn generator_paused(run: &RunResult) -> Option<String> {
 }
 
 /// A break in the service is tolerated for this long, however quick the server is.
-fn tolerated_break_s(run: &RunResult) -> f64 {
+pub fn tolerated_break_s(run: &RunResult) -> f64 {
     const SHARE_OF_RUN: f64 = 0.1;
     (SHARE_OF_RUN * run.elapsed_s).clamp(SHORTEST_BREAK_S, 10.0)
 }

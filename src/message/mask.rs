@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::decompress;
@@ -232,13 +232,12 @@ fn fields(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
 
 /// The places of values that are named like credentials, and of `user:password@` in URLs.
 fn credentials(text: &str, is_named: fn(&str) -> bool) -> impl Iterator<Item = Range<usize>> {
-    static USER: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"://([^\s/@"']+)@"#).expect("the pattern is valid"));
+    let user = regex!(r#"://([^\s/@"']+)@"#);
     let is_value = move |place: &Range<usize>| {
         !matches!(text[place.clone()].trim(), "" | "true" | "false" | "null")
     };
     let named = fields(text).filter(move |(name, _)| is_named(name)).map(|(_, place)| place);
-    named.filter(is_value).chain(USER.captures_iter(text).filter_map(|it| Some(it.get(1)?.range())))
+    named.filter(is_value).chain(user.captures_iter(text).filter_map(|it| Some(it.get(1)?.range())))
 }
 
 /// Visits each string and number, and tells whether it lies under a credential's name.

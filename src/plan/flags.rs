@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use clap::{Arg, ArgAction, Args, Command};
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use super::{FormField, Plan, PlanError};
 
@@ -66,16 +66,13 @@ impl Plan {
     /// A message that names settings by their flags, in the words that this plan was given in:
     /// `-c` becomes `` `connections` `` unless the user typed it.
     pub(crate) fn reword(&self, message: &str) -> String {
-        static FLAG: LazyLock<Regex> = LazyLock::new(|| {
-            let source = r"(ulimit |^|[ (])(?:--([a-z][a-z0-9_-]*)|(-[a-zA-Z])\b)";
-            Regex::new(source).expect("the pattern is valid")
-        });
+        let flags = regex!(r"(ulimit |^|[ (])(?:--([a-z][a-z0-9_-]*)|(-[a-zA-Z])\b)");
         let Some(typed) = &self.typed_flags else { return message.into() };
         let key = |found: &Captures| match found.get(2) {
             Some(long) => Some(long.as_str().replace('-', "_")),
             None => Flag::all().find(|flag| flag.word() == found[3]).map(Flag::key),
         };
-        let reworded = FLAG.replace_all(message, |found: &Captures| match key(found) {
+        let reworded = flags.replace_all(message, |found: &Captures| match key(found) {
             Some(key) if !typed.contains(&key) && &found[1] != "ulimit " => {
                 format!("{}`{key}`", &found[1])
             }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 
 /// Stands where a secret was.
 pub const REDACTED: &str = "REDACTED";
@@ -60,7 +60,7 @@ pub fn is_harmless_header(name: &str) -> bool {
 
 /// Text without its long random-looking words, such as keys, tokens and UUIDs.
 pub fn redact_random(text: &str) -> Cow<'_, str> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Za-z0-9_+%-]{16,}"));
+    let words = regex!("[A-Za-z0-9_+%-]{16,}");
     /// Slashes cut base64 into pieces, nearly all of which hold a capital.
     static PIECES: LazyLock<Regex> = LazyLock::new(|| {
         let piece = "[a-z0-9+]*[A-Z][A-Za-z0-9+]*";
@@ -70,7 +70,7 @@ pub fn redact_random(text: &str) -> Cow<'_, str> {
         let shown = |it: &Captures| if is_secret(&it[0]) { REDACTED } else { &it[0] }.to_owned();
         regex.replace_all(text, shown).into_owned()
     };
-    masked(&PIECES, &masked(&WORD, text, looks_random), looks_like_base64).into()
+    masked(&PIECES, &masked(&words, text, looks_random), looks_like_base64).into()
 }
 
 /// Whether it is random, and changes between capitals, small letters and digits as no names do.
@@ -85,10 +85,10 @@ fn looks_like_base64(text: &str) -> bool {
 
 /// Whether a word has 16 or more letters and digits that do not read as names and numbers.
 pub(super) fn looks_random(word: &str) -> bool {
-    static PIECE: LazyLock<Regex> = LazyLock::new(|| pattern("[A-Z]?[a-z]+|[A-Z]+|[0-9]+"));
+    let runs = regex!("[A-Z]?[a-z]+|[A-Z]+|[0-9]+");
     let word = percent_decode_str(word).decode_utf8_lossy();
     let is_number = |piece: &&str| piece.starts_with(|c: char| c.is_ascii_digit());
-    let pieces = |text| PIECE.find_iter(text).map(|piece| piece.as_str());
+    let pieces = |text| runs.find_iter(text).map(|piece| piece.as_str());
     let length = |of: fn(&str) -> bool| -> usize {
         pieces(&word).filter(|piece| of(piece)).map(str::len).sum()
     };
@@ -110,10 +110,6 @@ fn is_readable(piece: &str) -> bool {
     let consonants = || piece.split(|c| "aeiouyAEIOUY".contains(c));
     let vowels = consonants().count() - 1;
     piece.len() >= 3 && vowels * 5 >= piece.len() && consonants().all(|run| run.len() < 5)
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
 }
 
 /// A path or URL without its random-looking words, or the query values whose names suggest a

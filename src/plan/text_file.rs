@@ -3,9 +3,8 @@
 use std::fmt::Display;
 use std::io::Read;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::de::DeserializeOwned;
 
 use super::PlanError;
@@ -59,16 +58,15 @@ pub(crate) fn read_text(path: &Path, most: u64) -> Result<String, PlanError> {
 /// TOML as people save and paste it: without CRLF, which multi-line strings would keep, or
 /// no-break spaces outside strings. Lines keep their numbers.
 pub(crate) fn read_toml(path: &Path, most: u64) -> Result<String, PlanError> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let source = r#""""(?s:\\.|.)*?"""|'''(?s:.)*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|([\u{a0}\u{202f}])"#;
-        Regex::new(source).expect("the pattern is valid")
-    });
+    let tokens = regex!(
+        r#""""(?s:\\.|.)*?"""|'''(?s:.)*?'''|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#.*|([\u{a0}\u{202f}])"#
+    );
     let text = read_text(path, most)?.replace("\r\n", "\n");
     if text.trim_start().starts_with("```") {
         return Err(at_line(path, 1, "it starts with a Markdown fence: remove the lines of ```"));
     }
     let replace = |token: &Captures| token.get(1).map_or(&token[0], |_| " ").to_owned();
-    Ok(TOKEN.replace_all(&text, replace).into_owned())
+    Ok(tokens.replace_all(&text, replace).into_owned())
 }
 
 pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, PlanError> {

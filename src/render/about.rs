@@ -7,7 +7,7 @@ use crate::analysis::group_by;
 use crate::results::{RunResult, SearchesResult, ServerUsage, StudyResult, TargetSearch};
 
 /// What is recorded of one target.
-struct Target<'a> {
+struct Recorded<'a> {
     /// The combinations of a matrix share this one.
     family: &'a str,
     name: &'a str,
@@ -19,7 +19,7 @@ struct Target<'a> {
 pub fn of_study(study: &StudyResult) -> Vec<Block> {
     let targets = group_by(&study.runs, |run| &run.target).into_iter().map(|runs| {
         let name = &runs[0].target;
-        Target {
+        Recorded {
             family: study.matrix.get(name).map_or(name, |variant| &variant.of),
             name,
             version: study.versions.get(name),
@@ -33,7 +33,7 @@ pub fn of_study(study: &StudyResult) -> Vec<Block> {
 pub fn of_searches(result: &SearchesResult) -> Vec<Block> {
     let targets = group_by(&result.searches, |row| &row.target).into_iter().map(|rows| {
         let TargetSearch { target, version, server_cpus, .. } = rows[0];
-        Target {
+        Recorded {
             family: target,
             name: target,
             version: version.as_ref(),
@@ -44,7 +44,7 @@ pub fn of_searches(result: &SearchesResult) -> Vec<Block> {
     blocks(result.notes.as_deref(), &Vec::from_iter(targets))
 }
 
-fn blocks(notes: Option<&str>, targets: &[Target]) -> Vec<Block> {
+fn blocks(notes: Option<&str>, targets: &[Recorded]) -> Vec<Block> {
     let lines = Vec::from_iter(notes.unwrap_or_default().lines().map(str::trim));
     let paragraphs = lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty());
     let notes = Block::Sentences(paragraphs.map(|lines| lines.join(" ")).collect());
@@ -60,7 +60,10 @@ fn blocks(notes: Option<&str>, targets: &[Target]) -> Vec<Block> {
 }
 
 /// Each fact with its target's name, or with the matrix's if all its combinations agree.
-fn named<'a>(targets: &[Target<'a>], facts: fn(&Target) -> Vec<String>) -> Vec<(&'a str, String)> {
+fn named<'a>(
+    targets: &[Recorded<'a>],
+    facts: fn(&Recorded) -> Vec<String>,
+) -> Vec<(&'a str, String)> {
     let mut named = Vec::new();
     for family in group_by(targets, |target| target.family) {
         let agree = family.iter().all(|target| facts(target) == facts(family[0]));
@@ -99,7 +102,7 @@ fn own_cores(run: &RunResult) -> Option<String> {
 }
 
 /// What was seen of its processes, or else what its study file asked for.
-fn server_cores(target: &Target) -> Vec<String> {
+fn server_cores(target: &Recorded) -> Vec<String> {
     let place = |usage: &ServerUsage| {
         let (cpus, all) = (usage.cpus.as_ref()?, usage.machine_cpus?);
         let is_pinned = (cpus.count() as u64) < all;

@@ -1,5 +1,6 @@
 //! The commands behind a result. They are rebuilt from its saved plans, which hold no secret.
 
+use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::printable;
@@ -148,7 +149,7 @@ pub fn of_study(study: &StudyResult) -> Vec<String> {
         }));
     }
     // Repeats have the same command.
-    group_by(lines, String::clone).into_iter().map(|mut same| same.swap_remove(0)).collect()
+    Vec::from_iter(IndexSet::<_>::from_iter(lines))
 }
 
 fn sweep(runs: &[(&StudyRun, &RunResult)], study: &StudyResult) -> String {

@@ -29,11 +29,10 @@ pub fn debug(run: &RunResult, sample: &SampledRequest) -> String {
 
 pub fn samples(run: &RunResult, samples: &[SampledRequest]) -> String {
     let (failed, slowest): (Vec<_>, Vec<_>) = samples.iter().partition(|it| it.is_failure);
-    let errors = run.requests.errors();
-    let mut parts = vec![format!("FAILED: {errors} requests; here are the first of each kind\n")];
-    if errors == 0 {
-        parts[0] = "No request failed.\n".into();
-    }
+    let mut parts = vec![match run.requests.errors() {
+        0 => "No request failed.\n".into(),
+        errors => format!("FAILED: {errors} requests; here are the first of each kind\n"),
+    }];
     parts.extend(failed.iter().map(|sample| exchange(heading(sample), &sample.exchange)));
     let slow = |sample: &&SampledRequest| {
         let outcome = match (sample.row.outcome, sample.row.status) {

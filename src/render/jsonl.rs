@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::units::per_second;
 use crate::metrics::{Requests, Snapshot, Summary, Timing};
 use crate::results::{
     Document, Interval, Level, RunResult, SearchResult, StudyRun, TargetSearch, json_line,
@@ -56,11 +57,11 @@ struct Line<'a> {
     interval: &'a Interval,
     /// A result does not keep these, since they would make it many times as large.
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
-    steps: IndexMap<&'a str, StepFigures<'a>>,
+    steps: IndexMap<&'a str, StepLine<'a>>,
 }
 
 #[derive(Serialize)]
-struct StepFigures<'a> {
+struct StepLine<'a> {
     completed: u64,
     ok: u64,
     failed: u64,
@@ -80,8 +81,8 @@ impl<'a> Line<'a> {
         });
         Self {
             origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
-            requests_per_sec: super::units::per_second(interval.completed, interval.duration_s),
-            ok_per_sec: super::units::per_second(interval.ok, interval.duration_s),
+            requests_per_sec: per_second(interval.completed, interval.duration_s),
+            ok_per_sec: per_second(interval.ok, interval.duration_s),
             time,
             interval,
             steps: IndexMap::new(),
@@ -93,7 +94,7 @@ pub fn live_line(origin: &Origin, second: &Snapshot, has_steps: bool) -> String 
     let steps = second.steps.iter().filter(|_| has_steps).filter_map(|(index, tally)| {
         let Requests { completed, ok, failed, .. } = tally.requests;
         let latency_ms = tally.timings[Timing::Latency].summary();
-        let figures = StepFigures { completed, ok, failed, status: &tally.status, latency_ms };
+        let figures = StepLine { completed, ok, failed, status: &tally.status, latency_ms };
         Some((second.step_names.get(*index)?.as_str(), figures))
     });
     json_line(&Line { steps: steps.collect(), ..Line::new(origin, second.began, &second.into()) })

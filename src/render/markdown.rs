@@ -1,8 +1,6 @@
 //! A report as GitHub's Markdown.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use tabled::builder::Builder;
 use tabled::settings::object::Columns;
 use tabled::settings::{Alignment, Style};
@@ -59,11 +57,9 @@ fn table(table: &Table) -> String {
 /// Escapes text so that it starts no markup. What cannot start any, such as `[1]` or `ok_per_sec`,
 /// stays legible.
 fn escaped(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[\\`*|~$#]|\b_+|_+\b|\][(\[:]").expect("the pattern is valid")
-    });
+    let markup = regex!(r"[\\`*|~$#]|\b_+|_+\b|\][(\[:]");
     let plain = printable(text);
-    let backslashed = MARKUP.replace_all(&plain, |found: &regex::Captures| {
+    let backslashed = markup.replace_all(&plain, |found: &regex::Captures| {
         found[0]
             .chars()
             .map(|c| if c == ']' { c.into() } else { format!("\\{c}") })
@@ -71,19 +67,16 @@ fn escaped(text: &str) -> String {
     });
     let text = backslashed.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     // On GitHub, @name notifies someone, with a backslash too. An invisible joiner stops that.
-    static MENTION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\B@\b").expect("the pattern is valid"));
-    let text = MENTION.replace_all(&text, "@&#8288;").into_owned();
+    let mention = regex!(r"\B@\b");
+    let text = mention.replace_all(&text, "@&#8288;").into_owned();
     // A bare URL becomes a link, in which the escapes would show.
     if text == plain { text } else { text.replace("://", "\\://") }
 }
 
 /// As [`escaped`], at the start of a line, where a list or a rule could begin.
 fn line_of(text: &str) -> String {
-    static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?<number>\d*)(?<mark>[-+=]|[.)]\s)").expect("the pattern is valid")
-    });
-    START.replace(escaped(text).trim_start(), r"$number\$mark").into()
+    let start = regex!(r"^(?<number>\d*)(?<mark>[-+=]|[.)]\s)");
+    start.replace(escaped(text).trim_start(), r"$number\$mark").into()
 }
 
 #[cfg(test)]

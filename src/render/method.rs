@@ -1,10 +1,11 @@
 //! How a result was measured: the commands, the machine and the versions.
 
+use indexmap::IndexSet;
+
 use super::block::Block;
 use super::command;
 use super::table::Table;
 use super::units::{counted, json_name};
-use crate::analysis::group_by;
 use crate::plan::REDACTED;
 use crate::results::{Document, RunResult};
 
@@ -45,8 +46,8 @@ pub fn blocks(document: &Document) -> Vec<Block> {
 fn setup(runs: &[&RunResult]) -> Table {
     let mut table = Table::new(2, ["Setup", ""]);
     let mut row = |name: &str, value: &dyn Fn(&RunResult) -> Option<String>| {
-        let values = group_by(runs.iter().filter_map(|run| value(run)), String::clone);
-        let values: Vec<&str> = values.iter().map(|same| same[0].as_str()).collect();
+        let values =
+            Vec::from_iter(IndexSet::<_>::from_iter(runs.iter().filter_map(|run| value(run))));
         if !values.is_empty() {
             table.push([name, &values.join("; ")]);
         }

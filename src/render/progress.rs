@@ -8,6 +8,7 @@ use console::{Color, Style};
 use super::printable;
 use super::sentences::place;
 use super::units::{clock, grouped, millis, or_missing, per_second};
+use crate::message::is_error_status;
 use crate::results::{Interval, PlanSummary, Step, TargetSearch};
 use crate::study::Slot;
 
@@ -119,7 +120,7 @@ impl Progress {
             format!("  {name:<8} {latest:>10}  {}", paint(Color::Cyan, &line))
         };
         let statuses = self.status.iter().map(|(status, count)| {
-            let colour = if *status < 400 { Color::Green } else { Color::Red };
+            let colour = if is_error_status(*status) { Color::Red } else { Color::Green };
             format!("  {}: {}", paint(colour, &status.to_string()), grouped(*count as f64))
         });
         let errors = match [self.not_ok, self.failed].map(|count| grouped(count as f64)) {

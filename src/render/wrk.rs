@@ -1,6 +1,7 @@
 //! wrk's summary, column for column. Programs parse it, some by line number, so nothing is
 //! added to a run that wrk could have made.
 
+use super::units::per_second;
 use super::wrk_units::{Scaled, banner_time, binary, metric, nanos, time};
 use super::{TextOptions, printable, wrk2};
 use crate::results::{Distribution, FileError, PlanSummary, Rejection, RunResult};
@@ -71,7 +72,7 @@ pub fn summary(run: &RunResult, options: TextOptions) -> Result<String, FileErro
     text += &format!("Requests/sec: {:9.2}\n", run.requests_per_sec.unwrap_or(0.0));
     text += &format!(
         "Transfer/sec: {:>10}B\n",
-        binary(if run.elapsed_s > 0.0 { bytes / run.elapsed_s } else { 0.0 })
+        binary(per_second(run.bytes.read, run.elapsed_s).unwrap_or(0.0))
     );
     Ok(text)
 }

@@ -1,8 +1,6 @@
 //! The saved form of a result.
 
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 use serde::{Deserialize, Serialize};
 use serde_json::error::Category;
 
@@ -159,14 +157,13 @@ pub(crate) fn json_line(value: &impl Serialize) -> String {
 
 /// JSON allows the C1 controls as they are, and some terminals obey them.
 fn finish_json(json: serde_json::Result<String>) -> String {
-    static CONTROL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[\u{80}-\u{9f}]").expect("the pattern is valid"));
+    let control = regex!(r"[\u{80}-\u{9f}]");
     let json = json.expect("every key is a string or a number") + "\n";
     if json.is_ascii() {
         return json;
     }
     let escape = |found: &Captures| format!("\\u00{:02x}", found[0].as_bytes()[1]);
-    CONTROL.replace_all(&json, escape).into()
+    control.replace_all(&json, escape).into()
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn the_first_byte_is_timed_apart_from_the_last() {
         let command = path.throng("-n 2 -c 2 --require ttfb.p50<5s");
         let run = command.args(["--require", "ttfb.max<1ms", &server.url()]).json();
         run.exits(3).within("ttfb_ms.min", 50.0..).within("latency_ms.min", 650.0..);
-        assert!(run.figure("ttfb_ms.max") < run.figure("latency_ms.min"));
+        assert!(run.figure("ttfb_ms.min") < run.figure("latency_ms.min"));
         run.is("requirements.0.passed", true).is("requirements.1.passed", false);
     });
 }

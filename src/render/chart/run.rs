@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::{
     Axis, BLUE, CPU, Chart, Dot, GREEN, INK, LATENCY, MEMORY, ORANGE, PURPLE, Scale, Series, thin,
 };
+use crate::message::is_error_status;
 use crate::render::details::status_name;
-use crate::render::units::{clock, grouped, millis};
+use crate::render::units::{clock, grouped, millis, per_second};
 use crate::results::{Distribution, FileError, Interval, RunResult, ServerUsage};
 
 pub fn charts(run: &RunResult) -> Result<Vec<Chart>, FileError> {
@@ -29,9 +30,7 @@ fn line(
 }
 
 fn rate_line(run: &RunResult, look: (&str, usize), count: fn(&Interval) -> u64) -> Series {
-    let per_sec = |interval: &Interval| {
-        (interval.duration_s > 0.0).then(|| count(interval) as f64 / interval.duration_s)
-    };
+    let per_sec = |interval: &Interval| per_second(count(interval), interval.duration_s);
     line(run, look, per_sec, |rate| format!("{}/s", grouped(rate)))
 }
 
@@ -125,7 +124,7 @@ fn outcomes(run: &RunResult) -> Chart {
         Series::new(name, colour, vec![Dot::new(Some(count as f64), grouped)])
     };
     let statuses = run.status.iter().map(|(status, count)| {
-        bar(&status_name(*status), if *status < 400 { BLUE } else { ORANGE }, *count)
+        bar(&status_name(*status), if is_error_status(*status) { ORANGE } else { BLUE }, *count)
     });
     let failures = run.errors.causes.iter().map(|(cause, n)| bar(cause.describe(), PURPLE, *n));
     let series = statuses.chain(failures).collect();

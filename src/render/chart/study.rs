@@ -69,7 +69,7 @@ struct Case<'a> {
 }
 
 /// One figure of a point. A point may have several, such as one for each watched process.
-struct Reading<'a> {
+struct Datum<'a> {
     point: &'a Point,
     part: Option<&'a str>,
     dot: Dot,
@@ -138,15 +138,15 @@ fn whisker_note(chart: Chart) -> Chart {
 }
 
 impl<'a> Case<'a> {
-    fn series(&self, readings: Vec<Reading>) -> Vec<Series> {
+    fn series(&self, data: Vec<Datum>) -> Vec<Series> {
         let mut series = Vec::new();
-        let mut targets = group_by(readings, |reading| self.line_name(reading.point));
+        let mut targets = group_by(data, |datum| self.line_name(datum.point));
         targets.sort_by_key(|own| self.colours.place(&own[0].point.target));
         for own in targets {
             let has_variants = own.iter().any(|other| other.point.level != own[0].point.level);
             let is_unlike = own.iter().any(|other| other.point.verdict == Verdict::Unlike);
             let unlike = if is_unlike { " (unlike)" } else { "" };
-            let name = |Reading { point, part, .. }: &Reading| {
+            let name = |Datum { point, part, .. }: &Datum| {
                 let part = part.map(|part| format!(" ({part})")).unwrap_or_default();
                 let variant = if has_variants { self.layout.variant(point) } else { String::new() };
                 format!("{}{part}{variant}{unlike}", self.line_name(point))
@@ -154,7 +154,7 @@ impl<'a> Case<'a> {
             let colour = self.colours.place(&own[0].point.target);
             for (dash, line) in group_by(own, name).into_iter().enumerate() {
                 let name = name(&line[0]);
-                let dots = line.into_iter().map(|reading| reading.dot).collect();
+                let dots = line.into_iter().map(|datum| datum.dot).collect();
                 series.push(Series::dashed(&name, colour, dash, dots));
             }
         }
@@ -174,22 +174,22 @@ impl<'a> Case<'a> {
         })
     }
 
-    fn chart(&self, title: &str, y: Axis, readings: Vec<Reading>) -> Chart {
+    fn chart(&self, title: &str, y: Axis, data: Vec<Datum>) -> Chart {
         let (title, x_title) = match self.layout {
-            Layout::Bars => return Chart::bars(title, y, self.series(readings)),
+            Layout::Bars => return Chart::bars(title, y, self.series(data)),
             Layout::Connections => (title.into(), "Connections"),
             Layout::Rate { .. } => (title.into(), "Requests a second asked for"),
             Layout::Parameter(name) => (format!("{title} by {name}"), name),
         };
-        let placed = readings.into_iter().filter_map(|reading| {
-            let Reading { point, .. } = reading;
+        let placed = data.into_iter().filter_map(|datum| {
+            let Datum { point, .. } = datum;
             let (x, place) = match self.layout {
                 Layout::Parameter(name) => {
                     (number(point, name)?, place(&point.target, DEFAULT_CASE, point.level))
                 }
                 layout => layout.place(point).map(|(x, level)| (x, load(level)))?,
             };
-            Some(Reading { dot: reading.dot.at(x, place), ..reading })
+            Some(Datum { dot: datum.dot.at(x, place), ..datum })
         });
         let x_title = printable(x_title);
         Chart::lines(&title, Axis::new(&x_title, Scale::Levels), y, self.series(placed.collect()))
@@ -231,12 +231,12 @@ impl<'a> Case<'a> {
         charts
     }
 
-    fn readings(&self, dot: impl Fn(&Point) -> Dot) -> Vec<Reading<'a>> {
-        self.points.iter().map(|point| Reading { point, part: None, dot: dot(point) }).collect()
+    fn data(&self, dot: impl Fn(&Point) -> Dot) -> Vec<Datum<'a>> {
+        self.points.iter().map(|point| Datum { point, part: None, dot: dot(point) }).collect()
     }
 
     fn by_point(&self, title: &str, y: Axis, dot: impl Fn(&Point) -> Dot) -> Chart {
-        self.chart(title, y, self.readings(dot))
+        self.chart(title, y, self.data(dot))
     }
 
     fn knee(&self) -> Option<Chart> {
@@ -253,7 +253,7 @@ impl<'a> Case<'a> {
         };
         let y = Axis::new("p99 latency (ms)", Scale::LogIfWide);
         (self.layout != Layout::Bars).then(|| {
-            Chart::lines("Latency against throughput", OK_RATE, y, self.series(self.readings(dot)))
+            Chart::lines("Latency against throughput", OK_RATE, y, self.series(self.data(dot)))
                 .noting("A ring marks the knee, which may lie past a line's end.")
         })
     }
@@ -280,14 +280,14 @@ impl<'a> Case<'a> {
 
     fn usage(&self) -> [Chart; 3] {
         let chart = |title, y, dot: fn(&Point, &ServerUsage) -> Dot| {
-            let readings = self.points.iter().flat_map(|point| {
+            let data = self.points.iter().flat_map(|point| {
                 point.server.iter().map(move |usage| {
                     let is_part = point.server.len() > 1 && usage.name != point.target;
                     let part = is_part.then_some(usage.name.as_str());
-                    Reading { point, part, dot: dot(point, usage) }
+                    Datum { point, part, dot: dot(point, usage) }
                 })
             });
-            self.chart(title, y, readings.collect())
+            self.chart(title, y, data.collect())
         };
         let per_connection = |point: &Point, usage: &ServerUsage| {
             let connections = point.level.connections.filter(|_| point.level.rate.is_none());

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
-use regex::bytes::Regex;
 
 use super::objects;
 use crate::plan::{Plan, Script};
@@ -36,7 +35,7 @@ impl State {
         let state = Self { lua, wrk, hooks, path: script.path.clone() };
         // DeathStarBench's wrk2, which always has a rate, sets this global. A script for wrk may
         // count on it being nil, as in `url = url or "/"`.
-        let sets_url = Regex::new(r"(?-u)\burl\s*=[^=]").expect("the pattern is valid");
+        let sets_url = regex::bytes::regex!(r"(?-u)\burl\s*=[^=]");
         if plan.is_paced() || !sets_url.is_match(code) {
             state.checked(state.lua.globals().set("url", plan.target.unmasked()))?;
         }
