@@ -39,7 +39,7 @@ mod timer_file {
         }
 
         /// The file is never read: setting it clears it, and each expiry is a new edge.
-        pub async fn rung(&self) {
+        pub async fn expired(&self) {
             self.0.readable().await.expect("the runtime outlives its tasks").clear_ready();
         }
     }
@@ -57,14 +57,14 @@ mod timer_thread {
 
     pub struct Alarm {
         settings: mpsc::Sender<Moment>,
-        bell: Arc<Notify>,
+        expired: Arc<Notify>,
     }
 
     impl Alarm {
         pub fn new() -> io::Result<Self> {
             let (settings, inbox) = mpsc::channel();
-            let bell = Arc::new(Notify::new());
-            let rope = bell.clone();
+            let expired = Arc::new(Notify::new());
+            let notifier = expired.clone();
             std::thread::Builder::new().name("throng-alarm".into()).spawn(move || {
                 let mut at = Moment::NEVER;
                 loop {
@@ -72,13 +72,13 @@ mod timer_thread {
                         Ok(setting) => setting,
                         Err(RecvTimeoutError::Disconnected) => return,
                         Err(RecvTimeoutError::Timeout) => {
-                            rope.notify_one();
+                            notifier.notify_one();
                             Moment::NEVER
                         }
                     };
                 }
             })?;
-            Ok(Self { settings, bell })
+            Ok(Self { settings, expired })
         }
 
         /// Replaces the earlier setting.
@@ -86,8 +86,8 @@ mod timer_thread {
             self.settings.send(at).expect("the thread runs until the alarm is dropped");
         }
 
-        pub async fn rung(&self) {
-            self.bell.notified().await;
+        pub async fn expired(&self) {
+            self.expired.notified().await;
         }
     }
 
@@ -98,7 +98,7 @@ mod timer_thread {
         let soon = Moment::now() + Duration::from_millis(5);
         alarm.set(soon + Duration::from_secs(3600));
         alarm.set(soon);
-        alarm.rung().await;
+        alarm.expired().await;
         assert!(Moment::now() >= soon);
     }
 }

@@ -20,7 +20,7 @@ const HEAD_SIZED_READ: usize = 1024;
 
 /// What a driver needs to know about a connection.
 #[derive(Debug, Clone, Copy)]
-pub struct Link {
+pub struct SocketKind {
     /// TCP, and not a Unix socket.
     pub tcp: bool,
     /// It will carry one request.
@@ -30,19 +30,19 @@ pub struct Link {
 
 /// How to receive next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Intake {
+pub enum ReceiveMode {
     /// Copy up to this many bytes.
     Copy(usize),
     /// Drop up to this many with `MSG_TRUNC`, which only Linux's TCP does.
     Discard(usize),
 }
 
-impl Intake {
+impl ReceiveMode {
     /// The step after `self`, when the next `unwanted` bytes need not be seen.
-    pub fn next(self, link: Link, unwanted: u64) -> Self {
+    pub fn next(self, kind: SocketKind, unwanted: u64) -> Self {
         let discarding = matches!(self, Self::Discard(_));
         let worth_it = unwanted >= WORTH_DISCARDING || (discarding && unwanted > 0);
-        if cfg!(target_os = "linux") && link.tcp && worth_it {
+        if cfg!(target_os = "linux") && kind.tcp && worth_it {
             Self::Discard(unwanted.min(i32::MAX as u64) as usize)
         } else if discarding {
             Self::Copy(HEAD_SIZED_READ)
@@ -64,9 +64,9 @@ impl Default for LowWater {
 impl LowWater {
     /// Call it before waiting. The `unwanted` bytes are sure to come, so it delays nothing.
     #[inline]
-    pub fn fit(&mut self, socket: &socket2::Socket, intake: Intake, unwanted: u64) {
+    pub fn fit(&mut self, socket: &socket2::Socket, mode: ReceiveMode, unwanted: u64) {
         const MOST: u64 = 512 * 1024;
-        let is_owed = matches!(intake, Intake::Discard(_)) && unwanted != u64::MAX;
+        let is_owed = matches!(mode, ReceiveMode::Discard(_)) && unwanted != u64::MAX;
         let bytes = if is_owed { unwanted.clamp(1, MOST) as u32 } else { 1 };
         if bytes != std::mem::replace(&mut self.0, bytes) {
             // Some sandboxes refuse the option, which only saves wake-ups.
@@ -92,7 +92,7 @@ pub trait KernelSocket {
 pub async fn connect<S: KernelSocket>(
     dial: Dial<'_>,
     timers: &Timers,
-    adopt: impl FnOnce(socket2::Socket, Link) -> io::Result<S>,
+    adopt: impl FnOnce(socket2::Socket, SocketKind) -> io::Result<S>,
 ) -> io::Result<S> {
     let address = match dial.to {
         Address::Ip(address) => SockAddr::from(*address),
@@ -113,7 +113,7 @@ pub async fn connect<S: KernelSocket>(
         }
     }
     let mut socket =
-        adopt(socket, Link { tcp: !address.is_unix(), short_lived: dial.short_lived })?;
+        adopt(socket, SocketKind { tcp: !address.is_unix(), short_lived: dial.short_lived })?;
     let established = poll_fn(|cx| socket.poll_writing(cx, connection_state));
     match timers.until(dial.give_up, established).await {
         Some(outcome) => outcome.map(|_| socket),

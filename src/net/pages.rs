@@ -17,7 +17,7 @@ impl Pages {
     /// Below this, a copy costs less than passing pages.
     const WORTH_IT: usize = 128 * 1024;
 
-    /// `None` where copying is the better way, or the only one.
+    /// Gives `None` where copying is the better way, or the only one.
     pub fn holding(bytes: &Bytes) -> Option<Self> {
         let mut file = (bytes.len() >= Self::WORTH_IT).then(memory_file)??;
         io::Write::write_all(&mut file, bytes).ok()?;

@@ -13,7 +13,7 @@ use tokio::runtime::{Builder, LocalOptions};
 
 use super::alarm::Alarm;
 use super::driver::{self, Dial, Driver, Queues, Received};
-use super::kernel_socket::{self, Intake, KernelSocket, Link, LowWater, send};
+use super::kernel_socket::{self, KernelSocket, LowWater, ReceiveMode, SocketKind, send};
 use super::pages::Pages;
 use super::timers::Timers;
 use crate::plan::IoDriver;
@@ -57,12 +57,12 @@ impl Driver for Portable {
     }
 
     async fn connect(self: &Rc<Self>, dial: Dial<'_>) -> io::Result<Box<Socket>> {
-        let adopt = |socket, link| {
+        let adopt = |socket, kind| {
             Ok(Box::new(Socket {
                 fd: super::kernel::register(socket, Interest::READABLE | Interest::WRITABLE)?,
                 driver: self.clone(),
-                link,
-                last_intake: Intake::Copy(0),
+                kind,
+                last_mode: ReceiveMode::Copy(0),
                 low_water: LowWater::default(),
                 sent: 0,
             }))
@@ -74,8 +74,8 @@ impl Driver for Portable {
 pub struct Socket {
     fd: AsyncFd<Rc<socket2::Socket>>,
     driver: Rc<Portable>,
-    link: Link,
-    last_intake: Intake,
+    kind: SocketKind,
+    last_mode: ReceiveMode,
     low_water: LowWater,
     sent: u64,
 }
@@ -89,16 +89,16 @@ impl driver::Socket for Box<Socket> {
     ) -> Poll<io::Result<Received>> {
         let this = &mut **self;
         loop {
-            let intake = this.last_intake.next(this.link, unwanted);
+            let mode = this.last_mode.next(this.kind, unwanted);
             let Poll::Ready(mut readiness) = this.fd.poll_read_ready(cx)? else {
                 // Lowering it to what has already come makes the socket ready (`tcp_set_rcvlowat`).
-                this.low_water.fit(this.fd.get_ref(), intake, unwanted);
+                this.low_water.fit(this.fd.get_ref(), mode, unwanted);
                 return Poll::Pending;
             };
             let mut buffer = this.driver.buffer.borrow_mut();
-            let (room, flags) = match intake {
-                Intake::Copy(most) => (most.min(LARGEST_COPY), RecvFlags::empty()),
-                Intake::Discard(most) => (most.min(buffer.len()), DISCARD),
+            let (room, flags) = match mode {
+                ReceiveMode::Copy(most) => (most.min(LARGEST_COPY), RecvFlags::empty()),
+                ReceiveMode::Discard(most) => (most.min(buffer.len()), DISCARD),
             };
             let Ok(outcome) =
                 readiness.try_io(|fd| Ok(recv(fd.get_ref(), &mut buffer[..room], flags)?.0))
@@ -110,11 +110,11 @@ impl driver::Socket for Box<Socket> {
             if length < room {
                 readiness.clear_ready();
             }
-            this.last_intake = intake;
-            return Poll::Ready(Ok(match intake {
+            this.last_mode = mode;
+            return Poll::Ready(Ok(match mode {
                 _ if length == 0 => Received::End,
-                Intake::Discard(_) => Received::Discarded(length),
-                Intake::Copy(_) => {
+                ReceiveMode::Discard(_) => Received::Discarded(length),
+                ReceiveMode::Copy(_) => {
                     consume(&buffer[..length]);
                     Received::Data
                 }

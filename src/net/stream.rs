@@ -192,7 +192,7 @@ impl Drop for Stream {
         self.meter.read.set(self.meter.arrived());
         self.meter.awaits_body.set(false);
         if let Some(tls) = &mut self.tls {
-            tls.say_goodbye(&mut self.socket);
+            tls.send_close_notify(&mut self.socket);
         }
     }
 }

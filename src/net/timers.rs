@@ -56,16 +56,16 @@ impl Timers {
     pub async fn follow_alarm(&self) {
         let Some((alarm, set_for)) = &self.alarm else { return };
         loop {
-            alarm.rung().await;
+            alarm.expired().await;
             set_for.set(Moment::NEVER);
             self.fire(Moment::now());
             // The tasks just woken go first: they may want an earlier alarm, and setting one is slow.
             tokio::task::yield_now().await;
-            self.ring_by(self.earliest());
+            self.arm_by(self.earliest());
         }
     }
 
-    fn ring_by(&self, deadline: Moment) {
+    fn arm_by(&self, deadline: Moment) {
         if let Some((alarm, set_for)) = &self.alarm
             && deadline < set_for.get()
         {
@@ -94,7 +94,7 @@ impl Future for Sleep<'_> {
             .key
             .get_or_insert_with(|| (deadline, timers.serial.replace(timers.serial.get() + 1)));
         timers.sleepers.borrow_mut().insert(key, cx.waker().clone());
-        timers.ring_by(deadline.min(timers.earliest()));
+        timers.arm_by(deadline.min(timers.earliest()));
         Poll::Pending
     }
 }

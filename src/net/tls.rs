@@ -161,7 +161,7 @@ impl Tls {
     }
 
     /// Sends `close_notify` if the peer is still there and it can go out now.
-    pub fn say_goodbye(&mut self, socket: &mut AnySocket) {
+    pub fn send_close_notify(&mut self, socket: &mut AnySocket) {
         if !self.peer_closed {
             self.session.send_close_notify();
             let _ = self.poll_flush(&mut Context::from_waker(Waker::noop()), socket);

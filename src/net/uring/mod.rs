@@ -18,7 +18,7 @@ use tokio::runtime::{Builder, LocalOptions};
 use super::clock::Moment;
 use super::driver::{Dial, Driver};
 use super::kernel::Ring;
-use super::kernel_socket::{self, Link};
+use super::kernel_socket::{self, SocketKind};
 use super::timers::Timers;
 use crate::plan::IoDriver;
 use socket::Socket;
@@ -55,7 +55,7 @@ impl Driver for Uring {
     }
 
     async fn connect(self: &Rc<Self>, dial: Dial<'_>) -> io::Result<Socket> {
-        kernel_socket::connect(dial, &self.timers, |socket, link| Ok(self.adopt(socket, link)))
+        kernel_socket::connect(dial, &self.timers, |socket, kind| Ok(self.adopt(socket, kind)))
             .await
     }
 
@@ -91,8 +91,8 @@ impl Uring {
         Ok(output)
     }
 
-    fn adopt(&self, socket: socket2::Socket, link: Link) -> Socket {
-        Socket::new(self.table.clone(), self.table.borrow_mut().insert(socket, link))
+    fn adopt(&self, socket: socket2::Socket, kind: SocketKind) -> Socket {
+        Socket::new(self.table.clone(), self.table.borrow_mut().insert(socket, kind))
     }
 
     /// Makes one system call, which submits what tasks queued, and wakes those whose wait is over.

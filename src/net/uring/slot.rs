@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use crate::net::kernel::{Buffer, Ring};
-use crate::net::kernel_socket::{Intake, Link, LowWater};
+use crate::net::kernel_socket::{LowWater, ReceiveMode, SocketKind};
 
 /// The operations that a slot can have in the kernel, at most one of each.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,9 +45,9 @@ pub enum Receiving {
 
 /// A slot keeps its index and its file open until the kernel has finished all its operations. So a
 /// late completion cannot reach a later connection, and a queued one cannot hit a reused file number.
-pub struct Slot {
+pub struct SocketState {
     pub socket: Rc<socket2::Socket>,
-    pub link: Link,
+    pub kind: SocketKind,
     waker: Option<Waker>,
     /// Its owner has dropped it.
     pub orphaned: bool,
@@ -55,11 +55,11 @@ pub struct Slot {
     pub receiving: Receiving,
     /// Receive one operation at a time, which a discard needs.
     pub stepwise: bool,
-    pub last_intake: Intake,
+    pub last_mode: ReceiveMode,
     pub low_water: LowWater,
     /// The kernel said that more is there to read.
     pub unread: bool,
-    /// What arrived, in this order: `rare.spilled`, `first`, `rare.later`.
+    /// What arrived, in this order: `cold.spilled`, `first`, `cold.later`.
     pub first: Option<Buffer>,
     pub discarded: usize,
     /// It is in the table's list of slots that may hold buffers.
@@ -72,12 +72,12 @@ pub struct Slot {
     pub awaiting_writable: bool,
     pub sent: u64,
 
-    pub rare: Option<Box<Rare>>,
+    pub cold: Option<Box<ColdState>>,
 }
 
 /// What most connections never need.
 #[derive(Default)]
-pub struct Rare {
+pub struct ColdState {
     /// Bytes that the owner was not there to take.
     pub spilled: Vec<u8>,
     pub later: Vec<Buffer>,
@@ -86,16 +86,16 @@ pub struct Rare {
     pub send_error: Option<io::Error>,
 }
 
-impl Slot {
-    pub fn new(socket: socket2::Socket, link: Link, stepwise: bool) -> Self {
+impl SocketState {
+    pub fn new(socket: socket2::Socket, kind: SocketKind, stepwise: bool) -> Self {
         Self {
             socket: Rc::new(socket),
-            link,
+            kind,
             waker: None,
             orphaned: false,
             receiving: Receiving::No,
             stepwise,
-            last_intake: Intake::Copy(0),
+            last_mode: ReceiveMode::Copy(0),
             low_water: LowWater::default(),
             unread: false,
             first: None,
@@ -105,7 +105,7 @@ impl Slot {
             queued: None,
             awaiting_writable: false,
             sent: 0,
-            rare: None,
+            cold: None,
         }
     }
 
@@ -113,8 +113,8 @@ impl Slot {
         self.socket.as_raw_fd()
     }
 
-    pub fn rare(&mut self) -> &mut Rare {
-        self.rare.get_or_insert_default()
+    pub fn cold(&mut self) -> &mut ColdState {
+        self.cold.get_or_insert_default()
     }
 
     /// One waker serves both directions: one task drives a socket at a time.
@@ -147,8 +147,8 @@ impl Slot {
             ring.recycle(buffer);
         };
         self.first.take().into_iter().for_each(&mut pass);
-        if let Some(rare) = &mut self.rare {
-            rare.later.drain(..).for_each(pass);
+        if let Some(cold) = &mut self.cold {
+            cold.later.drain(..).for_each(pass);
         }
     }
 
@@ -156,10 +156,10 @@ impl Slot {
     pub fn start_receiving(&mut self, ring: &mut Ring, index: usize) {
         let (fd, token) = (self.fd(), Op::Receive.token(index));
         self.receiving = if self.stepwise { Receiving::Once } else { Receiving::Continuously };
-        match self.last_intake {
-            Intake::Discard(most) => ring.discard(fd, token, most, self.unread),
-            Intake::Copy(most) if self.stepwise => ring.receive(fd, token, most, self.unread),
-            Intake::Copy(_) => ring.receive_many(fd, token),
+        match self.last_mode {
+            ReceiveMode::Discard(most) => ring.discard(fd, token, most, self.unread),
+            ReceiveMode::Copy(most) if self.stepwise => ring.receive(fd, token, most, self.unread),
+            ReceiveMode::Copy(_) => ring.receive_many(fd, token),
         }
     }
 

@@ -10,7 +10,7 @@ use super::slot::{Op, Receiving};
 use super::table::Table;
 use crate::net::driver::{self, Queues, Received};
 use crate::net::kernel::Then;
-use crate::net::kernel_socket::{Intake, KernelSocket, send};
+use crate::net::kernel_socket::{KernelSocket, ReceiveMode, send};
 use crate::net::pages::Pages;
 
 /// Sends up to this size are batched. A larger one goes straight from its owner's memory.
@@ -32,7 +32,7 @@ impl Socket {
     #[inline]
     fn poll_clear_to_send(&self, cx: &Context<'_>, table: &mut Table) -> Poll<io::Result<()>> {
         let slot = &mut table.slots[self.index];
-        if let Some(error) = slot.rare.as_ref().and_then(|rare| rare.send_error.as_ref()) {
+        if let Some(error) = slot.cold.as_ref().and_then(|cold| cold.send_error.as_ref()) {
             return Poll::Ready(Err(error.kind().into()));
         }
         if slot.queued.is_some() {
@@ -54,8 +54,8 @@ impl driver::Socket for Socket {
     ) -> Poll<io::Result<Received>> {
         let Table { ring, slots, expects_bulk, .. } = &mut *self.table.borrow_mut();
         let slot = &mut slots[self.index];
-        if let Some(rare) = slot.rare.as_mut().filter(|rare| !rare.spilled.is_empty()) {
-            consume(&std::mem::take(&mut rare.spilled));
+        if let Some(cold) = slot.cold.as_mut().filter(|cold| !cold.spilled.is_empty()) {
+            consume(&std::mem::take(&mut cold.spilled));
             return Poll::Ready(Ok(Received::Data));
         }
         if slot.first.is_some() {
@@ -71,16 +71,16 @@ impl driver::Socket for Socket {
             );
         }
 
-        let intake = slot.last_intake.next(slot.link, unwanted);
-        if matches!(intake, Intake::Discard(_)) {
+        let mode = slot.last_mode.next(slot.kind, unwanted);
+        if matches!(mode, ReceiveMode::Discard(_)) {
             (slot.stepwise, *expects_bulk) = (true, true);
             if slot.receiving == Receiving::Continuously {
                 slot.stop_receiving(ring, self.index);
             }
         }
         if slot.receiving == Receiving::No {
-            slot.last_intake = intake;
-            slot.low_water.fit(&slot.socket, intake, unwanted);
+            slot.last_mode = mode;
+            slot.low_water.fit(&slot.socket, mode, unwanted);
             slot.start_receiving(ring, self.index);
         }
         slot.wait(cx)

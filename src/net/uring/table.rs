@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use slab::Slab;
 
-use super::slot::{Op, Receiving, Slot};
+use super::slot::{Op, Receiving, SocketState};
 use crate::net::Moment;
 use crate::net::kernel::{BUFFERS, Completion, Ring, Then};
-use crate::net::kernel_socket::Link;
+use crate::net::kernel_socket::SocketKind;
 
 /// The token of every alarm. No slot's index is this large.
 const ALARM: u64 = u64::MAX;
 
 pub struct Table {
     pub ring: Ring,
-    pub slots: Slab<Slot>,
+    pub slots: Slab<SocketState>,
     /// Slots with a queued send.
     pub senders: Vec<usize>,
     /// Slots whose owners wait for that send to go out.
@@ -27,7 +27,7 @@ pub struct Table {
     lent: Vec<usize>,
     /// Slots that found no buffer, oldest first.
     starved: VecDeque<usize>,
-    /// Those that have yet to ring, the earliest last.
+    /// The alarms that have not expired yet, the earliest last.
     alarms: Vec<Moment>,
     completions: Vec<Completion>,
 }
@@ -47,8 +47,8 @@ impl Table {
         }
     }
 
-    pub fn insert(&mut self, socket: socket2::Socket, link: Link) -> usize {
-        self.slots.insert(Slot::new(socket, link, link.short_lived || self.expects_bulk))
+    pub fn insert(&mut self, socket: socket2::Socket, kind: SocketKind) -> usize {
+        self.slots.insert(SocketState::new(socket, kind, kind.short_lived || self.expects_bulk))
     }
 
     pub fn orphan(&mut self, index: usize) {
@@ -74,19 +74,19 @@ impl Table {
             let Some(slot) = self.slots.get_mut(index) else { continue };
             slot.lent = false;
             if slot.first.is_some() {
-                let mut spilled = std::mem::take(&mut slot.rare().spilled);
+                let mut spilled = std::mem::take(&mut slot.cold().spilled);
                 slot.drain_buffers(&mut self.ring, &mut |bytes| spilled.extend_from_slice(bytes));
-                slot.rare().spilled = spilled;
+                slot.cold().spilled = spilled;
                 // The rest waits in the kernel, where the sender feels it.
                 slot.stop_receiving(&mut self.ring, index);
             }
         }
     }
 
-    /// For when no task can run.
+    /// Waits in the ring. It is called when no task can run.
     pub fn wait(&mut self, until: Moment, gather: Duration) {
         self.reclaim_buffers();
-        // No more than can succeed: all at once, most would only fail again.
+        // Only as many receives restart as can succeed. If all did, most would only fail again.
         for index in self.starved.drain(..self.starved.len().min(BUFFERS / 2)) {
             if let Some(slot) =
                 self.slots.get_mut(index).filter(|slot| slot.receiving == Receiving::Starved)
@@ -128,7 +128,10 @@ impl Table {
             self.release_if_finished(index);
         }
         self.ring.clear_outbox();
-        self.blocked.drain(..).filter_map(|index| self.slots.get(index)).for_each(Slot::wake);
+        self.blocked
+            .drain(..)
+            .filter_map(|index| self.slots.get(index))
+            .for_each(SocketState::wake);
     }
 
     /// A cancel misses an operation that has ended, but also one that is between two attempts.
@@ -151,7 +154,7 @@ impl Table {
             Some(buffer) => {
                 match slot.first {
                     None => slot.first = Some(buffer),
-                    Some(_) => slot.rare().later.push(buffer),
+                    Some(_) => slot.cold().later.push(buffer),
                 }
                 if !std::mem::replace(&mut slot.lent, true) {
                     self.lent.push(index);
@@ -181,10 +184,10 @@ impl Table {
             [queued.start as usize + result.max(0) as usize..queued.end as usize];
         if result < 0 && result != -libc::EAGAIN {
             slot.sent -= rest.len() as u64;
-            slot.rare().send_error = Some(io::Error::from_raw_os_error(-result));
+            slot.cold().send_error = Some(io::Error::from_raw_os_error(-result));
             slot.wake();
         } else if !slot.orphaned {
-            slot.rare().unsent = rest.to_vec();
+            slot.cold().unsent = rest.to_vec();
             slot.await_writable(&mut self.ring, index);
         }
     }
@@ -192,18 +195,18 @@ impl Table {
     fn became_writable(&mut self, index: usize) {
         let slot = &mut self.slots[index];
         slot.awaiting_writable = false;
-        if let Some(rare) =
-            slot.rare.as_mut().filter(|rare| !rare.unsent.is_empty() && !slot.orphaned)
+        if let Some(cold) =
+            slot.cold.as_mut().filter(|cold| !cold.unsent.is_empty() && !slot.orphaned)
         {
-            match slot.socket.send(&rare.unsent) {
-                Ok(length) => drop(rare.unsent.drain(..length)),
+            match slot.socket.send(&cold.unsent) {
+                Ok(length) => drop(cold.unsent.drain(..length)),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
                 Err(error) => {
-                    slot.sent -= std::mem::take(&mut rare.unsent).len() as u64;
-                    rare.send_error = Some(error);
+                    slot.sent -= std::mem::take(&mut cold.unsent).len() as u64;
+                    cold.send_error = Some(error);
                 }
             }
-            if !rare.unsent.is_empty() {
+            if !cold.unsent.is_empty() {
                 return slot.await_writable(&mut self.ring, index);
             }
         }

@@ -32,7 +32,7 @@ impl Fixture {
         ours.set_nodelay(true).unwrap();
         let (peer, _) = self.listener.accept().unwrap();
         peer.set_read_timeout(Some(Duration::from_secs(20))).unwrap();
-        (self.driver.adopt(ours.into(), Link { tcp: true, short_lived: false }), peer)
+        (self.driver.adopt(ours.into(), SocketKind { tcp: true, short_lived: false }), peer)
     }
 
     fn slots(&self) -> usize {
@@ -151,7 +151,7 @@ fn send_until_blocked(fixture: &Fixture, socket: &mut Socket, bytes: &[u8]) -> u
         fixture.turn();
     }
     let table = fixture.driver.table.borrow();
-    assert!(table.slots[0].rare.as_ref().is_some_and(|rare| !rare.unsent.is_empty()));
+    assert!(table.slots[0].cold.as_ref().is_some_and(|cold| !cold.unsent.is_empty()));
     sent
 }
 

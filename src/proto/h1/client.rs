@@ -61,7 +61,7 @@ impl Client for Tuned {
         Ok(Some(opened))
     }
 
-    /// Not `async`, which would hold each argument twice in every connection's task.
+    /// This is not `async`, which would hold each argument twice in every connection's task.
     fn exchange(
         &mut self,
         batch: &Batch,

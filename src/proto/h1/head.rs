@@ -9,7 +9,7 @@ use crate::message::{Fields, decimal, is_error_status};
 use crate::message::{MAX_HEAD_FIELDS, Reply};
 use crate::metrics::Cause;
 
-/// Enough for nearly every reply, and cheap to have on the stack.
+/// This many fields are enough for nearly every reply, and are cheap to have on the stack.
 const USUAL_FIELDS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,52 +32,60 @@ pub struct Head {
 /// The last head that a worker parsed, and all that came of it. A server sends the same one many
 /// times over, until its date changes.
 #[derive(Default)]
-struct Remembered {
+struct CachedHead {
     bytes: Vec<u8>,
-    asked: Asked,
+    options: ParseOptions,
     head: Option<Head>,
-    /// Those that the reply is given.
+    /// The fields that the reply is given.
     fields: Fields,
 }
 
 /// What a head's meaning depends on besides its bytes.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-struct Asked {
+struct ParseOptions {
     bodiless: bool,
     all_fields: bool,
 }
 
 thread_local! {
-    static LAST: RefCell<Remembered> = RefCell::default();
+    static LAST: RefCell<CachedHead> = RefCell::default();
 }
 
 /// Parses the head that `bytes` starts with into `reply`, or gives `None` if it is not all there.
 #[inline]
 pub fn parse(bytes: &[u8], bodiless: bool, reply: &mut Reply) -> Result<Option<Head>, Cause> {
-    let asked = Asked { bodiless, all_fields: reply.keeps_head() };
+    let options = ParseOptions { bodiless, all_fields: reply.keeps_head() };
     LAST.with_borrow_mut(|last| {
-        if !(last.head.is_some() && last.asked == asked && bytes.starts_with(&last.bytes)) {
+        if !(last.head.is_some() && last.options == options && bytes.starts_with(&last.bytes)) {
             last.head = None;
-            let Some(head) = parse_anew(bytes, asked, &mut last.fields)? else { return Ok(None) };
+            let Some(head) = parse_anew(bytes, options, &mut last.fields)? else { return Ok(None) };
             last.bytes.clear();
             last.bytes.extend_from_slice(&bytes[..head.length]);
-            (last.asked, last.head) = (asked, Some(head));
+            (last.options, last.head) = (options, Some(head));
         }
         Ok(last.head.inspect(|head| reply.head(head.status, last.fields.iter())))
     })
 }
 
-fn parse_anew(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
-    match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], asked, kept) {
-        Err(Cause::HeadTooLarge) => parse_many_fields(bytes, asked, kept),
-        Err(Cause::Malformed) => parse_mended(bytes, asked, kept),
+fn parse_anew(
+    bytes: &[u8],
+    options: ParseOptions,
+    kept: &mut Fields,
+) -> Result<Option<Head>, Cause> {
+    match parse_with(bytes, &mut [const { MaybeUninit::uninit() }; USUAL_FIELDS], options, kept) {
+        Err(Cause::HeadTooLarge) => parse_many_fields(bytes, options, kept),
+        Err(Cause::Malformed) => parse_mended(bytes, options, kept),
         outcome => outcome,
     }
 }
 
 /// Browsers and curl take `http/1.1`, and control bytes within a line. httparse does not.
 #[cold]
-fn parse_mended(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
+fn parse_mended(
+    bytes: &[u8],
+    options: ParseOptions,
+    kept: &mut Fields,
+) -> Result<Option<Head>, Cause> {
     // Whether a last CR ends its line is not known yet.
     let mut mended = bytes.strip_suffix(b"\r").unwrap_or(bytes).to_vec();
     let length = mended.len();
@@ -88,19 +96,23 @@ fn parse_mended(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<
             *byte = b' ';
         }
     }
-    parse_many_fields(&mended, asked, kept)
+    parse_many_fields(&mended, options, kept)
 }
 
 #[cold]
-fn parse_many_fields(bytes: &[u8], asked: Asked, kept: &mut Fields) -> Result<Option<Head>, Cause> {
-    parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), asked, kept)
+fn parse_many_fields(
+    bytes: &[u8],
+    options: ParseOptions,
+    kept: &mut Fields,
+) -> Result<Option<Head>, Cause> {
+    parse_with(bytes, &mut Box::new_uninit_slice(MAX_HEAD_FIELDS), options, kept)
 }
 
 #[inline(always)]
 fn parse_with<'a>(
     bytes: &'a [u8],
     fields: &mut [MaybeUninit<Header<'a>>],
-    asked: Asked,
+    options: ParseOptions,
     kept: &mut Fields,
 ) -> Result<Option<Head>, Cause> {
     let mut response = Response::new(&mut []);
@@ -117,17 +129,18 @@ fn parse_with<'a>(
         Err(_) => return Err(Cause::Malformed),
     };
     let status = response.code.filter(|code| *code >= 100).ok_or(Cause::Malformed)?;
-    let said = Said::by(response.headers);
+    let found = FramingFields::of(response.headers);
     let framing = match status {
         100 | 102..200 => Framing::Interim,
         101 | 204 | 304 => Framing::Length(0),
-        _ if asked.bodiless => Framing::Length(0),
-        _ => said.framing()?,
+        _ if options.bodiless => Framing::Length(0),
+        _ => found.framing()?,
     };
-    let persistent = !said.close && (response.version == Some(1) || said.keep_alive);
+    let persistent = !found.close && (response.version == Some(1) || found.keep_alive);
     kept.clear();
     for Header { name, value } in response.headers.iter() {
-        if asked.all_fields || is_error_status(status) || name.eq_ignore_ascii_case("grpc-status") {
+        if options.all_fields || is_error_status(status) || name.eq_ignore_ascii_case("grpc-status")
+        {
             kept.push(name.as_bytes(), value);
         }
     }
@@ -141,7 +154,7 @@ fn parse_with<'a>(
 
 /// What the header fields say about framing.
 #[derive(Default)]
-struct Said {
+struct FramingFields {
     length: Option<u64>,
     bad_length: bool,
     /// With a `Transfer-Encoding`, whether its last coding is chunked.
@@ -150,39 +163,39 @@ struct Said {
     keep_alive: bool,
 }
 
-impl Said {
+impl FramingFields {
     #[inline]
-    fn by(fields: &[Header<'_>]) -> Self {
-        let mut said = Self::default();
+    fn of(fields: &[Header<'_>]) -> Self {
+        let mut found = Self::default();
         for Header { name, value } in fields {
             let items = || value.split(|byte| *byte == b',').map(<[u8]>::trim_ascii);
             if name.eq_ignore_ascii_case("content-length") {
-                if let (None, length @ Some(_)) = (said.length, decimal(value)) {
-                    said.length = length;
+                if let (None, length @ Some(_)) = (found.length, decimal(value)) {
+                    found.length = length;
                     continue;
                 }
                 // Repeats are allowed if they agree.
                 for length in items().map(decimal) {
-                    said.bad_length |=
-                        length.is_none() || said.length.is_some_and(|seen| Some(seen) != length);
-                    said.length = length;
+                    found.bad_length |=
+                        length.is_none() || found.length.is_some_and(|seen| Some(seen) != length);
+                    found.length = length;
                 }
             } else if name.eq_ignore_ascii_case("connection") {
                 if *value == b"keep-alive" {
-                    said.keep_alive = true;
+                    found.keep_alive = true;
                     continue;
                 }
                 for option in items() {
-                    said.close |= option.eq_ignore_ascii_case(b"close");
-                    said.keep_alive |= option.eq_ignore_ascii_case(b"keep-alive");
+                    found.close |= option.eq_ignore_ascii_case(b"close");
+                    found.keep_alive |= option.eq_ignore_ascii_case(b"keep-alive");
                 }
             } else if name.eq_ignore_ascii_case("transfer-encoding") {
-                said.chunked = items()
+                found.chunked = items()
                     .rfind(|item| !item.is_empty())
                     .map(|last| last.eq_ignore_ascii_case(b"chunked"));
             }
         }
-        said
+        found
     }
 
     fn framing(&self) -> Result<Framing, Cause> {

@@ -41,7 +41,7 @@ impl Driven {
     }
 }
 
-/// As lenient as hyper can be made.
+/// These settings make hyper as lenient as it can be.
 pub(super) fn builder() -> Builder {
     let mut builder = Builder::new();
     builder

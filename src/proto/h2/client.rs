@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use super::driver::{Driver, Inbox, Link};
+use super::task::{ConnectionTask, Inbox, Link};
 use crate::message::{Batch, Reply, Request};
 use crate::metrics::Cause;
 use crate::net::{Meter, Moment, Stream};
@@ -28,7 +28,7 @@ impl Drop for Shared {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Progress {
+enum RequestState {
     Idle,
     /// The server allows no more streams, so the request waits in line.
     Waiting,
@@ -41,33 +41,33 @@ pub struct Http2 {
     /// The connection of its last request, which may no longer be the newest.
     link: Option<Rc<Link>>,
     inbox: Rc<Inbox>,
-    progress: Progress,
+    state: RequestState,
     /// The meter's count when the exchange began.
     read_before: u64,
 }
 
 impl Http2 {
     fn sharing(shared: Rc<Shared>) -> Self {
-        Self { shared, link: None, inbox: Rc::default(), progress: Progress::Idle, read_before: 0 }
+        Self { shared, link: None, inbox: Rc::default(), state: RequestState::Idle, read_before: 0 }
     }
 
     /// Begins HTTP/2 on a new connection.
     pub(in crate::proto) async fn adopt(&mut self, stream: Stream) -> Result<(), ConnectError> {
         let shared = &self.shared;
-        let mut driver = Driver::new(stream, shared.meter.clone());
+        let mut task = ConnectionTask::new(stream, shared.meter.clone());
         // The server's SETTINGS raise the limit from 0, and prove that it speaks HTTP/2.
         let limit = poll_fn(|cx| {
-            let polled = driver.poll(cx);
-            match driver.link.connection.borrow().stream_limit() {
+            let polled = task.poll(cx);
+            match task.link.connection.borrow().stream_limit() {
                 0 => Poll::Ready(Err(preface_error(ready!(polled).as_ref()))),
                 limit => Poll::Ready(Ok(limit)),
             }
         })
         .await?;
         shared.connector.stream_limit.update(|fewest| fewest.min(limit));
-        self.link = Some(driver.link.clone());
+        self.link = Some(task.link.clone());
         shared.newest.replace(self.link.clone());
-        driver.spawn();
+        task.spawn();
         Ok(())
     }
 
@@ -97,12 +97,12 @@ impl Http2 {
         let Some(outcome) = outcome else {
             // `clone_from` does nothing if the waker is the same, as it is from one request on.
             self.inbox.waker.borrow_mut().clone_from(cx.waker());
-            if !matches!(self.progress, Progress::Sent(_)) {
+            if !matches!(self.state, RequestState::Sent(_)) {
                 self.try_to_send(batch)?;
             }
             return Poll::Pending;
         };
-        self.progress = Progress::Idle;
+        self.state = RequestState::Idle;
         self.inbox.reply.borrow_mut().release();
         if batch.request(0).closes() && outcome.is_ok() {
             self.link.iter().for_each(|link| link.retire());
@@ -116,7 +116,7 @@ impl Http2 {
         let (connection, waiting) =
             (&mut link.connection.borrow_mut(), &mut link.waiting.borrow_mut());
         let was_waiting =
-            std::mem::replace(&mut self.progress, Progress::Idle) == Progress::Waiting;
+            std::mem::replace(&mut self.state, RequestState::Idle) == RequestState::Waiting;
         let place = match was_waiting {
             true => waiting.iter().take_while(|other| !Rc::ptr_eq(other, &self.inbox)).count(),
             false => waiting.len(),
@@ -126,13 +126,13 @@ impl Http2 {
         }
         if place >= connection.free_streams() {
             waiting.extend((!was_waiting).then(|| self.inbox.clone()));
-            self.progress = Progress::Waiting;
+            self.state = RequestState::Waiting;
             return Ok(());
         }
         waiting.remove(place);
         link.flush();
         let inbox = self.inbox.clone();
-        self.progress = Progress::Sent(if batch.fixed && connection.can_repeat() {
+        self.state = RequestState::Sent(if batch.fixed && connection.can_repeat() {
             connection.repeat(batch.keep, inbox)
         } else {
             let scheme = if self.shared.connector.is_tls() { "https" } else { "http" };
@@ -144,12 +144,12 @@ impl Http2 {
     /// Resets the request's stream, or takes it out of the line.
     fn withdraw(&mut self) {
         let Some(link) = &self.link else { return };
-        match std::mem::replace(&mut self.progress, Progress::Idle) {
-            Progress::Idle => return,
-            Progress::Waiting => {
+        match std::mem::replace(&mut self.state, RequestState::Idle) {
+            RequestState::Idle => return,
+            RequestState::Waiting => {
                 link.waiting.borrow_mut().retain(|other| !Rc::ptr_eq(other, &self.inbox));
             }
-            Progress::Sent(id) => link.connection.borrow_mut().cancel(id),
+            RequestState::Sent(id) => link.connection.borrow_mut().cancel(id),
         }
         link.flush();
         self.inbox.ended.set(None);
@@ -196,7 +196,7 @@ impl Client for Http2 {
         Ok(Some(opened))
     }
 
-    /// Not `async`, which would hold each argument twice in every stream's task.
+    /// This is not `async`, which would hold each argument twice in every stream's task.
     #[inline]
     fn exchange(
         &mut self,
@@ -211,7 +211,7 @@ impl Client for Http2 {
 
     /// A connection that was silent all along is given up with the stream.
     fn abandon(&mut self) {
-        let was_exchanging = self.progress != Progress::Idle;
+        let was_exchanging = self.state != RequestState::Idle;
         self.withdraw();
         self.inbox.reply.borrow_mut().release();
         if was_exchanging && self.shared.meter.read.get() == self.read_before {

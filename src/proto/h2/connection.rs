@@ -5,7 +5,7 @@
 //! is written. It passes on what it reads with [`Connection::receive`] or [`Connection::skip`], and
 //! the socket's end with [`Connection::close`]. Requests start once the server's SETTINGS have
 //! given [`Connection::free_streams`]. When [`Connection::is_finished`], the caller says
-//! [`Connection::goodbye`], writes once more and drops the socket.
+//! [`Connection::send_goaway`], writes once more and drops the socket.
 
 use std::collections::VecDeque;
 
@@ -212,7 +212,7 @@ impl<L: Listener> Connection<L> {
         self.state.end(if self.state.server_gave_up { Cause::GoAway } else { cause }, was_idle);
     }
 
-    pub fn goodbye(&mut self) {
+    pub fn send_goaway(&mut self) {
         let code = self.state.violation.unwrap_or(ErrorCode::NoError);
         // The last stream that the server opened is 0, in the high half.
         self.state.output.frame(GOAWAY, 0, 0, &(code as u64).to_be_bytes());

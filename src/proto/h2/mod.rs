@@ -1,13 +1,13 @@
-//! The tuned HTTP/2 client (RFC 9113). Only `client` and `driver` know of tasks and sockets.
+//! The tuned HTTP/2 client (RFC 9113). Only `client` and `task` know of tasks and sockets.
 
 mod client;
 mod connection;
-mod driver;
 mod frame;
 mod hpack;
 mod output;
 mod state;
 mod streams;
+mod task;
 #[cfg(test)]
 mod tests;
 mod via_hyper;

@@ -10,11 +10,11 @@ use proptest::test_runner::RngSeed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::connection::Connection;
-use super::driver::Inbox;
 use super::frame::*;
 use super::hpack::Encoder;
 use super::output::Output;
 use super::state::{CONNECTION_WINDOW, MOST_UNREAD_ACKS, STREAM_WINDOW};
+use super::task::Inbox;
 use super::via_hyper;
 use crate::message::{BatchWriter, Keep, Reply};
 use crate::metrics::Cause;
@@ -456,7 +456,7 @@ fn a_broken_rule_ends_the_connection_with_its_code() {
         let label = wire[..9].escape_ascii();
         assert_eq!(inbox.outcome.get(), Some(Err(Fault::Failed(Cause::Malformed))), "{label}");
         assert!(client.0.is_finished());
-        client.0.goodbye();
+        client.0.send_goaway();
         assert_eq!(
             client.written(),
             [(GOAWAY, 0, (code as u64).to_be_bytes().to_vec())],

@@ -85,16 +85,16 @@ pub struct Link {
     pub connection: RefCell<Connection<Rc<Inbox>>>,
     /// Those that wait for the server to allow another stream, in the order of their turns.
     pub waiting: RefCell<VecDeque<Rc<Inbox>>>,
-    driver: OnceCell<Waker>,
-    driver_is_woken: Cell<bool>,
+    task: OnceCell<Waker>,
+    task_is_woken: Cell<bool>,
 }
 
 impl Link {
     /// Has the connection's task write what is new, after the tasks that are ready to run.
     #[inline]
     pub fn flush(&self) {
-        if !self.driver_is_woken.replace(true) {
-            self.driver.get().into_iter().for_each(Waker::wake_by_ref);
+        if !self.task_is_woken.replace(true) {
+            self.task.get().into_iter().for_each(Waker::wake_by_ref);
         }
     }
 
@@ -113,24 +113,24 @@ impl Link {
     }
 }
 
-pub struct Driver {
+pub struct ConnectionTask {
     pub link: Rc<Link>,
     stream: Stream,
     writing: Output,
     meter: Rc<Meter>,
 }
 
-impl Driver {
+impl ConnectionTask {
     pub fn new(stream: Stream, meter: Rc<Meter>) -> Self {
-        let (waiting, driver, driver_is_woken) = Default::default();
+        let (waiting, task, task_is_woken) = Default::default();
         let connection = RefCell::new(Connection::new());
-        let link = Rc::new(Link { connection, waiting, driver, driver_is_woken });
+        let link = Rc::new(Link { connection, waiting, task, task_is_woken });
         Self { link, stream, writing: Output::default(), meter }
     }
 
     pub fn spawn(mut self) {
         tokio::task::spawn_local(std::future::poll_fn(move |cx| {
-            self.link.driver.get_or_init(|| cx.waker().clone());
+            self.link.task.get_or_init(|| cx.waker().clone());
             self.poll(cx)
         }));
     }
@@ -142,14 +142,14 @@ impl Driver {
         let _ = poll_write(cx, stream, writing, connection);
         if connection.is_finished() {
             link.wake_waiting(connection);
-            connection.goodbye();
+            connection.send_goaway();
             let _ = poll_write(cx, stream, writing, connection);
             return Poll::Ready(None);
         }
         let unwanted = connection.skippable() as u64;
         let received =
             stream.poll_receive(cx, unwanted, |bytes| connection.receive(bytes, Moment::now()));
-        link.driver_is_woken.set(received.is_ready());
+        link.task_is_woken.set(received.is_ready());
         let polled = received.map(|received| match received {
             Ok(Received::Data) => None,
             Ok(Received::Discarded(length)) => {
