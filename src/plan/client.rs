@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 /// The protocol and the client that speaks it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema, ValueEnum,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Client {
@@ -22,50 +24,52 @@ pub enum Client {
     Negotiating,
 }
 
-// Each `match` is whole, so a new one cannot be missed.
+/// How a client keeps several requests in flight on one connection.
+#[derive(PartialEq)]
+enum Concurrency {
+    None,
+    Pipelining,
+    Streams,
+}
+
 impl Client {
-    /// The protocols that it offers in a TLS handshake.
-    pub(crate) fn alpn(self) -> &'static [&'static str] {
+    /// Each client's flags, its concurrency, and the protocols that it offers in a TLS handshake.
+    fn properties(self) -> (ClientFlags, Concurrency, &'static [&'static str]) {
+        use Library::{Auto, Hyper};
+        let flags = |http2, client| ClientFlags { http2, client };
         match self {
-            Self::Tuned | Self::Hyper => &["http/1.1"],
-            Self::Http2 | Self::HyperHttp2 => &["h2"],
-            Self::Negotiating => &["h2", "http/1.1"],
+            Self::Tuned => (flags(false, Auto), Concurrency::Pipelining, &["http/1.1"]),
+            Self::Hyper => (flags(false, Hyper), Concurrency::None, &["http/1.1"]),
+            Self::Http2 => (flags(true, Auto), Concurrency::Streams, &["h2"]),
+            Self::HyperHttp2 => (flags(true, Hyper), Concurrency::Streams, &["h2"]),
+            Self::Negotiating => (flags(false, Auto), Concurrency::None, &["h2", "http/1.1"]),
         }
+    }
+
+    /// The flags that choose it. Of clients with the same flags, they choose the first.
+    pub(crate) fn flags(self) -> ClientFlags {
+        self.properties().0
     }
 
     /// Whether it writes requests as they are given, so that several can go together.
     pub(crate) fn pipelines(self) -> bool {
-        match self {
-            Self::Tuned => true,
-            Self::Hyper | Self::Http2 | Self::HyperHttp2 | Self::Negotiating => false,
-        }
+        self.properties().1 == Concurrency::Pipelining
     }
 
-    /// Whether requests share a connection as streams.
     pub(crate) fn has_streams(self) -> bool {
-        match self {
-            Self::Tuned | Self::Hyper | Self::Negotiating => false,
-            Self::Http2 | Self::HyperHttp2 => true,
-        }
+        self.properties().1 == Concurrency::Streams
+    }
+
+    pub(crate) fn alpn(self) -> &'static [&'static str] {
+        self.properties().2
     }
 
     pub(super) fn serialize_flags<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         self.flags().serialize(to)
     }
-
-    /// The flags that choose it.
-    pub(crate) fn flags(self) -> ClientFlags {
-        let (http2, client) = match self {
-            Self::Tuned | Self::Negotiating => (false, Library::Auto),
-            Self::Hyper => (false, Library::Hyper),
-            Self::Http2 => (true, Library::Auto),
-            Self::HyperHttp2 => (true, Library::Hyper),
-        };
-        ClientFlags { http2, client }
-    }
 }
 
-#[derive(Args, Serialize)]
+#[derive(PartialEq, Args, Serialize)]
 #[command(next_help_heading = "Protocol")]
 pub(crate) struct ClientFlags {
     /// HTTP/2: by ALPN for https, by prior knowledge for http
@@ -76,7 +80,7 @@ pub(crate) struct ClientFlags {
     pub client: Library,
 }
 
-#[derive(Clone, Copy, ValueEnum, Serialize)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Library {
     Auto,
@@ -102,12 +106,8 @@ impl FromArgMatches for Client {
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         let mut flags = self.flags();
         flags.update_from_arg_matches(matches)?;
-        *self = match (flags.http2, flags.client) {
-            (false, Library::Auto) => Self::Tuned,
-            (false, Library::Hyper) => Self::Hyper,
-            (true, Library::Auto) => Self::Http2,
-            (true, Library::Hyper) => Self::HyperHttp2,
-        };
+        let chosen = Self::value_variants().iter().find(|client| client.flags() == flags);
+        *self = *chosen.ok_or(clap::Error::new(clap::error::ErrorKind::ArgumentConflict))?;
         Ok(())
     }
 }
