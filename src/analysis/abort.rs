@@ -28,9 +28,7 @@ pub fn is_lost(plan: &Plan, so_far: &Snapshot) -> bool {
     best.span = Some(Duration::ZERO..plan.time_limit().unwrap_or(NO_END));
     let as_is = RunResult::from_snapshot(plan.into(), &best, &steps);
     // While most of its requests still wait, a slow server or step cannot be told from a dead one.
-    let is_known = |Tally { requests, .. }: &Tally| {
-        2 * (requests.completed + requests.failed) >= requests.started
-    };
+    let is_known = |Tally { requests, .. }: &Tally| 2 * requests.ended() >= requests.started;
     let are_known = so_far.steps.values().chain([&so_far.tally]).all(is_known);
     if are_known && has(&warnings::warnings(&as_is), WarningCode::Outage) {
         return true;
@@ -84,7 +82,7 @@ fn most_remaining(plan: &Plan, so_far: &Snapshot) -> u64 {
         Some(requests.started.saturating_add((more + in_flight) as u64))
     });
     let most = by_time.into_iter().chain(plan.own_requests()).fold(UNLIMITED, u64::min);
-    most.saturating_sub(requests.completed + requests.failed)
+    most.saturating_sub(requests.ended())
 }
 
 #[cfg(test)]

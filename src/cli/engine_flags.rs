@@ -99,18 +99,6 @@ impl EngineFlags {
     }
 }
 
-/// A cluster's errors name its fields, which the command line sets by these flags.
-pub fn with_flag_names(message: String) -> String {
-    const FLAGS: [(&str, &str); 5] = [
-        ("Cluster::shards", "--shards"),
-        ("Cluster::files", "--bring"),
-        ("Cluster::start_in", "--start-in"),
-        ("Cluster::program", "--remote-path"),
-        ("Launcher::hosts", "--hosts"),
-    ];
-    FLAGS.iter().fold(message, |message, (field, flag)| message.replace(field, flag))
-}
-
 /// For a command that makes many runs.
 pub fn refuse_sharding(base: &Plan) -> Result<()> {
     if base.shard.is_some() || base.start_at.is_some() {

@@ -6,6 +6,7 @@ mod cluster;
 mod compare;
 mod demo;
 mod engine_flags;
+mod errors;
 mod exit;
 mod k6;
 mod live;

@@ -193,7 +193,8 @@ impl Outputs {
         }
     }
 
-    /// Not while JSON lines, or what a pipe makes of them, may reach the same terminal.
+    /// There is no live view while JSON lines, or what a pipe makes of them, may reach the same
+    /// terminal.
     pub fn allows_live_view(&self) -> bool {
         self.format != Format::Jsonl
     }

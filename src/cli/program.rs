@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::args::{Cli, Command};
-use super::engine_flags::with_flag_names;
+use super::errors::with_flag_names;
 use super::{
     Exit, cluster, compare, demo, k6, manual, merge, parse, quote, report, run, say, search, sweep,
 };

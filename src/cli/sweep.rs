@@ -117,6 +117,8 @@ impl SweepFlags {
             self.repeats.and(Some("repeats")),
             self.precision.and(Some("precision")),
             self.budget.and(Some("budget")),
+            // A file has no key for this, so advice names the flag.
+            Some("resume"),
         ];
         let typed = flags.keys().cloned().chain(own.into_iter().flatten().map(Into::into));
         study.base.typed_flags = file.is_some().then(|| typed.collect());

@@ -7,7 +7,6 @@ use std::path::{Component, Path, PathBuf};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::error::setup;
 use crate::plan::text_file::read_bytes;
 use crate::plan::{Header, Scenario};
 use crate::run::RunError;
@@ -52,7 +51,7 @@ impl Bundle {
     pub fn add_in_place(&mut self, path: &Path) -> Result<(), RunError> {
         if !stays_within(path) {
             let path = path.display();
-            return Err(setup(format!(
+            return Err(RunError::setup(format!(
                 "Cluster::files {path}: give a path within the current folder"
             )));
         }
@@ -63,7 +62,7 @@ impl Bundle {
     pub fn add_tree(&mut self, main: &Path, files: &[PathBuf]) -> Result<PathBuf, RunError> {
         let place = |path: &Path| -> Result<PathBuf, RunError> {
             let mut place = Path::new(CARRIED).join("root");
-            for part in std::path::absolute(path).map_err(setup)?.components() {
+            for part in std::path::absolute(path).map_err(RunError::setup)?.components() {
                 match part {
                     Component::Normal(name) => place.push(name),
                     Component::ParentDir => drop(place.pop()),
@@ -94,12 +93,15 @@ impl Bundle {
     fn insert(&mut self, place: PathBuf, bytes: &[u8]) -> Result<PathBuf, RunError> {
         self.size += bytes.len() as u64;
         if self.size > LARGEST {
-            return Err(setup(
+            return Err(RunError::setup(
                 "the run's files are over 256 MiB: put them on each machine, run the shards yourself, and merge their results",
             ));
         }
         if place.to_str().is_none() {
-            return Err(setup(format!("{}: its name is not UTF-8; rename it", place.display())));
+            return Err(RunError::setup(format!(
+                "{}: its name is not UTF-8; rename it",
+                place.display()
+            )));
         }
         self.files.insert(place.clone(), BASE64_STANDARD.encode(bytes));
         Ok(place)

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
 
-use super::error::setup;
 use super::wire::{Message, Parsed, Reassembler, check_clock};
 use crate::metrics::{SecondMerger, Snapshot};
 use crate::results::{RunResult, name_shards};
@@ -127,7 +126,7 @@ impl Collector {
                 RunError::Unreachable(why) => {
                     RunError::Unreachable(format!("{why} (shard {failed})"))
                 }
-                other => setup(format!("shard {failed} failed: {other}")),
+                other => RunError::setup(format!("shard {failed} failed: {other}")),
             });
         }
         if self.are_all_done() {
@@ -138,7 +137,7 @@ impl Collector {
         let silent =
             (0..self.reassemblers.len() as u64).filter(|it| !self.results.contains_key(it));
         let failed = name_shards(&blamed.map_or_else(|| silent.collect(), |shard| vec![shard]));
-        Err(setup(format!("{failed} failed, so the run has no result: {ending}")))
+        Err(RunError::setup(format!("{failed} failed, so the run has no result: {ending}")))
     }
 }
 

@@ -5,7 +5,7 @@
 
 mod bundle;
 mod collector;
-mod error;
+
 mod input;
 mod kubernetes;
 mod lines;
@@ -22,7 +22,6 @@ use std::time::Duration;
 use crate::plan::Plan;
 use crate::results::{self, PlanSummary, RunResult};
 use crate::run::{Event, Finished, RunError, Runner, Stop};
-use error::setup;
 use order::Order;
 use piped::PipedRun;
 use relay::EventRelay;
@@ -61,7 +60,7 @@ impl Runner for Cluster {
         relay.finish();
 
         let named: Vec<_> = (0..).map(|index| format!("shard {index}")).zip(shards).collect();
-        let merged = results::merge(&named, stop.is_requested()).map_err(setup)?;
+        let merged = results::merge(&named, stop.is_requested()).map_err(RunError::setup)?;
         // The shards knew the files by other names.
         let PlanSummary { threads, seed, .. } = merged.plan;
         let label = plan.label.clone().unwrap_or(merged.label);

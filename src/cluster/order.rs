@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::bundle::Bundle;
-use super::error::setup;
 use crate::plan::{Flag, Plan, PlanError, Settings, Workload, flag_values};
 use crate::run::RunError;
 use crate::run::Scripted;
@@ -56,13 +55,13 @@ impl Order {
         }
         let mut carry = |path: &Path| match path.is_file() {
             true => bundle.add_file(path),
-            false => Err(setup("-F cannot send a pipe to shards: save it as a file")),
+            false => Err(RunError::setup("-F cannot send a pipe to shards: save it as a file")),
         };
         let fields = plan.source.form.iter().map(|field| field.clone().relocated(&mut carry));
         settings["form"] = json!(fields.collect::<Result<Vec<_>, _>>()?);
         if let Some(socket) = &plan.route.unix_socket {
-            let socket = std::path::absolute(socket).map_err(setup)?;
-            settings["unix_socket"] = serde_json::to_value(socket).map_err(setup)?;
+            let socket = std::path::absolute(socket).map_err(RunError::setup)?;
+            settings["unix_socket"] = serde_json::to_value(socket).map_err(RunError::setup)?;
         }
         let (url, typed_flags) = (plan.target.unmasked(), plan.typed_flags);
         let plan = ShardPlan { start_at: None, url, settings, typed_flags };

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant, SystemTime};
 use regex::Regex;
 
 use super::collector::Collector;
-use super::error::setup;
 use super::order::Order;
 use super::process::{MPIRUN, Process, Program, SRUN};
 use super::relay::EventRelay;
@@ -62,14 +61,14 @@ impl<'a> PipedRun<'a> {
         }
         arguments.extend(cluster.launcher_args.iter().cloned());
         arguments.extend([remote_path(cluster)?, SHARD_COMMAND.into(), format!("auto/{shards}")]);
-        let length = plan.time_limit().map(|limit| plan.warmup + limit);
+        let length = plan.length();
         Ok(Some(Self { cluster, program, arguments, length }))
     }
 
     /// Quotes the command for a shell.
     pub fn command_line(&self) -> Result<String, RunError> {
         let arguments =
-            shlex::try_join(self.arguments.iter().map(String::as_str)).map_err(setup)?;
+            shlex::try_join(self.arguments.iter().map(String::as_str)).map_err(RunError::setup)?;
         Ok(format!("{} {arguments}\n", self.program.name))
     }
 
@@ -113,7 +112,7 @@ impl<'a> PipedRun<'a> {
                 process.wind_down(true);
             }
         }
-        let status = process.child.wait().map_err(setup)?;
+        let status = process.child.wait().map_err(RunError::setup)?;
         if stop.is_requested() && !collector.are_all_done() {
             return Err(RunError::Interrupted);
         }
@@ -136,7 +135,7 @@ impl<'a> PipedRun<'a> {
 fn check_host(host: &str) -> Result<(), RunError> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._@:".contains(c);
     if host.is_empty() || host.starts_with('-') || !host.chars().all(is_plain) {
-        return Err(setup(format!(
+        return Err(RunError::setup(format!(
             "Launcher::hosts: '{host}' is no host: give names or addresses, as a,b"
         )));
     }
@@ -145,6 +144,7 @@ fn check_host(host: &str) -> Result<(), RunError> {
 
 fn remote_path(cluster: &Cluster) -> Result<String, RunError> {
     let own = || std::env::current_exe().ok()?.into_os_string().into_string().ok();
-    (cluster.program.clone().or_else(own).filter(|path| !path.starts_with('-')))
-        .ok_or_else(|| setup("give the path of throng on the machines with Cluster::program"))
+    (cluster.program.clone().or_else(own).filter(|path| !path.starts_with('-'))).ok_or_else(|| {
+        RunError::setup("give the path of throng on the machines with Cluster::program")
+    })
 }

@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use super::error::{cannot_start, setup};
 use super::input;
 use super::lines::{MPI_TAG, forward_lines};
 use super::wire::{self, Instruction};
@@ -60,7 +59,7 @@ impl Process {
     pub fn spawn(program: &Program, arguments: &[String]) -> Result<Self, RunError> {
         let Program { name, package, tag, skips_local_ranks, .. } = *program;
         let copy = (skips_local_ranks.then(input::create_copy).transpose()).map_err(|error| {
-            setup(format!("cannot write a temporary file: {error}; set TMPDIR"))
+            RunError::setup(format!("cannot write a temporary file: {error}; set TMPDIR"))
         })?;
         // In a group of its own, Ctrl-C does not kill the shards before they can report.
         let mut child = (Command::new(name).args(arguments).process_group(0))
@@ -111,4 +110,12 @@ impl Process {
             Some(_) => {}
         }
     }
+}
+
+/// Says why a launcher's program did not start.
+pub fn cannot_start(program: &str, package: &str, error: &std::io::Error) -> RunError {
+    RunError::setup(format!(
+        "cannot start {program}: {}; install {package}, and put it on PATH",
+        error.kind()
+    ))
 }

@@ -19,7 +19,7 @@ impl<'a> EventRelay<'a> {
         let ahead = [
             (Event::Starting, Some(Duration::ZERO)),
             (Event::Measuring, Some(plan.warmup)),
-            (Event::Measured, plan.time_limit().map(|limit| plan.warmup + limit)),
+            (Event::Measured, plan.length()),
         ];
         Self { observer, ahead: ahead.into(), seconds_told: 0 }
     }

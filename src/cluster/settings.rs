@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::error::setup;
 use crate::plan::{Plan, Shard};
 use crate::run::RunError;
 
@@ -75,7 +74,7 @@ impl Cluster {
                 .into());
         }
         let shard = Shard::new(0, self.shards)
-            .map_err(|error| setup(format!("Cluster::shards: {error}")))?;
+            .map_err(|error| RunError::setup(format!("Cluster::shards: {error}")))?;
         Ok(Plan { shard: Some(shard), ..plan.clone() }.validate()?)
     }
 

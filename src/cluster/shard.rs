@@ -15,7 +15,6 @@ use std::time::{Duration, SystemTime};
 
 use serde::Deserialize;
 
-use super::error::setup;
 use super::input;
 use super::order::{Order, ShardPlan, VERSION};
 use super::wire::{self, Instruction, Message, SHARD_COMMAND, check_clock};
@@ -30,20 +29,21 @@ const PLAN_FILE: &str = ".plan";
 pub fn unpack(shard: Shard, mounted: Option<&Path>) -> RunError {
     let restart = || {
         let Order { plan, bundle, .. } = read_order(mounted)?;
-        let unwritable = |error| setup(format!("cannot write its files: {error}; set TMPDIR"));
+        let unwritable =
+            |error| RunError::setup(format!("cannot write its files: {error}; set TMPDIR"));
         let folder = (tempfile::Builder::new().prefix(FOLDER_PREFIX))
             .permissions(PermissionsExt::from_mode(0o700))
             .tempdir()
             .map_err(unwritable)?;
         bundle.write_into(folder.path()).map_err(unwritable)?;
         std::fs::write(folder.path().join(PLAN_FILE), wire::pack(&plan)).map_err(unwritable)?;
-        let error = Command::new(std::env::current_exe().map_err(setup)?)
+        let error = Command::new(std::env::current_exe().map_err(RunError::setup)?)
             .args([SHARD_COMMAND, &shard.to_string(), "--unpacked"])
             .current_dir(folder.path())
             .envs(bundle.environment)
             .env("THRONG_SHARD", shard.to_string())
             .exec();
-        Err::<std::convert::Infallible, _>(setup(format!("cannot start again: {error}")))
+        Err::<std::convert::Infallible, _>(RunError::setup(format!("cannot start again: {error}")))
     };
     let Err(error) = restart();
     report_failure(&error, &mut io::stdout());
@@ -59,11 +59,13 @@ fn read_order(mounted: Option<&Path>) -> Result<Order, RunError> {
         Some(folder) => read_parts(folder),
         None => input::order().map(|line| wire::from_base64(&line).unwrap_or_default()),
     };
-    let packed = packed.map_err(|error| setup(format!("cannot read its order: {error}")))?;
-    let damaged = || setup("its order is missing or damaged: start shards with throng cluster");
+    let packed =
+        packed.map_err(|error| RunError::setup(format!("cannot read its order: {error}")))?;
+    let damaged =
+        || RunError::setup("its order is missing or damaged: start shards with throng cluster");
     let Versioned { version } = wire::unpack(&packed).ok_or_else(damaged)?;
     if version != VERSION {
-        return Err(setup(format!("it runs throng {VERSION}: install {version} there")));
+        return Err(RunError::setup(format!("it runs throng {VERSION}: install {version} there")));
     }
     wire::unpack(&packed).ok_or_else(damaged)
 }
@@ -81,12 +83,13 @@ struct Folder(PathBuf);
 
 impl Folder {
     fn current() -> Result<(Self, ShardPlan), RunError> {
-        let path = std::env::current_dir().map_err(setup)?;
+        let path = std::env::current_dir().map_err(RunError::setup)?;
         let is_ours =
             path.file_name().unwrap_or_default().to_string_lossy().starts_with(FOLDER_PREFIX);
         let plan = std::fs::read(PLAN_FILE).ok().filter(|_| is_ours);
         let plan = plan.and_then(|packed| wire::unpack(&packed));
-        let plan = plan.ok_or_else(|| setup("there is no order here: use throng cluster"))?;
+        let plan =
+            plan.ok_or_else(|| RunError::setup("there is no order here: use throng cluster"))?;
         let _ = std::fs::remove_file(PLAN_FILE);
         Ok((Self(path), plan))
     }
@@ -101,12 +104,13 @@ impl Drop for Folder {
 /// Runs the order in the current folder, and reports on stdout. A shard that `signalled` stops
 /// reports no result: only `throng cluster` may end a run early, and then it ends all shards.
 pub fn run(shard: Shard, signalled: &Stop) -> Result<(), RunError> {
-    let mut reports = File::from(io::stdout().as_fd().try_clone_to_owned().map_err(setup)?);
+    let mut reports =
+        File::from(io::stdout().as_fd().try_clone_to_owned().map_err(RunError::setup)?);
     // What a script prints must not fall into a report.
-    rustix::stdio::dup2_stdout(io::stderr()).map_err(setup)?;
+    rustix::stdio::dup2_stdout(io::stderr()).map_err(RunError::setup)?;
     let outcome = measure(shard, signalled, &mut reports);
     outcome
-        .and_then(|result| Message::Done(result.into()).send(&mut reports).map_err(setup))
+        .and_then(|result| Message::Done(result.into()).send(&mut reports).map_err(RunError::setup))
         .inspect_err(|error| report_failure(error, &mut reports))
 }
 
@@ -123,7 +127,7 @@ fn measure(shard: Shard, stop: &Stop, reports: &mut File) -> Result<RunResult, R
     let mut plan = Plan { shard: Some(shard), ..plan.into_plan()? };
     let instructed = Stop::default();
     if plan.start_at.is_none() {
-        Message::Ready { sent: SystemTime::now() }.send(reports).map_err(setup)?;
+        Message::Ready { sent: SystemTime::now() }.send(reports).map_err(RunError::setup)?;
         plan.start_at = Some(await_start(stop, &instructed)?);
     }
     let brought = file_names();

@@ -12,7 +12,6 @@ use flate2::write::GzEncoder;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::error::setup;
 use crate::metrics::Snapshot;
 use crate::results::RunResult;
 use crate::run::RunError;
@@ -134,7 +133,7 @@ pub fn result_in_log(log: &str) -> Option<RunResult> {
 /// A message cannot arrive before it was `sent`, unless a shard's clock is off in `direction`.
 pub fn check_clock(sent: SystemTime, direction: &str) -> Result<(), RunError> {
     match sent.duration_since(SystemTime::now()) {
-        Ok(skew) if skew > CLOCK_TOLERANCE => Err(setup(format!(
+        Ok(skew) if skew > CLOCK_TOLERANCE => Err(RunError::setup(format!(
             "its clock is at least {:.1}s {direction} that of the machine that runs throng cluster: set both with NTP",
             skew.as_secs_f64()
         ))),

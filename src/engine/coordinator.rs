@@ -1,4 +1,4 @@
-//! Starts the workers together, hears their reports, and makes the result.
+//! Starts the workers together, receives their reports, and makes the result.
 //!
 //! It never waits. Its owner calls [`Coordinator::handle`] with each report, and with none at
 //! [`Coordinator::wake_at`], until that says that the run is over.

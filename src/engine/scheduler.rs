@@ -50,7 +50,7 @@ pub struct Scheduler {
 
 struct Pacer {
     reactor: Reactor,
-    /// Free users queue here, and the first in line watches the clock.
+    /// Idle users queue on this lock, and its holder waits for the next due request.
     line: tokio::sync::Mutex<()>,
     /// Users who begin an iteration queue here first, and join the line one at a time. Otherwise all
     /// the spare users would take each step together, and the server would never see the mix.

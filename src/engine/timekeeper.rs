@@ -1,4 +1,4 @@
-//! One worker's place in time. It tells the phases the time, and acts on each change.
+//! Drives one worker's state machine of phases: it passes in the time, and acts on each change.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;

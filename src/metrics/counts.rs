@@ -6,8 +6,8 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::distribution::Summary;
 use super::failure::{Cause, ErrorKind};
+use super::summary::Summary;
 
 /// Requests by outcome: `started = completed + failed + unfinished`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +29,11 @@ pub struct Requests {
 }
 
 impl Requests {
+    /// Requests that completed or failed.
+    pub fn ended(&self) -> u64 {
+        self.completed.saturating_add(self.failed)
+    }
+
     /// Completed requests that did not pass.
     pub fn not_ok(&self) -> u64 {
         self.completed.saturating_sub(self.ok)
@@ -41,8 +46,7 @@ impl Requests {
 
     /// [`errors`](Self::errors) as a share, from 0 to 1, of the requests that ended.
     pub fn error_share(&self) -> Option<f64> {
-        let ended = self.completed.saturating_add(self.failed);
-        (ended > 0).then(|| self.errors() as f64 / ended as f64)
+        (self.ended() > 0).then(|| self.errors() as f64 / self.ended() as f64)
     }
 }
 

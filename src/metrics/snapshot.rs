@@ -39,7 +39,7 @@ pub struct Snapshot {
     pub bytes: ByteCounts,
     /// What became of the connections.
     pub connections: Connections,
-    /// What tells a stall from a slow server.
+    /// The figures that distinguish a stall from a slow server.
     pub stalls: Stalls,
     /// Whether the server was answering.
     pub activity: Activity,

@@ -5,7 +5,8 @@ use std::ops::{Index, IndexMut};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::distribution::{BadHistogram, Distribution, EncodedHistogram, Summary};
+use super::distribution::{BadHistogram, Distribution, EncodedHistogram};
+use super::summary::Summary;
 
 /// Each line gives a timing the key of its histogram. If its summary stands at the top of a result,
 /// that key and a heading for tables follow.

@@ -140,11 +140,11 @@ pub struct Plan {
     #[arg(skip = Some(Vec::new()))]
     #[serde(skip)]
     pub(crate) typed_flags: Option<Vec<String>>,
-    /// Behind the random choices that all shards must make alike. A run sets it from `seed`.
+    /// This seeds the random choices that all shards must make alike. A run sets it from `seed`.
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) common_seed: u64,
-    /// Play the scenario once, and keep what was sent and received.
+    /// The run takes one user through the scenario, and keeps what was sent and received.
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) dry_run: bool,
@@ -220,6 +220,11 @@ impl Plan {
         }
     }
 
+    /// The time limit together with the warm-up.
+    pub(crate) fn length(&self) -> Option<Duration> {
+        Some(self.time_limit()?.saturating_add(self.warmup))
+    }
+
     /// The rate over time. Without one the run is a closed loop.
     pub(crate) fn rate_profile(&self) -> Option<Profile> {
         let ramp = self.rate.map(|rate| Profile::of_rate(rate, self.time_limit()));
@@ -243,7 +248,7 @@ impl Plan {
         self.user_profile().map(|users| users.peak().round() as usize)
     }
 
-    /// The plan that plays one user of this plan's scenario through each step once.
+    /// The plan that takes one user of this plan's scenario through each step once.
     pub fn for_dry_run(&self) -> Result<Self, PlanError> {
         self.validate()?;
         (self.source.scenario.as_ref())
@@ -343,7 +348,7 @@ impl Plan {
     /// Settles the seeds, if the run makes random choices.
     pub(crate) fn seeded(&self) -> Self {
         let agreed = self.agreed_seed();
-        // Small enough to survive programs that read JSON numbers as doubles.
+        // The seed is small enough to survive programs that read JSON numbers as doubles.
         let own = agreed.unwrap_or_else(|| fastrand::u32(..).into());
         Self {
             seed: if self.is_random() { Some(own) } else { self.seed },

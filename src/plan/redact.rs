@@ -60,17 +60,18 @@ pub fn is_harmless_header(name: &str) -> bool {
 
 /// Text without its long random-looking words, such as keys, tokens and UUIDs.
 pub fn redact_random(text: &str) -> Cow<'_, str> {
-    let words = regex!("[A-Za-z0-9_+%-]{16,}");
     /// Slashes cut base64 into pieces, nearly all of which hold a capital.
     static PIECES: LazyLock<Regex> = LazyLock::new(|| {
         let piece = "[a-z0-9+]*[A-Z][A-Za-z0-9+]*";
-        pattern(&format!("{piece}(?:/+(?:[a-z0-9+]{{1,3}}/+)*{piece})+"))
+        Regex::new(&format!("{piece}(?:/+(?:[a-z0-9+]{{1,3}}/+)*{piece})+"))
+            .expect("the pattern is valid")
     });
+    let words = regex!("[A-Za-z0-9_+%-]{16,}");
     let masked = |regex: &Regex, text: &str, is_secret: fn(&str) -> bool| {
         let shown = |it: &Captures| if is_secret(&it[0]) { REDACTED } else { &it[0] }.to_owned();
         regex.replace_all(text, shown).into_owned()
     };
-    masked(&PIECES, &masked(&words, text, looks_random), looks_like_base64).into()
+    masked(&PIECES, &masked(words, text, looks_random), looks_like_base64).into()
 }
 
 /// Whether it is random, and changes between capitals, small letters and digits as no names do.

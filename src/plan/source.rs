@@ -196,7 +196,7 @@ pub(crate) struct Script {
     pub args: Vec<String>,
 }
 
-/// Its name alone: the arguments may hold secrets.
+/// This shows only its name, since the arguments may hold secrets.
 impl fmt::Debug for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Script").field(&self.path).finish()

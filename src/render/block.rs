@@ -8,7 +8,7 @@ use super::table::{Table, WIDTH};
 pub enum Block {
     Heading(String),
     Table(Table),
-    /// Each starts a line of its own.
+    /// Each sentence starts a line of its own.
     Sentences(Vec<String>),
     /// How to read the table before it.
     Caption(String),
@@ -56,7 +56,7 @@ pub(super) fn wrapping(width: usize) -> textwrap::Options<'static> {
         .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit)
 }
 
-/// Broken between words, with the later lines indented.
+/// Breaks a sentence between words, and indents the later lines.
 fn wrapped(sentence: &str) -> String {
     // A URL, a flag or a name stays whole, so that it can be copied.
     let options = wrapping(WIDTH)

@@ -124,7 +124,7 @@ pub(crate) fn baseline_among<'a>(
 ) -> Result<usize, String> {
     names.clone().position(|name| name == wanted).ok_or_else(|| {
         let names = Vec::from_iter(indexmap::IndexSet::<_>::from_iter(names)).join(", ");
-        format!("--baseline {wanted}: no target has that name; give one of {names}")
+        format!("compare::baseline {wanted}: no target has that name; give one of {names}")
     })
 }
 

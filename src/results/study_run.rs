@@ -222,9 +222,7 @@ impl Record {
     /// The requests that failed or were not ok, and all that ended.
     pub fn errors(&self) -> Option<(u64, u64)> {
         let (ok, ended) = match self {
-            Self::Whole(run) => {
-                (run.requests.ok, run.requests.completed.saturating_add(run.requests.failed))
-            }
+            Self::Whole(run) => (run.requests.ok, run.requests.ended()),
             Self::Partial(run) => run.requests.ok.zip(run.requests.ended())?,
         };
         Some((ended.saturating_sub(ok), ended))

@@ -89,13 +89,13 @@ pub fn compare(
     for (target, price) in prices {
         if !result.runs.iter().any(|run| run.target == *target) {
             return invalid(format!(
-                "--price {target}: no target has that name; name one with NAME=FILE"
+                "compare::prices {target}: no target has that name; name one with NAME=FILE"
             ));
         }
         result.prices.insert(target.clone(), *price);
     }
     if !max_regression.is_empty() && targets(&result).len() < 2 {
-        return invalid(NOTHING_TO_GATE);
+        return invalid(format!("compare::max_regression {NOTHING_TO_GATE}"));
     }
     if let Some(name) = baseline {
         result.put_first(name).or_else(invalid)?;

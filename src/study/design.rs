@@ -4,18 +4,17 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::factors::{Case, Slot, Target};
+use super::run_rules::{check_plan, default_warmup, has_only_once_steps};
 use super::{StudyError, invalid};
 use crate::analysis::RegressionLimit;
 use crate::plan::units::{parse_duration, parse_size};
-use crate::plan::{self, Cores, Plan, PlanError, Rate, Settings};
-use crate::results::{
-    DEFAULT_CASE, Goal, Level, Outline, OutlineEntry, StudyResult, StudyRun, Variant,
-};
-use crate::watch::Tree;
+use crate::plan::{Plan, PlanError, Rate, Settings};
+use crate::results::{DEFAULT_CASE, Goal, Level, Outline, OutlineEntry, StudyResult};
 
 pub(super) const MAX_RUNS: usize = 100_000;
 pub(super) const NOTHING_TO_GATE: &str =
-    "--max-regression has nothing to check: give two targets, the baseline first";
+    "has nothing to check: give two targets, the baseline first";
 
 /// Targets x cases x load levels x repeats.
 #[derive(Debug, Clone)]
@@ -50,163 +49,6 @@ pub struct Study {
     pub max_regression: Vec<RegressionLimit>,
     /// Where `start` and `reset` commands run.
     pub folder: PathBuf,
-}
-
-/// A server under study.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Target {
-    /// Its name in tables.
-    pub name: String,
-    /// A case's path is added to it.
-    pub url: plan::Target,
-    /// Laid over the base's.
-    pub settings: Settings,
-    /// A shell command that starts the server. It is awaited, watched and stopped.
-    pub start: Option<String>,
-    /// How long `reset` may take, and the server to answer after it or after `start`.
-    pub start_timeout: Duration,
-    /// A shell command to run before each run.
-    pub reset: Option<String>,
-    /// The cores of what `start` and `reset` run.
-    pub server_cpus: Option<Cores>,
-    /// A shell command, whose first line of output is kept.
-    pub version: Option<String>,
-    /// Its place in a matrix, if it came from one.
-    pub variant: Option<Variant>,
-    /// Per month.
-    pub price: Option<f64>,
-    /// Watched during its runs.
-    pub watch: Vec<Tree>,
-}
-
-impl Target {
-    /// A server that is already up.
-    pub fn new(name: impl Into<String>, url: plan::Target) -> Self {
-        Self {
-            name: name.into(),
-            url,
-            settings: Settings::default(),
-            start: None,
-            start_timeout: Duration::from_secs(60),
-            reset: None,
-            server_cpus: None,
-            version: None,
-            variant: None,
-            price: None,
-            watch: Vec::new(),
-        }
-    }
-
-    pub(super) fn check(&self) -> Result<(), StudyError> {
-        if self.server_cpus.is_some() && self.start.is_none() {
-            return invalid(
-                "`server_cpus` pins a server that throng starts: add `start`, or start it under taskset",
-            );
-        }
-        Ok(())
-    }
-}
-
-/// One kind of request. What it leaves out comes from the study's base.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Case {
-    /// Its name in tables.
-    pub name: String,
-    /// Added to the target's URL.
-    pub path: Option<String>,
-    /// Laid over the base's and the target's.
-    pub settings: Settings,
-}
-
-impl Case {
-    /// The base's request, under a name.
-    pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
-    }
-
-    /// The path goes after the URL's own, and both queries are kept.
-    pub(super) fn url(&self, base: &plan::Target) -> Result<plan::Target, PlanError> {
-        let Some(path) = &self.path else { return Ok(base.clone()) };
-        let base_path = base.path();
-        let (prefix, query) = base_path.split_once('?').unwrap_or((&base_path, ""));
-        let mut joined =
-            format!("{}/{}", prefix.trim_end_matches('/'), path.strip_prefix('/').unwrap_or(path));
-        if !query.is_empty() {
-            joined.extend([if path.contains('?') { "&" } else { "?" }, query]);
-        }
-        base.with_path(&joined)
-    }
-}
-
-/// One run's place in a study.
-#[derive(Debug, Clone, Copy)]
-pub struct Slot<'a> {
-    /// The server.
-    pub target: &'a Target,
-    /// The request.
-    pub case: &'a Case,
-    /// Connections in total.
-    pub connections: usize,
-    /// Requests a second, if the loop is not closed.
-    pub rate: Option<Rate>,
-    /// From 0.
-    pub repeat: usize,
-}
-
-impl Slot<'_> {
-    /// Whether a saved run is of its target, case and level.
-    pub(super) fn is_of(&self, run: &StudyRun) -> bool {
-        (&self.target.name, &self.case.name, self.level())
-            == (&run.target, &run.case, run.record.level())
-    }
-
-    /// The load, as results hold it.
-    pub fn level(&self) -> Level {
-        let rate = self.rate.map(Rate::start);
-        Level { connections: Some(self.connections as u64), rate, rate_end: None }
-    }
-}
-
-/// The warm-up of a run in a sweep or a search that was given none.
-pub(super) fn default_warmup(plan: &Plan) -> Duration {
-    if has_only_once_steps(plan) || required_once_step(plan).is_some() {
-        return Duration::ZERO;
-    }
-    let fifth = plan.time_limit().map_or(Duration::from_secs(1), |limit| limit / 5);
-    Duration::from_millis(fifth.as_millis().min(2000) as u64)
-}
-
-/// A warm-up would use up these steps, and leave nothing to measure.
-fn has_only_once_steps(plan: &Plan) -> bool {
-    plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once))
-}
-
-/// A requirement on a step that users would take during the warm-up, and never again.
-fn required_once_step(plan: &Plan) -> Option<&str> {
-    let once = plan.scenario()?.steps.iter().filter(|step| step.once);
-    let is_required =
-        |name: &&str| plan.requirements.iter().any(|it| it.step.as_deref() == Some(name));
-    once.map(|step| step.name.as_str()).find(is_required)
-}
-
-/// Checks the plan of a run in a sweep or a search.
-pub(super) fn check_plan(plan: &Plan) -> Result<(), StudyError> {
-    if !plan.stages.is_empty() {
-        return invalid(plan.reword("--stage is for one run: here the load is steady, so drop it"));
-    }
-    if plan.abort_on_fail {
-        return invalid(
-            plan.reword("--abort-on-fail is for one run: here runs are compared, so drop it"),
-        );
-    }
-    match required_once_step(plan).filter(|_| !plan.warmup.is_zero()) {
-        Some(step) => invalid(plan.reword(&format!(
-            "--warmup would use up the once step {step}, and leave its requirement without a figure: drop one of them"
-        ))),
-        None => Ok(plan.validate()?),
-    }
 }
 
 /// The connections and rates in `settings`, or else those that are given.
@@ -279,7 +121,7 @@ impl Study {
             }
         }
         if !self.max_regression.is_empty() && self.targets.len() < 2 {
-            return invalid(NOTHING_TO_GATE);
+            return invalid(&format!("--max-regression {NOTHING_TO_GATE}"));
         }
         let own = self
             .targets
@@ -385,8 +227,7 @@ impl Study {
 
     /// The mean time of a run with its warm-up, unless only a count ends one of them.
     pub fn run_length(&self) -> Option<Duration> {
-        let plans = self.round(0).into_iter().map(|slot| self.plan(&slot).ok());
-        let lengths = plans.map(|plan| plan.and_then(|it| Some(it.time_limit()? + it.warmup)));
+        let lengths = self.round(0).into_iter().map(|slot| self.plan(&slot).ok()?.length());
         let lengths: Vec<Duration> = lengths.collect::<Option<_>>()?;
         lengths.iter().sum::<Duration>().checked_div(lengths.len() as u32)
     }

@@ -22,11 +22,6 @@ pub fn parse_precision(text: &str) -> Result<f64, &'static str> {
     percent.map(|percent| percent / 100.0).ok_or("give a percentage below 100%, such as 2%")
 }
 
-/// The time of a run with its warm-up, unless only a count ends it.
-pub fn time_of_plan(plan: &Plan) -> Option<Duration> {
-    Some(plan.time_limit()?.saturating_add(plan.warmup))
-}
-
 impl Study {
     /// Whether throng is to choose the length of this plan's runs.
     pub(super) fn chooses_length(&self, plan: &Plan) -> bool {
@@ -44,7 +39,7 @@ impl Study {
         }
         let given = |plan: &Plan| {
             let repeats = if self.chooses_repeats { 1 } else { self.repeats as u32 };
-            time_of_plan(plan).unwrap_or_default().saturating_mul(repeats)
+            plan.length().unwrap_or_default().saturating_mul(repeats)
         };
         let least = |plan| if self.chooses_length(plan) { LEAST_ROW_TIME } else { given(plan) };
         let sum =
@@ -57,7 +52,7 @@ impl Study {
             )));
         }
         let usual = |plan: &Plan| {
-            let three_runs = time_of_plan(plan).unwrap_or_default().saturating_mul(3);
+            let three_runs = plan.length().unwrap_or_default().saturating_mul(3);
             let time = if self.chooses_length(plan) { ROW_TIME } else { three_runs.max(ROW_TIME) };
             time.max(given(plan)).saturating_mul(if is_asked { WHEN_ASKED } else { 1 })
         };

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use super::Target;
+use super::run_rules::has_only_once_steps;
 use crate::analysis;
 use crate::plan::{Plan, Workload};
 use crate::results::{RunResult, WarningCode};
@@ -29,7 +30,7 @@ pub fn rules_out_short_runs(target: &Target, all: &[Target], plan: &Plan) -> boo
         all.iter().filter(|it| it.start.is_some() && it.url.endpoint() == target.url.endpoint());
     // A script starts afresh in each run, and prints its own report after it.
     matches!(plan.workload, Workload::Script(_) | Workload::K6(_))
-        || plan.scenario().is_some_and(|scenario| scenario.steps.iter().all(|step| step.once))
+        || has_only_once_steps(plan)
         || target.reset.is_some()
         || started_here.count() > 1
 }

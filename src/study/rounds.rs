@@ -7,9 +7,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::design::{MAX_RUNS, default_warmup};
-use super::goal::time_of_plan;
+use super::design::MAX_RUNS;
 use super::lengths::{self, LONGEST_SHORT, RESPONSE_TIMES, WARMUPS};
+use super::run_rules::default_warmup;
 use super::runs::{Runs, time_of};
 use super::{Slot, Study, StudyError};
 use crate::analysis::{self, LEAST_ROUNDS, group_by, has};
@@ -77,7 +77,7 @@ impl Group<'_> {
 
     fn round_time(&self) -> Duration {
         let open = self.rows.iter().filter(|row| row.is_open);
-        self.last_round.unwrap_or_else(|| open.filter_map(|row| time_of_plan(&row.plan)).sum())
+        self.last_round.unwrap_or_else(|| open.filter_map(|row| row.plan.length()).sum())
     }
 
     fn set_length(&mut self, length: Duration, kind: Length) {

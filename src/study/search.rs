@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use super::bracket::{Bracket, STRIDE, Trial};
-use super::design::{check_plan, default_warmup};
+use super::run_rules::{check_plan, default_warmup};
 use super::servers::check_watched;
 use super::settling::{SettlingRunner, is_like_probe};
 use super::{Runner, StudyError, invalid};

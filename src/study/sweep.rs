@@ -126,7 +126,7 @@ impl Study {
             };
             if let Some(how) = how {
                 return invalid(format!(
-                    "--resume: a saved run of {} was made with other settings ({how}); repeat the first command, or start afresh with another -o",
+                    "sweep::earlier: a saved run of {} was made with other settings ({how}); repeat the first command, or start afresh with another output file",
                     saved.target
                 ));
             }

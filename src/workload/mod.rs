@@ -24,7 +24,7 @@ pub fn prepare(plan: &Plan) -> Result<Box<dyn Workload>, WorkloadError> {
         }
         plan::Workload::Urls(list) => Box::new(Arc::new(urls::UrlCycle::new(plan, list.clone()))),
         plan::Workload::K6(_) => unreachable!("its runner prepares each of its stages"),
-        plan::Workload::Script(script) => Box::new(lua::Scripted::new(plan, script)?),
+        plan::Workload::Script(script) => Box::new(lua::LuaWorkload::new(plan, script)?),
     };
     Ok(match &plan.source.expect {
         Some(table) => Box::new(scenario::Expecting::new(plan, table.expose(), requests)?),

@@ -1,6 +1,6 @@
 //! The same run from Rust.
 
-use throng::study::{Local, Runner, Study, Target, sweep};
+use throng::study::{Local, Runner, Search, Study, Target, sweep};
 use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 
 use crate::support::{Port, Response, Server, ms};
@@ -51,7 +51,18 @@ fn errors_name_no_flag() {
         cluster.describe(&Plan::new("localhost").unwrap()).unwrap_err().to_string()
     };
     let merged = |runs: &[_]| throng::results::merge(runs, false).unwrap_err().to_string();
+    let compared = |baseline, prices: &[_], limits: &[_]| {
+        throng::study::compare(Vec::new(), baseline, prices, limits).unwrap_err().to_string()
+    };
+    let mut search = Search::new(Plan::new("localhost").unwrap());
+    search.base.requirements.push("p99<1s".parse().unwrap());
+    search.watch.push("no-such-process".parse().unwrap());
+    let searched = throng::study::search(&search, &mut Local, &Stop::default(), &mut |_, _| {});
     for message in [
+        searched.unwrap_err().to_string(),
+        compared(Some("a"), &[], &[]),
+        compared(None, &[("a".into(), 1.0)], &[]),
+        compared(None, &[], &["5%".parse().unwrap()]),
         on("localhost", 0),
         on("a b", 2),
         merged(&[]),

@@ -31,7 +31,7 @@ impl Output for Lines {
         let line = jsonl::live_line(origin, second, has_room);
         self.waiting_bytes.fetch_add(line.len(), Relaxed);
         // A write that failed has closed the queue, and `Stream::finish` tells why.
-        let _ = self.queue.send((line, requests.completed + requests.failed));
+        let _ = self.queue.send((line, requests.ended()));
     }
 }
 
@@ -62,7 +62,7 @@ impl Stream {
         // Seconds that were lost on their way from a cluster, as in a rotated log, are in the result.
         if let Document::Run(run) = document
             && lines > 0
-            && requests < run.requests.completed + run.requests.failed
+            && requests < run.requests.ended()
         {
             sink(&String::from_iter(jsonl::saved_lines(&Origin::OnlyRun, run).skip(lines)))?;
         }

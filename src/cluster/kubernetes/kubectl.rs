@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use crate::cluster::error::{cannot_start, setup};
 use crate::cluster::lines::forward_lines;
+use crate::cluster::process::cannot_start;
 use crate::run::RunError;
 
 /// throng keeps this time itself, because `--request-timeout` makes kubectl ignore the service
@@ -48,12 +48,12 @@ impl Kubectl {
             let _ = child.stdin.take().expect("it is piped").write_all(input.as_bytes());
             sender.send(child.wait_with_output())
         });
-        let failed = |why: &str| setup(format!("kubectl {} failed: {why}", arguments[0]));
+        let failed = |why: &str| RunError::setup(format!("kubectl {} failed: {why}", arguments[0]));
         let Ok(output) = ended.recv_timeout(TIMEOUT) else {
             let _ = kill_process_group(group, Signal::KILL);
             return Err(failed("no answer came within a minute"));
         };
-        let output = output.map_err(setup)?;
+        let output = output.map_err(RunError::setup)?;
         if !output.status.success() {
             return Err(failed(
                 String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or_default(),

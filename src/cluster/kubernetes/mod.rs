@@ -9,7 +9,6 @@ use std::time::{Duration, Instant, SystemTime};
 use serde_json::Value;
 
 use super::collector::Collector;
-use super::error::setup;
 use super::order::Order;
 use super::relay::EventRelay;
 use super::settings::{Cluster, Launcher};
@@ -92,7 +91,7 @@ impl<'a> Run<'a> {
         let packed_order = wire::pack(&order);
         let parts = packed_order.len().div_ceil(PART_SIZE);
         if parts > MAX_PARTS {
-            return Err(setup(
+            return Err(RunError::setup(
                 "the run's files are over 16 MB when compressed, too much for Secrets: put them in the image, run the shards in a Job of your own, and merge their results",
             ));
         }
@@ -104,9 +103,9 @@ impl<'a> Run<'a> {
             shards: cluster.shards,
             cpus: cluster.threads_per_shard(plan),
             parts,
-            deadline: plan.time_limit().map(|limit| {
-                start_delay + cluster.extra_wait + plan.warmup + limit + 2 * SHARD_TIMEOUT
-            }),
+            deadline: plan
+                .length()
+                .map(|length| start_delay + cluster.extra_wait + length + 2 * SHARD_TIMEOUT),
         };
         let namespace = namespace.iter().map(|name| format!("--namespace={name}"));
         let namespace_option = namespace.clone().map(|option| format!(" {option}")).collect();
@@ -143,7 +142,7 @@ impl<'a> Run<'a> {
         let list = self
             .kubectl
             .call(&["get", "pods", "-l", &self.selector(), "-o", "json"], String::new())?;
-        Ok(pods::parse(&serde_json::from_str(&list).map_err(setup)?))
+        Ok(pods::parse(&serde_json::from_str(&list).map_err(RunError::setup)?))
     }
 
     /// Waits for the run's end. It fails if Kubernetes cannot be asked, and the Job may then hold results.
@@ -257,7 +256,7 @@ impl<'a> Run<'a> {
     fn keep(&self, error: &RunError) -> RunError {
         self.delete(&[]);
         let (selector, options) = (self.selector(), &self.namespace_option);
-        setup(format!(
+        RunError::setup(format!(
             "{error}; the Job is kept for an hour after its end. To get the result: \
              for pod in $(kubectl get pods -o name -l {selector}{options}); \
              do kubectl logs $pod -c {CONTAINER}{options} > ${{pod#pod/}}.log; done; throng merge {}-*.log",

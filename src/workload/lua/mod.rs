@@ -21,7 +21,7 @@ use state::State;
 
 const LARGEST_SCRIPT: u64 = 256 << 20;
 
-pub struct Scripted {
+pub struct LuaWorkload {
     plan: Plan,
     script: Script,
     code: Vec<u8>,
@@ -34,7 +34,7 @@ pub struct Scripted {
     sample: Option<Batch>,
 }
 
-impl Scripted {
+impl LuaWorkload {
     pub fn new(plan: &Plan, script: &Script) -> Result<Self, WorkloadError> {
         let code = read_bytes(&script.path, LARGEST_SCRIPT)
             .map_err(|error| WorkloadError(format!("-s: {error}")))?;
@@ -72,7 +72,7 @@ impl Scripted {
     }
 }
 
-impl Workload for Scripted {
+impl Workload for LuaWorkload {
     fn users(&mut self) -> Result<Users, WorkloadError> {
         let control = Arc::default();
         let prepared = self.initialised_state(&control).and_then(|state| {

@@ -79,7 +79,7 @@ fn stagger(plan: &Plan, scenario: &Scenario) -> Duration {
     if nobody_thinks || plan.is_paced() {
         return Duration::ZERO;
     }
-    let length = plan.time_limit().map_or(Duration::MAX, |limit| plan.warmup + limit);
+    let length = plan.length().unwrap_or(Duration::MAX);
     scenario.think_per_iteration().min(length)
 }
 
