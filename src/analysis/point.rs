@@ -4,10 +4,11 @@ use super::pooled::Pooled;
 use super::samples::{self, BLOCKS, Figure, UNPAIRED_BLOCKS};
 use super::statistics::{estimate, mean, widened};
 use super::{contention, group_by, has, sequence, sum, usage};
+use crate::metrics::Summary;
 use crate::results::WarningCode::{GeneratorBound, GeneratorPaused, NoisyMachine, Unsettled};
 use crate::results::{
     Estimate, FileError, Point, Record, RequirementCheck, RunResult, ServerUsage, StepFigures,
-    StepResult, StudyRun, Summary, Warning, WarningCode,
+    StepResult, StudyRun, Warning, WarningCode,
 };
 
 /// These are about the machine. They hold for a row only if over a tenth of its runs had them.

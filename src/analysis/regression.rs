@@ -8,13 +8,14 @@ use super::point::is_held_back;
 use super::pooled::Pooled;
 use super::samples::Figure;
 use super::{has, statistics};
+use crate::metrics::Summary;
 use crate::plan::units::parse_number;
 use crate::results::WarningCode::{
     CarryOver, ClientLimit, GeneratorPaused, Outage, PartialResult, RateMissed, StalledRequests,
     StreamLimit, TargetDied, UnlikeRuns, UnservedConnections,
 };
 use crate::results::{
-    Bound, Estimate, LimitCheck, Outcome, Point, Ratio, Record, RegressionCheck, Summary, Verdict,
+    Bound, Estimate, LimitCheck, Outcome, Point, Ratio, Record, RegressionCheck, Verdict,
 };
 
 /// The most runs a side that an undecided check advises.

@@ -2,8 +2,9 @@
 
 use super::has;
 use super::warnings::tolerated_break_s;
+use crate::metrics::Distribution;
 use crate::plan::{Figure, Requirement};
-use crate::results::{Distribution, RequirementCheck, RunResult, WarningCode};
+use crate::results::{RequirementCheck, RunResult, WarningCode};
 
 /// Without this requirement, quick error pages would meet any limit on latency.
 const IMPLIED: &str = "errors<1%";

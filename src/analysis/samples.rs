@@ -6,7 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::statistics::{RESOLUTION, resampled_margin};
-use crate::results::{Distribution, Estimate, Ratio, Sample, Summary};
+use crate::metrics::{Distribution, Summary};
+use crate::results::{Estimate, Ratio, Sample};
 
 /// Neighbouring rounds are resampled together, since a server's slow spell can last for several.
 pub const BLOCKS: usize = 20;

@@ -103,8 +103,8 @@ fn left_over(rate: f64, run: &RunResult) -> f64 {
 pub fn lacks_connections(run: &RunResult, busy_s: f64) -> bool {
     const ALL_BUSY: f64 = 0.9;
     const WAITED: f64 = 1.01;
-    let streams = run.http2.map_or(1, |http2| http2.streams);
-    let slots = (run.plan.connections * run.plan.pipeline * streams) as f64;
+
+    let slots = (run.plan.connections * run.in_flight_per_connection()) as f64;
     run.latency_ms.mean > run.service_ms.mean.map(|mean| WAITED * mean)
         && run.plan.rate.is_some_and(|rate| rate * busy_s >= ALL_BUSY * slots)
 }

@@ -1,7 +1,8 @@
 //! Reasons to doubt one run's figures. Each says what was seen and what to do.
 
 use super::contention;
-use crate::results::{Cause, ErrorKind, Rejection, RunResult, Warning, WarningCode};
+use crate::metrics::{Cause, ErrorKind, Rejection};
+use crate::results::{RunResult, Warning, WarningCode};
 
 const SHORTEST_BREAK_S: f64 = 1.0;
 
@@ -185,7 +186,7 @@ fn unserved_connections(run: &RunResult) -> Option<String> {
 /// served, or where the server is slow.
 fn hung_connections(run: &RunResult) -> Option<String> {
     let (stalls, hung) = (&run.stalls, run.stalls.unanswered);
-    let most = run.connections.requested * requests_per_connection(run);
+    let most = run.connections.requested * run.in_flight_per_connection();
     // The wait goes on for a second after the run's end.
     let waited_s = stalls.oldest_unfinished_ms? / 1000.0 - 1.0;
     let usual_s = tolerated_break_s(run).max(2.0 * stalls.slowest_completed_ms? / 1000.0);
@@ -196,10 +197,6 @@ fn hung_connections(run: &RunResult) -> Option<String> {
              run, so the figures describe a lighter load; see the server's log"
         )
     })
-}
-
-fn requests_per_connection(run: &RunResult) -> u64 {
-    run.plan.pipeline * run.http2.map_or(1, |http2| http2.streams)
 }
 
 fn rate_missed(run: &RunResult) -> Option<String> {
@@ -215,7 +212,7 @@ fn rate_missed(run: &RunResult) -> Option<String> {
     if overrun.is_none() && unsent as f64 <= (TOLERATED * due as f64).max(1.0) {
         return None;
     }
-    let per_connection = requests_per_connection(run);
+    let per_connection = run.in_flight_per_connection();
     let think_ms = run.think_ms_per_request();
     let needed = run.service_ms.mean.map(|mean| {
         (HEADROOM * peak * (mean + think_ms) / 1000.0 / per_connection as f64).ceil() as u64

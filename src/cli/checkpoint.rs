@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::outputs::{OutputFile, Outputs};
+use super::output_file::OutputFile;
+use super::outputs::Outputs;
 use super::{report, say};
 use crate::plan::state_folder;
 use crate::render::printable;

@@ -1,22 +1,22 @@
-//! Where a result goes: stdout, and files that are replaced only by a whole result.
+//! Where a result goes: stdout and the files of `-o`.
 
-use std::fs::{OpenOptions, Permissions};
-use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use clap::{Args, ValueEnum};
-use tempfile::NamedTempFile;
+use anyhow::{Context, Result, bail};
+use clap::Args;
 use url::Url;
 
+use super::format::{Format, HGRM_IS_FOR_ONE_RUN};
 use super::live::Output;
 use super::live::lines::{self, Stream};
+use super::output_file::OutputFile;
 use super::stdout::Stdout;
+use crate::plan::text_file::folder_of;
 use crate::render::{self, TextOptions};
 use crate::results::{Document, Outline, pretty_json};
 
@@ -41,62 +41,6 @@ pub struct OutputFlags {
     /// Also write this file, repeatable. Its extension names the format, as in report.html
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
-}
-
-#[derive(ValueEnum, Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Format {
-    #[value(alias = "txt")]
-    Text,
-    Json,
-    Jsonl,
-    Csv,
-    #[value(alias = "markdown")]
-    Md,
-    #[value(alias = "htm")]
-    Html,
-    Hgrm,
-    Svg,
-    #[value(alias = "junit")]
-    Xml,
-}
-
-const HGRM_IS_FOR_ONE_RUN: &str = "hgrm holds the latency of one run, and this result has several: \
-    use csv or html, or save it as json and give `jq '.runs[0]'` of that to throng report";
-
-impl Format {
-    fn of_file(path: &Path) -> Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy();
-        Self::from_str(&extension, true).map_err(|_| {
-            let names = Self::value_variants().iter().filter_map(Self::to_possible_value);
-            let names: Vec<String> = names.map(|name| format!(".{}", name.get_name())).collect();
-            anyhow!(
-                "-o {}: its extension names no format; end it in one of {}",
-                path.display(),
-                names.join(", ").replace(".text", ".txt")
-            )
-        })
-    }
-
-    /// Markdown links the image at the URL `chart`.
-    fn render(
-        self,
-        document: &Document,
-        options: TextOptions,
-        chart: Option<&str>,
-    ) -> Result<String> {
-        Ok(match (self, document) {
-            (Self::Text, _) => render::document(document, options)?,
-            (Self::Json, _) => document.to_json(),
-            (Self::Jsonl, _) => render::json_lines(document),
-            (Self::Csv, _) => render::csv(document),
-            (Self::Md, _) => render::markdown_with_chart(document, options, chart)?,
-            (Self::Html, _) => render::html(document, options)?,
-            (Self::Svg, _) => render::svg(document)?,
-            (Self::Xml, _) => render::junit(document),
-            (Self::Hgrm, Document::Run(run)) => render::hgrm(run)?,
-            (Self::Hgrm, _) => bail!(HGRM_IS_FOR_ONE_RUN),
-        })
-    }
 }
 
 pub struct Outputs {
@@ -129,7 +73,7 @@ impl OutputFlags {
     pub fn open(&self, inputs: &[&Path]) -> Result<Outputs> {
         let outputs = self.open_for_run(inputs)?;
         if let Some((file, _)) = outputs.files.iter().find(|(_, format)| *format == Format::Hgrm) {
-            bail!("-o {}: {HGRM_IS_FOR_ONE_RUN}", file.path.display());
+            bail!("-o {}: {HGRM_IS_FOR_ONE_RUN}", file.path().display());
         }
         if outputs.format == Format::Hgrm {
             bail!("--format {HGRM_IS_FOR_ONE_RUN}");
@@ -209,7 +153,7 @@ impl Outputs {
             self.streamed = Some(stream);
         }
         for (file, _) in self.files.iter().filter(|(_, format)| *format == Format::Jsonl) {
-            let (path, file) = (file.path.clone(), file.clone());
+            let (path, file) = (file.path().to_owned(), file.clone());
             let mut start = Some(self.earlier_lines.clone());
             // An earlier file stays until there is a first line.
             let (output, stream) = lines::start(Box::new(move |line| match start.take() {
@@ -229,7 +173,7 @@ impl Outputs {
 
     /// The result is not whole, or not new, so it replaces no earlier one.
     pub fn spare_existing_files(&mut self) {
-        self.files.retain(|(file, _)| !file.path.exists());
+        self.files.retain(|(file, _)| !file.path().exists());
     }
 
     /// Tries every output, so that one that fails loses no other.
@@ -262,11 +206,12 @@ impl Outputs {
         for (path, stream) in self.growing.drain(..) {
             // A file that could not grow gets another try as a whole.
             if let Ok(true) = stream.finish(document) {
-                self.files.retain(|(file, _)| file.path != path);
+                self.files.retain(|(file, _)| file.path() != path);
             }
         }
         let files = self.files.iter();
-        let saved = files.map(|(file, it)| file.replace(&self.render(*it, document, &file.path)?));
+        let saved =
+            files.map(|(file, it)| file.replace(&self.render(*it, document, file.path())?));
         Vec::from_iter(saved).into_iter().collect()
     }
 
@@ -276,7 +221,7 @@ impl Outputs {
             Url::from_file_path(folder_of(path).canonicalize().ok()?.join(path.file_name()?)).ok()
         };
         let chart = self.files.iter().find(|(_, format)| *format == Format::Svg);
-        let link = chart.and_then(|(chart, _)| url(place)?.make_relative(&url(&chart.path)?));
+        let link = chart.and_then(|(chart, _)| url(place)?.make_relative(&url(chart.path())?));
         format.render(document, self.options, link.as_deref())
     }
 
@@ -295,82 +240,5 @@ impl Outputs {
 
     pub fn print(&mut self, text: &str) -> Result<()> {
         self.stdout.print(text.as_bytes())
-    }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// A file that is known to be writable.
-#[derive(Clone)]
-pub struct OutputFile {
-    /// With links followed, so that they stay links.
-    path: PathBuf,
-    is_private: bool,
-}
-
-impl OutputFile {
-    /// One of throng's own, which only its owner may read.
-    pub fn private(path: &Path) -> Result<Self> {
-        Ok(Self { is_private: true, ..Self::check(path, &[])? })
-    }
-
-    pub fn check(path: &Path, inputs: &[&Path]) -> Result<Self> {
-        let file =
-            Self { path: path.canonicalize().unwrap_or_else(|_| path.into()), is_private: false };
-        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == file.path)) {
-            bail!("-o {} is also an input: choose another name", path.display());
-        }
-        if file.path.exists() && !file.path.is_file() {
-            bail!("-o {} is not a regular file: choose another name", path.display());
-        }
-        let existing =
-            file.path.exists().then(|| OpenOptions::new().write(true).open(&file.path)).transpose();
-        existing.and_then(|_| file.draft()).map_err(|error| file.unwritable(error))?;
-        Ok(file)
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    fn draft(&self) -> io::Result<NamedTempFile> {
-        let folder = folder_of(&self.path);
-        let permissions = match self.path.metadata() {
-            _ if self.is_private => Permissions::from_mode(0o600),
-            Ok(old) => old.permissions(),
-            Err(_) => Permissions::from_mode(0o666),
-        };
-        tempfile::Builder::new().prefix(".throng-").permissions(permissions).tempfile_in(folder)
-    }
-
-    pub fn replace(&self, content: &str) -> Result<()> {
-        let written = self.draft().and_then(|mut draft| {
-            draft.write_all(content.as_bytes())?;
-            // A file that is mounted into a container, or another user's, cannot be renamed over.
-            draft.persist(&self.path).map(drop).or_else(|_| {
-                let mut file = OpenOptions::new().write(true).truncate(true).open(&self.path)?;
-                file.write_all(content.as_bytes())
-            })
-        });
-        written.map_err(|error| self.unwritable(error))
-    }
-
-    /// Writes `content` over the file's last `length` bytes.
-    pub fn replace_end(&self, length: usize, content: &str) -> Result<()> {
-        let written = OpenOptions::new().write(true).open(&self.path).and_then(|mut file| {
-            file.seek(SeekFrom::End(-(length as i64)))?;
-            file.write_all(content.as_bytes())
-        });
-        written.map_err(|error| self.unwritable(error))
-    }
-
-    fn unwritable(&self, error: io::Error) -> anyhow::Error {
-        anyhow!(
-            "cannot write -o {}: {}; choose a folder that exists and can be written",
-            self.path.display(),
-            error.kind()
-        )
     }
 }

@@ -12,7 +12,7 @@ use super::{Exit, say};
 use crate::Plan;
 use crate::cluster::Cluster;
 use crate::plan::Tracing;
-use crate::render::{self, jsonl::Origin, progress::Heading};
+use crate::render::{self, jsonl::RunTag, progress::Heading};
 use crate::results::Document;
 use crate::run::{Event, Local, RunError, Runner, Stop, run_on};
 use crate::watch::Tree;
@@ -117,7 +117,7 @@ pub fn run_and_report(
             if is_local {
                 outputs.banner_of_run(render::banner(&plan.into(), &plan.target.to_string()));
             }
-            live.begin(Origin::OnlyRun, Heading::of_run(plan.into()));
+            live.begin(RunTag::OnlyRun, Heading::of_run(plan.into()));
         }
     });
     drop(live);
@@ -138,7 +138,7 @@ pub fn run_and_report(
 
 fn dry_run(plan: &Plan, outputs: &mut Outputs) -> Result<Exit> {
     let finished = crate::run_with(&plan.for_dry_run()?, &Stop::default(), |_| {})?;
-    outputs.print(&render::exchanges::dry_run(&finished.played()))?;
+    outputs.print(&render::exchanges::dry_run(&finished.exchanges()))?;
     Ok(Exit::judging(finished.result.requests.errors() == 0))
 }
 

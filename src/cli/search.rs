@@ -11,7 +11,7 @@ use super::report::BaselineFlag;
 use super::signals::Signals;
 use super::targets::{TargetFlags, put_first, say_notes};
 use super::values::{as_paths, named};
-use crate::render::jsonl::Origin;
+use crate::render::jsonl::RunTag;
 use crate::render::progress::Heading;
 use crate::results::{Document, Step, TargetSearch};
 use crate::study::{self, Study};
@@ -76,11 +76,11 @@ pub fn main(mut args: Args) -> Result<Exit> {
     let signals = Signals::install()?;
     // An engine has things to remove from its first probe on.
     signals.set_graceful(args.engine.cluster()?.is_some());
-    live.begin(Origin::OnlyRun, Heading::of_wait("starting"));
+    live.begin(RunTag::OnlyRun, Heading::of_wait("starting"));
     let mut runner = live.following(&mut *runner);
     let show_step = |of: Option<&TargetSearch>, steps: &[Step], rate| {
         signals.set_graceful(true);
-        live.begin(Origin::of_step(of, steps.len(), rate), Heading::of_step(of, steps, rate));
+        live.begin(RunTag::of_step(of, steps.len(), rate), Heading::of_step(of, steps, rate));
     };
     let (document, passed, is_measured) = if let [target] = &args.targets[..] {
         let mut search = study.search(&study.targets[0], &study.cases[0])?;

@@ -18,7 +18,7 @@ use super::signals::Signals;
 use super::targets::{TargetFlags, put_first, say_notes, target_named};
 use super::{Exit, values};
 use crate::plan::units::{parse_duration, parse_size};
-use crate::render::jsonl::{self, Origin};
+use crate::render::jsonl::{self, RunTag};
 use crate::render::printable;
 use crate::render::progress::Heading;
 use crate::results::StudyRun;
@@ -166,7 +166,7 @@ impl SweepFlags {
         let signals = Signals::install()?;
         signals.set_graceful(true);
         let runs = goal.is_none().then_some(earlier.len() + to_make);
-        live.begin(Origin::OnlyRun, Heading::of_wait("waiting for the servers"));
+        live.begin(RunTag::OnlyRun, Heading::of_wait("waiting for the servers"));
         // The first death tells the cause, and later ones follow from it.
         let mut last_words = IndexMap::new();
         let result = study::sweep(
@@ -177,8 +177,8 @@ impl SweepFlags {
             &mut |event| match event {
                 SweepEvent::Starting { slot, done, left } => {
                     let (target, case) = (slot.target.name.clone(), slot.case.name.clone());
-                    let origin = Origin::Study { run: done, target, case, level: slot.level() };
-                    live.begin(origin, Heading::of_sweep(slot, done, runs, left));
+                    let tag = RunTag::Study { run: done, target, case, level: slot.level() };
+                    live.begin(tag, Heading::of_sweep(slot, done, runs, left));
                 }
                 SweepEvent::Died { target, output } => {
                     last_words.entry(target.to_owned()).or_insert_with(|| output.to_vec());

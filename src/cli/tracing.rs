@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, bail};
 
-use super::outputs::OutputFile;
+use super::output_file::OutputFile;
 use crate::metrics::Row;
 use crate::plan::{Plan, Tracing};
 use crate::render::{self, request_log::RequestLog};

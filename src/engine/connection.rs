@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
+use crate::metrics::{ByteCounts, Cause};
 use crate::net::{Meter, Moment};
-use crate::results::{ByteCounts, Cause};
 
 #[derive(Default)]
 pub struct Connection {

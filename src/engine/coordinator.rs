@@ -9,8 +9,8 @@ use std::time::{Duration, SystemTime};
 
 use super::collector::Collector;
 use super::machine;
+use super::message::{Reporter, WorkerMessage};
 use super::phases::{GRACE, NOTICE};
-use super::report::{Report, Reporter};
 use super::sample::{self, Unmasked};
 use super::timeline::Timeline;
 use super::worker::Worker;
@@ -59,7 +59,7 @@ pub struct Coordinator {
     workload: Box<dyn Workload>,
     stop: Stop,
     pub timeline: Arc<Timeline>,
-    pub reports: Receiver<(usize, Report)>,
+    pub reports: Receiver<(usize, WorkerMessage)>,
     pub workers: Vec<WorkerState>,
     collector: Collector,
     samples: Vec<Unmasked>,
@@ -73,7 +73,7 @@ pub struct Coordinator {
     milestones: Vec<Event<'static>>,
     last_look: Moment,
     /// The machine before any connection was opened.
-    before: Option<machine::Activity>,
+    before: Option<machine::MachineLoad>,
     interrupted: bool,
     server_died: bool,
     error: Option<RunError>,
@@ -123,7 +123,7 @@ impl Coordinator {
             began: None,
             milestones: vec![Event::Measured, Event::Measuring],
             last_look: Moment::now(),
-            before: machine::Activity::now(),
+            before: machine::MachineLoad::now(),
             interrupted: false,
             server_died: false,
             error: None,
@@ -147,11 +147,11 @@ impl Coordinator {
     /// Says whether the run goes on. An error means that no load was sent.
     pub fn handle(
         &mut self,
-        report: Option<(usize, Report)>,
+        report: Option<(usize, WorkerMessage)>,
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<bool, RunError> {
         match report {
-            Some((worker, report)) => self.hear(worker, report, observer),
+            Some((worker, report)) => self.receive(worker, report, observer),
             None => self.look_for_stuck_workers(),
         }
         if self.began.is_none() {
@@ -177,24 +177,29 @@ impl Coordinator {
         Ok(goes_on)
     }
 
-    fn hear(&mut self, worker: usize, report: Report, observer: &mut dyn FnMut(Event<'_>)) {
+    fn receive(
+        &mut self,
+        worker: usize,
+        report: WorkerMessage,
+        observer: &mut dyn FnMut(Event<'_>),
+    ) {
         if self.workers[worker] == WorkerState::Lost {
             return;
         }
         self.workers[worker] = WorkerState::Running { silent: Duration::ZERO };
         match report {
-            Report::Ready(outcome) => self.ready.push(outcome),
-            Report::Alive => {}
-            Report::Rows(rows) => observer(Event::Rows(&rows)),
-            Report::Samples(samples) => self.samples.extend(samples),
-            Report::Second(second) => self.collector.seconds.add(worker, *second),
-            Report::Finished { rest, error } => {
+            WorkerMessage::Ready(outcome) => self.ready.push(outcome),
+            WorkerMessage::Alive => {}
+            WorkerMessage::Rows(rows) => observer(Event::Rows(&rows)),
+            WorkerMessage::Samples(samples) => self.samples.extend(samples),
+            WorkerMessage::Second(second) => self.collector.seconds.add(worker, *second),
+            WorkerMessage::Finished { rest, error } => {
                 self.workers[worker] = WorkerState::Finished;
                 self.collector.seconds.end(worker);
                 self.collector.rest.merge(&rest);
                 self.error = self.error.take().or(error);
             }
-            Report::Lost(error) => {
+            WorkerMessage::Lost(error) => {
                 self.workers[worker] = WorkerState::Lost;
                 self.error.get_or_insert(error);
             }

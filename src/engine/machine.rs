@@ -15,13 +15,13 @@ pub fn on_own_cores<T: Send>(plan: &Plan, start: impl FnOnce() -> T + Send) -> R
 
 /// How busy the machine is, from Linux's `/proc/stat`.
 #[derive(Debug, Clone, Copy)]
-pub struct Activity {
+pub struct MachineLoad {
     runnable: u64,
     idle_ticks: u64,
     ticks: u64,
 }
 
-impl Activity {
+impl MachineLoad {
     pub fn now() -> Option<Self> {
         let stat = std::fs::read_to_string("/proc/stat").ok()?;
         let numbers = |name: &str| {
@@ -38,7 +38,7 @@ impl Activity {
     }
 }
 
-pub fn environment(plan: &Plan, before: Option<Activity>) -> Environment {
+pub fn environment(plan: &Plan, before: Option<MachineLoad>) -> Environment {
     let cpu_model = File::open("/proc/cpuinfo").ok().and_then(|file| {
         let line = BufReader::new(file)
             .lines()
@@ -52,7 +52,7 @@ pub fn environment(plan: &Plan, before: Option<Activity>) -> Environment {
         arch: std::env::consts::ARCH.into(),
         cpu_model,
         runnable_before: before.map(|before| before.runnable.saturating_sub(1)),
-        idle_percent: before.zip(Activity::now()).and_then(|(before, now)| {
+        idle_percent: before.zip(MachineLoad::now()).and_then(|(before, now)| {
             let idle = now.idle_ticks.saturating_sub(before.idle_ticks);
             (100 * idle).checked_div(now.ticks.saturating_sub(before.ticks))
         }),

@@ -24,7 +24,7 @@ const LEAST_TIMEOUT: Duration = Duration::from_secs(1);
 const FIRST_TIMEOUT: Duration = Duration::from_secs(10);
 const CHECK_EVERY: Duration = Duration::from_millis(20);
 
-struct Progress<C> {
+struct Opener<C> {
     /// Each is taken out while it connects.
     clients: Vec<Cell<Option<Box<C>>>>,
     next: Cell<usize>,
@@ -49,7 +49,7 @@ pub async fn open<C: Client>(
     timeline: &Timeline,
     timeout: Duration,
 ) -> Opening<C> {
-    let progress = Rc::new(Progress {
+    let progress = Rc::new(Opener {
         clients: clients.map(|client| Cell::new(Some(Box::new(client)))).collect(),
         next: Cell::new(0),
         last_opened: Cell::new(Moment::now()),
@@ -93,7 +93,7 @@ pub async fn open<C: Client>(
 
 async fn while_progressing<C, T>(
     work: impl Future<Output = T>,
-    progress: &Progress<C>,
+    progress: &Opener<C>,
     limit: Duration,
     reactor: &Reactor,
     timeline: &Timeline,
@@ -110,7 +110,7 @@ async fn while_progressing<C, T>(
     }
 }
 
-impl<C: Client> Progress<C> {
+impl<C: Client> Opener<C> {
     async fn open_next(&self) -> Result<(), ConnectError> {
         let Some(place) = self.clients.get(self.next.replace(self.next.get() + 1)) else {
             return Ok(());

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use crate::message::{Batch, Mask, Reply};
 use crate::metrics::{Outcome, Row};
 use crate::plan::{Plan, Tracing};
-use crate::results::{PlayedMessage, PlayedRequest, SampledRequest};
+use crate::results::{Exchange, MaskedMessage, SampledRequest};
 
 /// How many failed exchanges are kept of each kind, and how many of the slowest.
 pub const OF_EACH_KIND: usize = 3;
@@ -17,16 +17,16 @@ pub const KINDS: usize = 50;
 const SHOWN_BYTES: usize = 4 << 10;
 
 /// Failures are alike if they share their step, their outcome and their status.
-pub type Kind = (Option<u32>, Outcome, Option<u16>);
+pub type FailureKind = (Option<u32>, Outcome, Option<u16>);
 
-pub fn kind_of(row: &Row) -> Kind {
+pub fn kind_of(row: &Row) -> FailureKind {
     (row.step, row.outcome, row.status)
 }
 
 /// It still holds secrets. Masking takes milliseconds, so it waits until the load has ended.
 pub struct Unmasked<B = Batch> {
     pub row: Row,
-    /// Otherwise it was kept for being slow.
+    /// Whether it was kept because it failed, and not because it was slow.
     pub is_failure: bool,
     pub batch: B,
     /// The request's index in the batch.
@@ -57,7 +57,7 @@ pub fn choose(plan: &Plan, all: Vec<Unmasked>, steps: &[&str]) -> Vec<SampledReq
 
     let (mut chosen, mut slowest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.is_failure);
     chosen.sort_by_key(|it| (kind_of(&it.row), it.row.start));
-    let mut counts = BTreeMap::<Kind, usize>::new();
+    let mut counts = BTreeMap::<FailureKind, usize>::new();
     chosen.retain(|it| {
         *counts.entry(kind_of(&it.row)).and_modify(|count| *count += 1).or_default() < OF_EACH_KIND
     });
@@ -71,9 +71,9 @@ pub fn choose(plan: &Plan, all: Vec<Unmasked>, steps: &[&str]) -> Vec<SampledReq
     let sample = |((kept, request), reply): ((&Unmasked, _), Option<_>)| SampledRequest {
         row: kept.row,
         is_failure: kept.is_failure,
-        exchange: PlayedRequest {
+        exchange: Exchange {
             step: kept.row.step.and_then(|it| steps.get(it as usize)).unwrap_or(&"").to_string(),
-            request: PlayedMessage { body_bytes: kept.body_bytes, ..mask.masked(request) },
+            request: MaskedMessage { body_bytes: kept.body_bytes, ..mask.masked(request) },
             reply: reply.map(|reply| mask.masked(reply)),
             failure: if let Outcome::Failed(cause) = kept.row.outcome { Some(cause) } else { None },
             rejection: if let Outcome::NotOk(why) = kept.row.outcome { Some(why) } else { None },

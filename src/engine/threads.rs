@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use super::coordinator::{Assignment, Coordinator, Measured, POLL, WorkerState};
 use super::machine;
-use super::report::Report;
+use super::message::WorkerMessage;
 use crate::net::{Moment, ReactorSeed};
 use crate::plan::Plan;
 use crate::run::{Event, RunError, Stop};
@@ -63,7 +63,7 @@ fn spawn((worker, users): Assignment, reactor: ReactorSeed) -> Result<JoinHandle
     let thread = std::thread::Builder::new().name(format!("throng-{}", worker.reporter.worker));
     let spawned = thread.spawn(move || {
         let work = || reactor.block_on(async |reactor| worker.run(reactor, users).await);
-        worker.reporter.send(Report::Lost(match catch_unwind(AssertUnwindSafe(work)) {
+        worker.reporter.send(WorkerMessage::Lost(match catch_unwind(AssertUnwindSafe(work)) {
             Ok(Ok(())) => return,
             Ok(Err(error)) => RunError::Setup(format!(
                 "cannot start a worker: {error}; lower -t, or try --io portable"

@@ -8,9 +8,9 @@ use std::time::Duration;
 use tokio::sync::Notify;
 
 use super::canceller::Canceller;
+use super::message::{Reporter, WorkerMessage};
 use super::phases::{Change, Moments, Phase, Phases};
 use super::recorder::Recorder;
-use super::report::{Report, Reporter};
 use super::timeline::Timeline;
 use crate::metrics::{Snapshot, TICK};
 use crate::net::Moment;
@@ -131,14 +131,16 @@ impl Timekeeper {
         }
         if now >= self.next_sign_of_life.get() {
             self.next_sign_of_life.set(now + SECOND);
-            self.reporter.send(Report::Alive);
+            self.reporter.send(WorkerMessage::Alive);
         }
     }
 
     fn apply(&self, change: Change, now: Moment, moments: &Moments) {
         let mut recorder = self.recorder.borrow_mut();
         let hand_over = |second: Option<Snapshot>| {
-            second.into_iter().for_each(|second| self.reporter.send(Report::Second(second.into())));
+            second
+                .into_iter()
+                .for_each(|second| self.reporter.send(WorkerMessage::Second(second.into())));
         };
         match change {
             Change::TickEnded(number) => {
@@ -176,7 +178,7 @@ impl Timekeeper {
     fn note_drained(&self) {
         self.timeline.note_drained();
         // This makes the coordinator look whether measuring begins.
-        self.reporter.send(Report::Alive);
+        self.reporter.send(WorkerMessage::Alive);
     }
 
     /// Cancels the tasks that have requests in flight, or those that have none.

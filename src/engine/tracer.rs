@@ -5,8 +5,8 @@ use std::mem::take;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::report::{Report, Reporter};
-use super::sample::{KINDS, Kind, OF_EACH_KIND, SLOWEST, Unmasked, kind_of};
+use super::message::{Reporter, WorkerMessage};
+use super::sample::{FailureKind, KINDS, OF_EACH_KIND, SLOWEST, Unmasked, kind_of};
 use crate::message::{Batch, Keep, Reply};
 use crate::metrics::{Outcome, Row};
 use crate::plan::Tracing;
@@ -23,7 +23,7 @@ pub struct Tracer {
     wanted: Tracing,
     reporter: Reporter,
     rows: Vec<Row>,
-    failures: BTreeMap<Kind, Vec<Unmasked<Rc<Batch>>>>,
+    failures: BTreeMap<FailureKind, Vec<Unmasked<Rc<Batch>>>>,
     /// The slowest comes first.
     slowest: Vec<Unmasked<Rc<Batch>>>,
     /// What a request has to exceed to be among those.
@@ -105,7 +105,7 @@ impl Tracer {
     pub fn hand_over_rows(&mut self) {
         if !self.rows.is_empty() {
             let room = Vec::with_capacity(self.rows.len());
-            self.reporter.send(Report::Rows(std::mem::replace(&mut self.rows, room)));
+            self.reporter.send(WorkerMessage::Rows(std::mem::replace(&mut self.rows, room)));
         }
     }
 
@@ -115,6 +115,6 @@ impl Tracer {
         let mut kept = Vec::from_iter(kept.map(Unmasked::detached));
         // The secrets of every sample are learned, even of one that is not shown.
         kept.iter_mut().take(1).for_each(|first| first.secrets.append(&mut self.secrets));
-        self.reporter.send(Report::Samples(kept));
+        self.reporter.send(WorkerMessage::Samples(kept));
     }
 }

@@ -10,9 +10,9 @@ use tokio::task::spawn_local;
 
 use super::connection::Connection;
 use super::context::WorkerContext;
+use super::message::{Reporter, WorkerMessage};
 use super::opening::{Opening, open};
 use super::recorder::Recorder;
-use super::report::{Report, Reporter};
 use super::scheduler::Scheduler;
 use super::task_group::run_together;
 use super::timekeeper::Timekeeper;
@@ -94,7 +94,7 @@ impl Worker {
             && let Err(error) =
                 Box::pin(self.try_others::<C>(&connectors[1..], &reactor, &mut snapshot)).await
         {
-            return self.reporter.send(Report::Lost(error));
+            return self.reporter.send(WorkerMessage::Lost(error));
         }
         connectors.iter().for_each(|connector| connector.dialer.end_opening());
 
@@ -164,13 +164,13 @@ impl Worker {
                 _ => drop(spawn_local(run_together(users.collect()))),
             }
         }
-        self.reporter.send(Report::Ready(first));
+        self.reporter.send(WorkerMessage::Ready(first));
 
         self.supervise(&tasks).await;
         context.tracer.iter().for_each(|tracer| tracer.borrow_mut().finish());
         let rest = context.keeper.finish(tasks.last_ended.get());
         self.reporter
-            .send(Report::Finished { rest: rest.into(), error: tasks.error.get().cloned() });
+            .send(WorkerMessage::Finished { rest: rest.into(), error: tasks.error.get().cloned() });
     }
 
     /// Connects once to each other server, which also finds the address of it that answers.

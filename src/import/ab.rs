@@ -2,7 +2,8 @@
 
 use super::figures::{Reading, masked_url, pattern, percentiles};
 use super::report::TextReport;
-use crate::results::{PartialRequests, PartialRun, Summary};
+use crate::metrics::Summary;
+use crate::results::{PartialRequests, PartialRun};
 
 /// Gives `None` if the text only mentions the command, and holds no report.
 pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {

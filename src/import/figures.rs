@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crate::metrics::Summary;
 use crate::plan::Target;
-use crate::results::{PartialRequests, PartialRun, Summary};
+use crate::results::{PartialRequests, PartialRun};
 
 /// A run, or the name of the figure that could not be read.
 pub type Reading = Result<PartialRun, &'static str>;

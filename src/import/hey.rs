@@ -2,7 +2,8 @@
 
 use super::figures::{Reading, count, pattern, sum};
 use super::report::TextReport;
-use crate::results::{PartialRun, Summary, Tool};
+use crate::metrics::Summary;
+use crate::results::{PartialRun, Tool};
 
 /// hey keeps the status and the time of no more replies than this.
 const MOST_KEPT: u64 = 1_000_000;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::figures::{Reading, percentiles};
-use crate::results::{PartialRun, Summary};
+use crate::metrics::Summary;
+use crate::results::PartialRun;
 
 pub fn is_summary(json: &Value) -> bool {
     json.get("root_group").is_some()

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::figures::{Reading, count, percentiles, sum};
-use crate::results::{PartialRun, Summary};
+use crate::metrics::Summary;
+use crate::results::PartialRun;
 
 pub fn read(json: &Value, mut run: PartialRun) -> Reading {
     let summary = &json["summary"];

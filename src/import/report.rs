@@ -6,7 +6,8 @@ use regex::Regex;
 
 use super::command::Command;
 use super::figures::{Reading, millis, pattern, percentiles};
-use crate::results::{PartialRun, Summary};
+use crate::metrics::Summary;
+use crate::results::PartialRun;
 
 pub struct TextReport<'a> {
     /// It has single spaces between its words.

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::figures::{Reading, count, millis, pattern, percentiles, sum};
 use super::report::TextReport;
-use crate::results::{PartialRun, Summary};
+use crate::metrics::Summary;
+use crate::results::PartialRun;
 
 /// Gives `None` if the text only mentions the command, and holds no report.
 pub fn read(report: &TextReport, run: PartialRun) -> Option<Reading> {

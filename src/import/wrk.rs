@@ -2,8 +2,9 @@
 
 use super::figures::{Reading, masked_url, millis, pattern, sum};
 use super::report::TextReport;
+use crate::metrics::Summary;
 use crate::plan::units::parse_duration;
-use crate::results::{PartialRequests, PartialRun, Summary, Tool, Warning, WarningCode};
+use crate::results::{PartialRequests, PartialRun, Tool, Warning, WarningCode};
 
 /// The fork can load several URLs at once. This matches all that it prints before their total.
 pub const SEVERAL_URLS: &str = r"(?:running \S+ test @ \S+\s+\d+ threads and \d+ connections\s+){2,}(?s:.*?)overall statistics";

@@ -14,7 +14,7 @@ use super::request::Request;
 use super::secrets::Secrets;
 use crate::plan::{REDACTED, is_harmless_header, suggests_credential};
 use crate::plan::{redact_header, redact_query, redact_random};
-use crate::results::PlayedMessage;
+use crate::results::MaskedMessage;
 
 /// This much of a request's body is searched for values that a server may echo.
 const LEARNED_BYTES: usize = 256 << 10;
@@ -36,7 +36,7 @@ impl Mask {
     }
 
     /// Of a request's body, only the size and the JSON shape are shown.
-    pub fn request(&mut self, request: Request) -> PlayedMessage {
+    pub fn request(&mut self, request: Request) -> MaskedMessage {
         let (target, body) = (lossy(request.target()), request.body());
         self.add_credentials(&target);
         self.add_body(&body);
@@ -51,7 +51,7 @@ impl Mask {
             format!("{name}: {shown}")
         };
         let headers = request.headers().map(header).collect();
-        self.masked(PlayedMessage {
+        self.masked(MaskedMessage {
             line: format!("{} {}", lossy(request.method()), redact_query(&target)),
             headers,
             body_bytes: body.len(),
@@ -61,7 +61,7 @@ impl Mask {
     }
 
     /// Shows up to `most` bytes of the body, decompressed, if it is text.
-    pub fn reply(&mut self, reply: &Reply, most: usize) -> PlayedMessage {
+    pub fn reply(&mut self, reply: &Reply, most: usize) -> MaskedMessage {
         let header = |(name, value)| {
             let (name, value) = (lossy(name), lossy(value));
             let shown = match name.to_ascii_lowercase().as_str() {
@@ -78,7 +78,7 @@ impl Mask {
         let headers = reply.headers().map(header).collect();
         let decoded = decompress::body(reply).ok();
         let body = decoded.as_deref().unwrap_or(reply.body());
-        self.masked(PlayedMessage {
+        self.masked(MaskedMessage {
             line: reply.status.to_string(),
             headers,
             body_bytes: body.len().max(reply.body_bytes as usize),
@@ -88,7 +88,7 @@ impl Mask {
     }
 
     /// Masks the secrets known by now, which may be more than when the message was first shown.
-    pub fn masked(&self, mut message: PlayedMessage) -> PlayedMessage {
+    pub fn masked(&self, mut message: MaskedMessage) -> MaskedMessage {
         for header in &mut message.headers {
             let value = header.split_off(header.find(": ").unwrap_or(0));
             *header += &self.text(&value);

@@ -98,3 +98,7 @@ pub(crate) fn at_line(path: &Path, line: usize, problem: impl Display) -> PlanEr
     // A problem may quote the file, whose text must not break the line or steer the terminal.
     PlanError::new(format!("{}:{line}: {problem}", path.display()).replace(char::is_control, " "))
 }
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -3,8 +3,8 @@
 use super::histogram;
 use super::table::Table;
 use super::units::{json_name, millis, or_missing, per_second, percent, significant};
-use crate::metrics::Timing;
-use crate::results::{Distribution, ErrorKind, FileError, RunResult, StepResult, Summary};
+use crate::metrics::{Distribution, ErrorKind, Summary, Timing};
+use crate::results::{FileError, RunResult, StepResult};
 
 /// Every table that has rows.
 pub fn tables(run: &RunResult) -> Result<Vec<Table>, FileError> {

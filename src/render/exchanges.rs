@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::printable;
 use super::units::millis;
 use crate::metrics::{Outcome, Row};
-use crate::results::{PlayedMessage, PlayedRequest, RunResult, SampledRequest};
+use crate::results::{Exchange, MaskedMessage, RunResult, SampledRequest};
 
 const LONGEST_LINE: usize = 400;
 
-pub fn dry_run(played: &[PlayedRequest]) -> String {
-    let each = played.iter().map(|played| exchange(format!("step {}", played.step), played));
+pub fn dry_run(exchanges: &[Exchange]) -> String {
+    let each =
+        exchanges.iter().map(|exchange| described(format!("step {}", exchange.step), exchange));
     Vec::from_iter(each).join("\n")
 }
 
@@ -24,7 +25,7 @@ pub fn debug(run: &RunResult, sample: &SampledRequest) -> String {
         .into_iter()
         .filter_map(|(name, time)| Some(format!("{name} {}, ", millis(time?))));
     let times = String::from_iter(connecting) + &times(&sample.row);
-    exchange(run.url.clone(), &sample.exchange) + "  " + &times + "\n"
+    described(run.url.clone(), &sample.exchange) + "  " + &times + "\n"
 }
 
 pub fn samples(run: &RunResult, samples: &[SampledRequest]) -> String {
@@ -33,7 +34,7 @@ pub fn samples(run: &RunResult, samples: &[SampledRequest]) -> String {
         0 => "No request failed.\n".into(),
         errors => format!("FAILED: {errors} requests; here are the first of each kind\n"),
     }];
-    parts.extend(failed.iter().map(|sample| exchange(heading(sample), &sample.exchange)));
+    parts.extend(failed.iter().map(|sample| described(heading(sample), &sample.exchange)));
     let slow = |sample: &&SampledRequest| {
         let outcome = match (sample.row.outcome, sample.row.status) {
             (Outcome::Failed(cause), _) => cause.describe().into(),
@@ -59,22 +60,22 @@ fn times(row: &Row) -> String {
     format!("{}latency {}", first.unwrap_or_default(), time(row.latency))
 }
 
-fn exchange(heading: String, played: &PlayedRequest) -> String {
-    let verdict = match (played.failure, played.rejection) {
+fn described(heading: String, exchange: &Exchange) -> String {
+    let verdict = match (exchange.failure, exchange.rejection) {
         (Some(cause), _) => format!("FAILED: {}", cause.describe()),
         (_, Some(reason)) => format!("NOT OK: {}", reason.describe()),
         _ => "ok".into(),
     };
     let mut lines = vec![heading];
-    lines.extend(message('>', &played.request));
-    lines.extend(played.reply.iter().flat_map(|reply| message('<', reply)));
-    let extracted = played.extracted.iter();
+    lines.extend(message('>', &exchange.request));
+    lines.extend(exchange.reply.iter().flat_map(|reply| message('<', reply)));
+    let extracted = exchange.extracted.iter();
     lines.extend(extracted.map(|(name, value)| shortened(&format!("  {name} = {value}"))));
     lines.push(format!("  {verdict}"));
     lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
-fn message(arrow: char, message: &PlayedMessage) -> Vec<String> {
+fn message(arrow: char, message: &MaskedMessage) -> Vec<String> {
     let shape = message.json_shape.as_ref().filter(|_| message.body.is_none());
     let shape = shape.map(|shape| format!(": {shape}")).unwrap_or_default();
     let body =

@@ -1,7 +1,8 @@
 //! HdrHistogram's percentile distribution, as its own `outputPercentileDistribution` prints it.
 
 use super::wrk2;
-use crate::results::{Distribution, FileError, RunResult};
+use crate::metrics::Distribution;
+use crate::results::{FileError, RunResult};
 
 /// A run's latency in milliseconds, for HdrHistogram's plotter and the tools that follow it.
 pub fn hgrm(run: &RunResult) -> Result<String, FileError> {

@@ -2,7 +2,7 @@
 
 use super::table::Table;
 use super::units::{millis, percent};
-use crate::results::Distribution;
+use crate::metrics::Distribution;
 
 const ROWS: i32 = 12;
 const BAR_WIDTH: usize = 40;

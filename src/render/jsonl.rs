@@ -16,7 +16,7 @@ use crate::results::{
 /// Which of a result's runs an interval belongs to.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(untagged)]
-pub enum Origin {
+pub enum RunTag {
     #[default]
     OnlyRun,
     Study {
@@ -37,7 +37,7 @@ pub enum Origin {
     },
 }
 
-impl Origin {
+impl RunTag {
     /// `of` is given where there are several searches.
     pub fn of_step(of: Option<&TargetSearch>, run: usize, rate: f64) -> Self {
         let (target, case) = of.map(|row| (row.target.clone(), row.case.clone())).unzip();
@@ -49,7 +49,7 @@ impl Origin {
 #[serde(tag = "kind", rename = "interval")]
 struct Line<'a> {
     #[serde(flatten)]
-    origin: Option<&'a Origin>,
+    tag: Option<&'a RunTag>,
     requests_per_sec: Option<f64>,
     ok_per_sec: Option<f64>,
     time: Option<String>,
@@ -71,7 +71,7 @@ struct StepLine<'a> {
 
 impl<'a> Line<'a> {
     /// The interval's `start_s` counts from `began`.
-    fn new(origin: &'a Origin, began: Option<SystemTime>, interval: &'a Interval) -> Self {
+    fn new(tag: &'a RunTag, began: Option<SystemTime>, interval: &'a Interval) -> Self {
         let start = Duration::try_from_secs_f64(interval.start_s).ok();
         let time = began.zip(start).and_then(|(began, start)| began.checked_add(start));
         // A damaged file may give a time past the year 9999, which has no such form.
@@ -80,7 +80,7 @@ impl<'a> Line<'a> {
             write!(text, "{}", humantime::format_rfc3339_millis(time)).ok().map(|()| text)
         });
         Self {
-            origin: Some(origin).filter(|origin| !matches!(origin, Origin::OnlyRun)),
+            tag: Some(tag).filter(|tag| !matches!(tag, RunTag::OnlyRun)),
             requests_per_sec: per_second(interval.completed, interval.duration_s),
             ok_per_sec: per_second(interval.ok, interval.duration_s),
             time,
@@ -90,36 +90,36 @@ impl<'a> Line<'a> {
     }
 }
 
-pub fn live_line(origin: &Origin, second: &Snapshot, has_steps: bool) -> String {
+pub fn live_line(tag: &RunTag, second: &Snapshot, has_steps: bool) -> String {
     let steps = second.steps.iter().filter(|_| has_steps).filter_map(|(index, tally)| {
         let Requests { completed, ok, failed, .. } = tally.requests;
         let latency_ms = tally.timings[Timing::Latency].summary();
         let figures = StepLine { completed, ok, failed, status: &tally.status, latency_ms };
         Some((second.step_names.get(*index)?.as_str(), figures))
     });
-    json_line(&Line { steps: steps.collect(), ..Line::new(origin, second.began, &second.into()) })
+    json_line(&Line { steps: steps.collect(), ..Line::new(tag, second.began, &second.into()) })
 }
 
-pub fn saved_lines(origin: &Origin, run: &RunResult) -> impl Iterator<Item = String> {
-    lines_since(humantime::parse_rfc3339(&run.started_at).ok(), origin, run)
+pub fn saved_lines(tag: &RunTag, run: &RunResult) -> impl Iterator<Item = String> {
+    lines_since(humantime::parse_rfc3339(&run.started_at).ok(), tag, run)
 }
 
 fn lines_since(
     began: Option<SystemTime>,
-    origin: &Origin,
+    tag: &RunTag,
     run: &RunResult,
 ) -> impl Iterator<Item = String> {
-    run.intervals.iter().map(move |interval| json_line(&Line::new(origin, began, interval)))
+    run.intervals.iter().map(move |interval| json_line(&Line::new(tag, began, interval)))
 }
 
 pub fn study_lines(runs: &[StudyRun]) -> String {
     let lines = |(run, saved): (usize, &StudyRun)| {
         let (target, case) = (saved.target.clone(), saved.case.clone());
-        let origin = Origin::Study { run, target, case, level: saved.record.level() };
+        let tag = RunTag::Study { run, target, case, level: saved.record.level() };
         Some(match saved.count() {
-            1 => String::from_iter(saved_lines(&origin, saved.record.whole()?)),
+            1 => String::from_iter(saved_lines(&tag, saved.record.whole()?)),
             // The seconds of a sum of short runs did not follow each other.
-            _ => String::from_iter(lines_since(None, &origin, saved.record.whole()?)),
+            _ => String::from_iter(lines_since(None, &tag, saved.record.whole()?)),
         })
     };
     runs.iter().enumerate().filter_map(lines).collect()
@@ -127,14 +127,14 @@ pub fn study_lines(runs: &[StudyRun]) -> String {
 
 /// Any result as a line of JSON for each second of each run.
 pub fn json_lines(document: &Document) -> String {
-    let lines = |origin: Origin, run: &RunResult| String::from_iter(saved_lines(&origin, run));
+    let lines = |tag: RunTag, run: &RunResult| String::from_iter(saved_lines(&tag, run));
     let steps = |of: Option<&TargetSearch>, search: &SearchResult| -> String {
         (search.steps.iter().zip(&search.runs).enumerate())
-            .map(|(run, (step, result))| lines(Origin::of_step(of, run, step.rate), result))
+            .map(|(run, (step, result))| lines(RunTag::of_step(of, run, step.rate), result))
             .collect()
     };
     match document {
-        Document::Run(run) => lines(Origin::OnlyRun, run),
+        Document::Run(run) => lines(RunTag::OnlyRun, run),
         Document::Study(study) => study_lines(&study.runs),
         Document::Search(search) => steps(None, search),
         Document::Searches(all) => {

@@ -5,7 +5,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::jsonl::Origin;
+use super::jsonl::RunTag;
 use crate::metrics::{Distribution, Snapshot, Summaries, Tally, Timing};
 
 /// The buckets of a histogram end at these times in nanoseconds, and at 10, 100 and so on times
@@ -33,15 +33,15 @@ const USERS: Family = ("users", "gauge", "Connections or users at work in the la
 struct Labels(Vec<String>);
 
 impl Labels {
-    fn of(origin: &Origin) -> Self {
+    fn of(tag: &RunTag) -> Self {
         let none = Self::default();
-        match origin {
-            Origin::OnlyRun => none,
-            Origin::Study { target, case, level, .. } => (none.with("target", target))
+        match tag {
+            RunTag::OnlyRun => none,
+            RunTag::Study { target, case, level, .. } => (none.with("target", target))
                 .with("case", case)
                 .with("connections", level.connections)
                 .with("rate", level.rate.map(|rate| rate.to_string())),
-            Origin::Search { target, case, rate, .. } => {
+            RunTag::Search { target, case, rate, .. } => {
                 none.with("target", target).with("case", case).with("rate", rate.to_string())
             }
         }
@@ -100,8 +100,8 @@ impl Buckets {
 pub struct Metrics(IndexMap<String, IndexMap<String, f64>>);
 
 impl Metrics {
-    pub fn add(&mut self, origin: &Origin, second: &Snapshot) {
-        let run = Labels::of(origin);
+    pub fn add(&mut self, tag: &RunTag, second: &Snapshot) {
+        let run = Labels::of(tag);
         let steps = Vec::from_iter(
             second
                 .step_names

@@ -2,9 +2,8 @@
 
 use super::units::{counted, grouped, in_words, millis, significant};
 use crate::analysis::has;
-use crate::results::{
-    DEFAULT_CASE, Level, Load, Point, Summary, TargetSummary, Verdict, WarningCode,
-};
+use crate::metrics::Summary;
+use crate::results::{DEFAULT_CASE, Level, Load, Point, TargetSummary, Verdict, WarningCode};
 
 pub fn load(load: Load) -> String {
     match load {

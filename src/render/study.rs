@@ -9,9 +9,8 @@ use super::table::Table;
 use super::units::{counted, grouped, json_name, or_missing, percent, significant};
 use super::{TextOptions, server};
 use crate::analysis::{group_by, has};
-use crate::results::{
-    Cost, DEFAULT_CASE, Point, Speed, StudyResult, Summary, Verdict, WarningCode,
-};
+use crate::metrics::Summary;
+use crate::results::{Cost, DEFAULT_CASE, Point, Speed, StudyResult, Verdict, WarningCode};
 
 const BAR_WIDTH: usize = 8;
 /// This many charts fill one row of a page.

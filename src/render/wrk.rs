@@ -4,7 +4,8 @@
 use super::units::per_second;
 use super::wrk_units::{Scaled, banner_time, binary, metric, nanos, time};
 use super::{TextOptions, printable, wrk2};
-use crate::results::{Distribution, FileError, PlanSummary, Rejection, RunResult};
+use crate::metrics::{Distribution, Rejection};
+use crate::results::{FileError, PlanSummary, RunResult};
 
 /// The two lines that are printed before the load starts.
 pub fn banner(plan: &PlanSummary, url: &str) -> String {

@@ -1,7 +1,7 @@
 //! wrk2's percentile block, and HdrHistogram's spectrum within it.
 
 use super::wrk_units::nanos;
-use crate::results::{Distribution, SpectrumStep};
+use crate::metrics::{Distribution, SpectrumStep};
 
 pub const RECORDED: &str = "Recorded Latency";
 pub const UNCORRECTED: &str =

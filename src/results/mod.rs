@@ -1,5 +1,6 @@
 //! The file format: runs, studies and searches as they are saved, made from snapshots.
 
+mod exchange;
 mod file;
 mod generator;
 mod interval;
@@ -19,10 +20,7 @@ mod study;
 mod study_run;
 mod verdicts;
 
-pub use crate::metrics::{
-    ByteCounts, Cause, Connections, Distribution, EncodedHistogram, ErrorKind, Errors, Rejection,
-    Requests, SpectrumStep, Summary, WorkerLoad,
-};
+pub use exchange::{Exchange, MaskedMessage, SampledRequest};
 pub use file::{Document, FileError};
 pub(crate) use file::{END_OF_RUNS, json_line, pretty_json};
 pub use generator::{Environment, Generator};
@@ -38,7 +36,7 @@ pub use setup::{Difference, PlanSummary};
 pub(crate) use shards::name_shards;
 pub use shards::{Merged, MergedShard, ShardRecord};
 pub use stages::StageResult;
-pub use steps::{PlayedMessage, PlayedRequest, SampledRequest, StepResult};
+pub use steps::StepResult;
 pub use study::*;
 pub use study_run::*;
 pub use verdicts::{RequirementCheck, Warning, WarningCode};

@@ -6,7 +6,8 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, SCHEMA_VERSION, Summary, Warning};
+use super::{Kind, SCHEMA_VERSION, Warning};
+use crate::metrics::Summary;
 
 /// A load generator.
 #[derive(

@@ -10,12 +10,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Environment, Generator, Interval, Kind, Merged, PlanSummary, Rejection, RequirementCheck,
-    SCHEMA_VERSION, ServerUsage, ShardRecord, StageResult, StepResult, Warning,
+    Environment, Generator, Interval, Kind, Merged, PlanSummary, RequirementCheck, SCHEMA_VERSION,
+    ServerUsage, ShardRecord, StageResult, StepResult, Warning,
 };
 use crate::metrics::{
     BadHistogram, ByteCounts, Check, Connections, Distribution, Errors, Histograms, Http2, Metric,
-    Requests, ScriptMetrics, Snapshot, Stalls, Summaries, Tally, Timing, Tls,
+    Rejection, Requests, ScriptMetrics, Snapshot, Stalls, Summaries, Tally, Timing, Tls,
 };
 
 /// Everything that one run measured. A figure that does not exist is null.
@@ -61,7 +61,7 @@ pub struct RunResult {
     /// The figures of each timing. They can be read as fields of the result: `result.latency_ms`.
     #[serde(flatten)]
     pub timings: Summaries,
-    /// What tells a stall from a slow server.
+    /// The figures that distinguish a stall from a slow server.
     pub stalls: Stalls,
     /// What TLS negotiated. Null for `http://`.
     pub tls: Option<Tls>,
@@ -215,6 +215,11 @@ impl RunResult {
     pub(crate) fn script_metrics(&self) -> ScriptMetrics {
         let metrics = self.metrics.iter().map(|(name, it)| (name.clone(), it.metric.clone()));
         ScriptMetrics { metrics: metrics.collect(), checks: self.checks.clone() }
+    }
+
+    /// How many requests one connection can have in flight.
+    pub(crate) fn in_flight_per_connection(&self) -> u64 {
+        self.plan.pipeline * self.http2.map_or(1, |http2| http2.streams)
     }
 
     /// The mean pause that a scenario or a script asked for, over all requests.

@@ -4,7 +4,8 @@ use aws_lc_rs::digest::{SHA256, digest};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{EncodedHistogram, PlanSummary, Warning};
+use super::{PlanSummary, Warning};
+use crate::metrics::EncodedHistogram;
 use crate::plan::{Flag, Plan, short_hex, unix_seconds};
 
 /// What merging needs to know of one shard. The result's own `plan` is the shard's share.

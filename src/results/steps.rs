@@ -1,4 +1,4 @@
-//! What is known of a scenario's steps: their figures, and what a dry run played.
+//! The figures of one part of a run: a step, a stage or an address.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,9 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Cause, Rejection};
 use crate::metrics::{
-    BadHistogram, Distribution, EncodedHistogram, Errors, Requests, Row, Summary, Tally, Timing,
-    Timings,
+    BadHistogram, Distribution, EncodedHistogram, Errors, Rejection, Requests, Summary, Tally,
+    Timing, Timings,
 };
 
 /// The figures of one step. Each redirect that it followed is a request of its own.
@@ -73,47 +72,4 @@ impl StepResult {
         timings[Timing::Ttfb] = Distribution::decode(&self.ttfb_ns)?;
         Ok(Tally { requests, status, not_ok, errors, timings, ..Tally::default() })
     }
-}
-
-/// One request of a dry run and what came of it, with secrets masked.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct PlayedRequest {
-    /// The step's name.
-    pub step: String,
-    /// What was sent.
-    pub request: PlayedMessage,
-    /// What came back.
-    pub reply: Option<PlayedMessage>,
-    /// Why there is no reply.
-    pub failure: Option<Cause>,
-    /// Why the reply is not ok.
-    pub rejection: Option<Rejection>,
-    /// Each variable that the reply set, and its value.
-    pub extracted: Vec<(String, String)>,
-}
-
-/// A request that was kept from a run, because it failed or was among the slowest.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct SampledRequest {
-    /// Its moment, its times and its outcome.
-    pub row: Row,
-    /// Whether it was kept because it failed, and not because it was slow.
-    pub is_failure: bool,
-    /// What was sent and received.
-    pub exchange: PlayedRequest,
-}
-
-/// A request or a reply of a dry run.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct PlayedMessage {
-    /// Method and path, or the status.
-    pub line: String,
-    /// Each as `Name: value`.
-    pub headers: Vec<String>,
-    /// The body's size.
-    pub body_bytes: usize,
-    /// If the body is JSON, its keys with the type of each value.
-    pub json_shape: Option<String>,
-    /// The start of a reply's body, if it was asked for and is text.
-    pub body: Option<String>,
 }

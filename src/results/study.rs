@@ -6,9 +6,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Kind, Level, RequirementCheck, SCHEMA_VERSION, ServerUsage, StudyRun, Summary, Warning,
-};
+use super::{Kind, Level, RequirementCheck, SCHEMA_VERSION, ServerUsage, StudyRun, Warning};
+use crate::metrics::Summary;
 
 /// Runs, and what follows from them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

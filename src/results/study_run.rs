@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{EncodedHistogram, PartialRun, PlanSummary, RunResult, Summary, Tool, Warning};
+use super::{PartialRun, PlanSummary, RunResult, Tool, Warning};
+use crate::metrics::{EncodedHistogram, Summary};
 use crate::plan::Target;
 
 /// The name of the only case of a study that names none.

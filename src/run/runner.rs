@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::control::{Event, RunError, Stop};
 use crate::plan::Plan;
-use crate::results::{PlayedRequest, RunResult, SampledRequest};
+use crate::results::{Exchange, RunResult, SampledRequest};
 use crate::workload::Workload;
 
 /// Something that sends load. [`run_on`](crate::run_on) makes a whole run with one.
@@ -57,8 +57,8 @@ impl From<RunResult> for Finished {
 
 impl Finished {
     /// Each request of a [`Plan::for_dry_run`], and what came of it.
-    pub fn played(&self) -> Vec<PlayedRequest> {
-        self.workload.iter().flat_map(|workload| workload.played()).collect()
+    pub fn exchanges(&self) -> Vec<Exchange> {
+        self.workload.iter().flat_map(|workload| workload.exchanges()).collect()
     }
 
     /// Gives the error of a script that failed, or calls the script's `done`.

@@ -96,8 +96,7 @@ pub fn needed(
 ///
 /// Each connection always has its requests in flight, so their latencies add up to its whole time.
 pub fn overhang_s(run: &RunResult) -> f64 {
-    let streams = run.http2.map_or(1, |http2| http2.streams);
-    let in_flight = (run.plan.connections * run.plan.pipeline * streams) as f64;
+    let in_flight = (run.plan.connections * run.in_flight_per_connection()) as f64;
     let waited_s = (run.histograms.latency_ns.as_ref().filter(|_| run.plan.rate.is_none()))
         .map_or(0.0, |all| all.mean * all.count as f64 / 1e9 / in_flight);
     (waited_s - run.elapsed_s - run.latency_ms.p50.unwrap_or(0.0) / 1e3).max(0.0)

@@ -10,7 +10,7 @@ use crate::metrics::{ByteCounts, Cause, Rejection, ScriptMetrics, Snapshot};
 use crate::net::Moment;
 use crate::plan::Target;
 use crate::proto::{Opened, Route};
-use crate::results::{PlayedRequest, RunResult, Warning};
+use crate::results::{Exchange, RunResult, Warning};
 
 /// A workload that cannot be prepared or cannot go on. The message names the file and line.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -58,7 +58,7 @@ pub trait Workload {
     }
 
     /// What a dry run sent and received.
-    fn played(&self) -> Vec<PlayedRequest> {
+    fn exchanges(&self) -> Vec<Exchange> {
         Vec::new()
     }
 

@@ -15,7 +15,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use support::*;
 use throng::RunResult;
-use throng::results::Distribution;
+use throng::metrics::Distribution;
 
 /// A value for `--start-at`.
 fn in_seconds(seconds: f64) -> String {

@@ -18,7 +18,7 @@ public class Print {
 fn hgrm_is_what_hdrhistogram_prints_for_the_same_samples() {
     let (folder, mut run) = (Folder::new(), samples::measured());
     // With a prime count, no percentile falls between two samples.
-    let mut latency = throng::results::Distribution::default();
+    let mut latency = throng::metrics::Distribution::default();
     (1..=10_007).for_each(|n| latency.record(200_000 + n * n, 1));
     run.histograms.latency_ns = latency.encode();
     let ours = report("--format hgrm", &folder.write("run.json", run.to_json()));

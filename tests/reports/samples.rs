@@ -3,9 +3,8 @@
 use std::sync::LazyLock;
 
 use throng::RunResult;
-use throng::results::{
-    DEFAULT_CASE, Distribution, Interval, Record, ServerUsage, StudyResult, StudyRun,
-};
+use throng::metrics::Distribution;
+use throng::results::{DEFAULT_CASE, Interval, Record, ServerUsage, StudyResult, StudyRun};
 
 use crate::support::{Folder, Response, Server, ms};
 use crate::throng;

@@ -7,9 +7,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use throng::metrics::{Snapshot, Stalls, Tally, Tick, Timing};
+use throng::metrics::{Cause, Snapshot, Stalls, Tally, Tick, Timing};
 use throng::plan::Arrivals;
-use throng::results::{Cause, Interval, WarningCode};
+use throng::results::{Interval, WarningCode};
 use throng::study::Runner;
 use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 

@@ -3,10 +3,8 @@
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use throng::import::Found;
-use throng::metrics::{Snapshot, Timing};
-use throng::results::{
-    Document, Outcome, Point, StudyResult, StudyRun, Verdict, WarningCode, WorkerLoad,
-};
+use throng::metrics::{Snapshot, Timing, WorkerLoad};
+use throng::results::{Document, Outcome, Point, StudyResult, StudyRun, Verdict, WarningCode};
 use throng::study::{Case, Runner, Saved, Study, SweepEvent, compare, sweep};
 use throng::{Event, Finished, Plan, RunError, RunResult, Stop};
 

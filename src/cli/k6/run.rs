@@ -11,12 +11,13 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::flags::{OwnFlags, ScriptFlags, SummaryFlags};
-use crate::cli::outputs::{OutputFile, OutputFlags, Outputs};
+use crate::cli::output_file::OutputFile;
+use crate::cli::outputs::{OutputFlags, Outputs};
 use crate::cli::signals::Signals;
 use crate::cli::values::as_paths;
 use crate::cli::{Exit, say};
 use crate::plan::{Client, Plan};
-use crate::render::{self, TextOptions, jsonl::Origin, printable, progress::Heading};
+use crate::render::{self, TextOptions, jsonl::RunTag, printable, progress::Heading};
 use crate::results::{Document, MetricResult, RequirementCheck, RunResult};
 use crate::run::{Event, Scripted, Stop, plan_without_target, run_on};
 use crate::watch::Tree;
@@ -80,7 +81,7 @@ pub fn main(Args { script, summary: flags, own }: Args) -> Result<Exit> {
             if let Event::Starting = event {
                 signals.set_graceful(true);
                 if !flags.quiet {
-                    live.begin(Origin::OnlyRun, Heading::of_run((&plan).into()));
+                    live.begin(RunTag::OnlyRun, Heading::of_run((&plan).into()));
                 }
             }
         });

@@ -4,7 +4,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::JoinHandle;
 
 use crate::metrics::Snapshot;
-use crate::render::jsonl::Origin;
+use crate::render::jsonl::RunTag;
 use crate::render::progress::Heading;
 use crate::run::{Event, Finished, RunError, Runner, Stop};
 use crate::{Plan, RunResult};
@@ -18,11 +18,11 @@ pub trait Output: Send {
     /// Another run is about to start.
     fn begin(&mut self, _heading: &Heading) {}
 
-    fn second(&mut self, origin: &Origin, second: &Snapshot);
+    fn second(&mut self, tag: &RunTag, second: &Snapshot);
 }
 
 enum Update {
-    Run(Origin, Box<Heading>),
+    Run(RunTag, Box<Heading>),
     Second(Box<Snapshot>),
 }
 
@@ -36,15 +36,15 @@ impl Live {
         }
         let (sender, updates) = sync_channel(QUEUED);
         let thread = std::thread::Builder::new().name("throng-live".into()).spawn(move || {
-            let mut origin = Origin::OnlyRun;
+            let mut tag = RunTag::OnlyRun;
             for update in updates {
                 match update {
                     Update::Run(next, heading) => {
-                        origin = next;
+                        tag = next;
                         outputs.iter_mut().for_each(|output| output.begin(&heading));
                     }
                     Update::Second(second) => {
-                        outputs.iter_mut().for_each(|output| output.second(&origin, &second));
+                        outputs.iter_mut().for_each(|output| output.second(&tag, &second));
                     }
                 }
             }
@@ -60,8 +60,8 @@ impl Live {
     }
 
     /// The next seconds belong to this run.
-    pub fn begin(&self, origin: Origin, heading: Heading) {
-        self.send(|| Update::Run(origin, heading.into()));
+    pub fn begin(&self, tag: RunTag, heading: Heading) {
+        self.send(|| Update::Run(tag, heading.into()));
     }
 
     /// Returns `runner`, with the seconds of its runs passed on to the outputs.

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::feed::Output;
 use crate::metrics::Snapshot;
-use crate::render::jsonl::{self, Origin};
+use crate::render::jsonl::{self, RunTag};
 use crate::results::Document;
 
 type Sink = Box<dyn FnMut(&str) -> Result<()> + Send>;
@@ -25,10 +25,10 @@ struct Lines {
 }
 
 impl Output for Lines {
-    fn second(&mut self, origin: &Origin, second: &Snapshot) {
+    fn second(&mut self, tag: &RunTag, second: &Snapshot) {
         let requests = second.tally.requests;
         let has_room = self.waiting_bytes.load(Relaxed) < MOST_WAITING_BYTES;
-        let line = jsonl::live_line(origin, second, has_room);
+        let line = jsonl::live_line(tag, second, has_room);
         self.waiting_bytes.fetch_add(line.len(), Relaxed);
         // A write that failed has closed the queue, and `Stream::finish` tells why.
         let _ = self.queue.send((line, requests.ended()));
@@ -64,7 +64,7 @@ impl Stream {
             && lines > 0
             && requests < run.requests.ended()
         {
-            sink(&String::from_iter(jsonl::saved_lines(&Origin::OnlyRun, run).skip(lines)))?;
+            sink(&String::from_iter(jsonl::saved_lines(&RunTag::OnlyRun, run).skip(lines)))?;
         }
         Ok(lines > 0)
     }
@@ -77,7 +77,7 @@ fn lines_that_pile_up_lose_their_steps_and_none_is_dropped() {
     let (step_names, steps) = (vec!["a".repeat(1 << 20)], [(0, Default::default())].into());
     let second = Snapshot { step_names, steps, ..Snapshot::default() };
     let mut with_steps = |count| {
-        (0..count).for_each(|_| output.second(&Origin::OnlyRun, &second));
+        (0..count).for_each(|_| output.second(&RunTag::OnlyRun, &second));
         lines.iter().take(count).filter(|length| *length > 1 << 20).count()
     };
     assert_eq!([with_steps(40), with_steps(2)], [16, 2]);

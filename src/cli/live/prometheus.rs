@@ -17,7 +17,7 @@ use tokio::task::JoinSet;
 
 use super::feed::Output;
 use crate::metrics::Snapshot;
-use crate::render::jsonl::Origin;
+use crate::render::jsonl::RunTag;
 use crate::render::prometheus::Metrics;
 
 /// Scrapers must not take the open files that the load needs.
@@ -51,8 +51,8 @@ impl Shared {
 }
 
 impl Output for Shared {
-    fn second(&mut self, origin: &Origin, second: &Snapshot) {
-        self.lock().add(origin, second);
+    fn second(&mut self, tag: &RunTag, second: &Snapshot) {
+        self.lock().add(tag, second);
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::feed::Output;
 use crate::metrics::Snapshot;
-use crate::render::jsonl::Origin;
+use crate::render::jsonl::RunTag;
 use crate::render::progress::{Heading, Progress};
 use crate::render::screen::Screen;
 
@@ -51,7 +51,7 @@ impl Output for View {
         }
     }
 
-    fn second(&mut self, _: &Origin, second: &Snapshot) {
+    fn second(&mut self, _: &RunTag, second: &Snapshot) {
         self.progress.add(&second.into());
         let _ = self.frames.try_send(self.progress.clone());
     }

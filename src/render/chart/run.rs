@@ -6,9 +6,10 @@ use super::{
     Axis, BLUE, CPU, Chart, Dot, GREEN, INK, LATENCY, MEMORY, ORANGE, PURPLE, Scale, Series, thin,
 };
 use crate::message::is_error_status;
+use crate::metrics::Distribution;
 use crate::render::details::status_name;
 use crate::render::units::{clock, grouped, millis, per_second};
-use crate::results::{Distribution, FileError, Interval, RunResult, ServerUsage};
+use crate::results::{FileError, Interval, RunResult, ServerUsage};
 
 pub fn charts(run: &RunResult) -> Result<Vec<Chart>, FileError> {
     let own = [rate(run), latency(run), errors(run), spectrum(run)?, outcomes(run), steps(run)];

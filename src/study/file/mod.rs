@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 
 use super::{Case, Slot, Study, StudyError, Target};
-use crate::plan::text_file::{at_line, check_is_name, line_of, read_bytes, read_toml, toml_error};
+use crate::plan::text_file::{
+    at_line, check_is_name, folder_of, line_of, read_bytes, read_toml, toml_error,
+};
 use crate::plan::units::{parse_duration, parse_number, parse_size};
 use crate::plan::{Flag, FormField, Plan, PlanError, Settings};
 use matrix::Matrix;
@@ -88,10 +90,6 @@ impl StudyFile {
         at_line(&self.path, line_of(self.text.as_bytes(), offset), problem).into()
     }
 
-    fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-    }
-
     fn study(&mut self, mut top: Table) -> Result<Study, Mistake> {
         self.top = offsets(&top);
         let at_top = |message: String| Mistake { offset: 0, message };
@@ -112,7 +110,7 @@ impl StudyFile {
         }
         study.title = top.one("title", str::parse)?;
         study.notes = top.one("notes", str::parse)?;
-        study.folder = self.folder().into();
+        study.folder = folder_of(&self.path).into();
         let repeats = top.one("repeats", parse_size)?;
         (study.repeats, study.chooses_repeats) =
             (repeats.unwrap_or(study.repeats), repeats.is_none());
@@ -221,7 +219,7 @@ impl StudyFile {
     }
 
     fn beside(&mut self, name: &str, is_input: bool) -> Result<PathBuf, String> {
-        let path: PathBuf = self.folder().join(name).components().collect();
+        let path: PathBuf = folder_of(&self.path).join(name).components().collect();
         if is_input && !path.is_file() {
             check_is_name(&path).map_err(|why| why.to_string())?;
             return Err(format!(

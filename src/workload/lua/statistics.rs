@@ -4,7 +4,8 @@ use mlua::{
     Error, IntoLua, Lua, MetaMethod, Table, UserData, UserDataFields, UserDataMethods, Value,
 };
 
-use crate::results::{Distribution, EncodedHistogram, RunResult};
+use crate::metrics::{Distribution, EncodedHistogram};
+use crate::results::RunResult;
 
 pub fn for_done(lua: &Lua, run: &RunResult) -> mlua::Result<(Table, Statistics, Statistics)> {
     let errors = &run.errors;

@@ -3,27 +3,34 @@
 use super::shared::Shared;
 use super::values::Values;
 use crate::message::{Batch, Reply};
+use crate::metrics::{Cause, Rejection};
 use crate::plan::{Placeholder, REDACTED, Step, redact_query};
-use crate::results::{Cause, PlayedRequest, Rejection};
+use crate::results::Exchange;
 
 /// This much is shown of the body of a reply that failed.
 const SHOWN_BYTES: usize = 4 << 10;
 
-pub fn played(shared: &Shared) -> Vec<PlayedRequest> {
+pub fn exchanges(shared: &Shared) -> Vec<Exchange> {
     let Some(transcript) = shared.transcript() else { return Vec::new() };
     // A value may turn out to be a secret only in a later step.
     let mask = &transcript.mask;
-    let masked = |played: PlayedRequest| PlayedRequest {
-        request: mask.masked(played.request),
-        reply: played.reply.map(|reply| mask.masked(reply)),
-        extracted: played.extracted.into_iter().map(|(name, it)| (name, mask.text(&it))).collect(),
-        ..played
+    let masked = |exchange: Exchange| Exchange {
+        request: mask.masked(exchange.request),
+        reply: exchange.reply.map(|reply| mask.masked(reply)),
+        extracted: exchange
+            .extracted
+            .into_iter()
+            .map(|(name, it)| (name, mask.text(&it)))
+            .collect(),
+        ..exchange
     };
-    transcript.played.iter().cloned().map(masked).collect()
+    transcript.exchanges.iter().cloned().map(masked).collect()
 }
 
 pub fn has_sent(shared: &Shared, step: &Step) -> bool {
-    shared.transcript().is_some_and(|it| it.played.iter().any(|request| request.step == step.name))
+    shared
+        .transcript()
+        .is_some_and(|it| it.exchanges.iter().any(|request| request.step == step.name))
 }
 
 /// `masked_path` is `None` for a redirect, whose path is the server's.
@@ -34,11 +41,7 @@ pub fn note_request(shared: &Shared, step: &Step, batch: &Batch, masked_path: Op
     if let Some(path) = masked_path {
         request.line = format!("{} {}", step.method, redact_query(&String::from_utf8_lossy(&path)));
     }
-    transcript.played.push(PlayedRequest {
-        step: step.name.clone(),
-        request,
-        ..Default::default()
-    });
+    transcript.exchanges.push(Exchange { step: step.name.clone(), request, ..Default::default() });
 }
 
 /// `passed` is the step whose values were extracted.
@@ -65,12 +68,12 @@ pub fn note_reply(
         }
     }
     let reply = mask.reply(reply, if verdict.is_ok() { 0 } else { SHOWN_BYTES });
-    let last = transcript.played.last_mut().expect("its request was noted");
+    let last = transcript.exchanges.last_mut().expect("its request was noted");
     (last.reply, last.rejection, last.extracted) = (Some(reply), verdict.err(), extracted);
 }
 
 pub fn note_failure(shared: &Shared, cause: Cause) {
     if let Some(mut transcript) = shared.transcript() {
-        transcript.played.last_mut().expect("its request was noted").failure = Some(cause);
+        transcript.exchanges.last_mut().expect("its request was noted").failure = Some(cause);
     }
 }

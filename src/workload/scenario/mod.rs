@@ -21,7 +21,7 @@ use user::VirtualUser;
 
 use super::user::{Users, Workload, WorkloadError};
 use crate::plan::Target;
-use crate::results::{PlayedRequest, Warning, WarningCode};
+use crate::results::{Exchange, Warning, WarningCode};
 
 impl Workload for Arc<Shared> {
     fn users(&mut self) -> Result<Users, WorkloadError> {
@@ -40,8 +40,8 @@ impl Workload for Arc<Shared> {
         self.scenario.step_names().collect()
     }
 
-    fn played(&self) -> Vec<PlayedRequest> {
-        dry_run::played(self)
+    fn exchanges(&self) -> Vec<Exchange> {
+        dry_run::exchanges(self)
     }
 
     fn end(&self) -> Vec<Warning> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::origin::Origin;
 use crate::message::Mask;
 use crate::plan::{Placeholder, Plan, PlanError, Scenario, Shard, Step};
-use crate::results::PlayedRequest;
+use crate::results::Exchange;
 use crate::workload::user::WorkloadError;
 
 pub struct Shared {
@@ -85,6 +85,6 @@ fn stagger(plan: &Plan, scenario: &Scenario) -> Duration {
 
 #[derive(Default)]
 pub struct Transcript {
-    pub played: Vec<PlayedRequest>,
+    pub exchanges: Vec<Exchange>,
     pub mask: Mask,
 }

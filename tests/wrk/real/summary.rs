@@ -1,8 +1,8 @@
 //! The same figures give the same text.
 
 use throng::RunResult;
+use throng::metrics::{Distribution, EncodedHistogram};
 use throng::render::{self, TextOptions};
-use throng::results::{Distribution, EncodedHistogram};
 
 use crate::support::*;
 use crate::{Script, hello};

@@ -7,7 +7,7 @@ use crate::metrics::{Row, Snapshot};
 use crate::proto::ConnectError;
 use crate::run::RunError;
 
-pub enum Report {
+pub enum WorkerMessage {
     /// Its connections are open, or its first could not be opened.
     Ready(Result<(), ConnectError>),
     /// It is not stuck.
@@ -27,11 +27,11 @@ pub enum Report {
 #[derive(Clone)]
 pub struct Reporter {
     pub worker: usize,
-    pub sender: Sender<(usize, Report)>,
+    pub sender: Sender<(usize, WorkerMessage)>,
 }
 
 impl Reporter {
-    pub fn send(&self, report: Report) {
+    pub fn send(&self, report: WorkerMessage) {
         // The coordinator stops listening only to a worker that it has given up on.
         let _ = self.sender.send((self.worker, report));
     }
