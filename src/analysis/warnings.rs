@@ -95,7 +95,7 @@ fn outage(run: &RunResult) -> Option<String> {
     }
     let length_s = run.stalls.longest_outage_ms? / 1000.0;
     let slowest_step_ms = (run.steps.values())
-        .filter(|step| 2 * step.requests.ok > step.requests.started)
+        .filter(|step| 2 * step.requests.ok >= step.requests.started)
         .filter_map(|step| step.latency_ms.p50)
         .fold(0.0, f64::max);
     let tolerated_s = tolerated_break_s(run)

@@ -40,6 +40,12 @@ fn a_step_that_has_yet_to_answer_is_no_outage() {
     snapshot.step_names = vec!["quick".into(), "slow".into()];
     snapshot.steps = [(0, tally(10)), (1, tally(0))].into();
     assert!(!is_lost(&plan, &snapshot));
+    // It has answered once, and its second request waits.
+    let slow = snapshot.steps.get_mut(&1).unwrap();
+    slow.complete(200, Ok(()));
+    slow.timings[Timing::Latency].record(3_000_000_000, 1);
+    slow.requests.started = 2;
+    assert!(!is_lost(&plan, &snapshot));
 }
 
 #[test]
