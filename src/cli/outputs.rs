@@ -1,6 +1,6 @@
 //! Where a result goes: stdout and the files of `-o`.
 
-use std::io::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::channel;

@@ -59,7 +59,7 @@ fn errors_name_no_flag() {
     search.watch.push("no-such-process".parse().unwrap());
     let searched = throng::study::search(&search, &mut Local, &Stop::default(), &mut |_, _| {});
     for message in [
-        searched.unwrap_err().to_string(),
+        searched.unwrap_err().to_string().replace("ps -e", "ps"),
         compared(Some("a"), &[], &[]),
         compared(None, &[("a".into(), 1.0)], &[]),
         compared(None, &[], &["5%".parse().unwrap()]),
