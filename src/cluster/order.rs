@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::bundle::Bundle;
 use crate::plan::{Flag, Plan, PlanError, Settings, Workload, flag_values};
 use crate::run::RunError;
-use crate::run::Scripted;
+use crate::run::ScriptRunner;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -43,7 +43,7 @@ impl Order {
                     Some(bundle.add_scenario(steps, &plan.request.headers))
                 }
                 ("scenario", None, _) if let Workload::K6(path) = &plan.workload => {
-                    let files = Scripted::for_plan(path, &plan)?.test.files();
+                    let files = ScriptRunner::for_plan(path, &plan)?.test.files();
                     Some(bundle.add_tree(path, &files))
                 }
                 ("body_file", _, Some(body)) if plan.source.form.is_empty() => {

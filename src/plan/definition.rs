@@ -7,12 +7,11 @@
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Command, FromArgMatches, ValueEnum};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use clap::{Args, Command, FromArgMatches};
+use serde::Serialize;
 
 use super::cores::Cores;
+use super::io_driver::IoDriver;
 use super::shard::{parse_moment, parse_shard, unix_seconds};
 use super::source::{Cache, Loaded};
 use super::stage::{Profile, Stage, stage_ends};
@@ -170,24 +169,6 @@ pub(crate) struct Tracing {
 
 impl Tracing {
     pub const DEBUG: Self = Self { rows: false, samples: true, whole_replies: true };
-}
-
-/// How sockets are driven.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum IoDriver {
-    /// Linux's io_uring.
-    Uring,
-    /// tokio's own driver: epoll or kqueue.
-    Portable,
-}
-
-impl IoDriver {
-    fn parser() -> impl TypedValueParser<Value = Option<Self>> {
-        let names = Self::value_variants().iter().filter_map(Self::to_possible_value);
-        PossibleValuesParser::new(["auto".into()].into_iter().chain(names))
-            .map(|name| Self::from_str(&name, false).ok())
-    }
 }
 
 impl Plan {

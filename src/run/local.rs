@@ -2,7 +2,7 @@
 
 use super::control::{Event, RunError, Stop};
 use super::runner::{Finished, Runner};
-use super::script::Scripted;
+use super::script::ScriptRunner;
 use crate::engine::{self, Measured};
 use crate::plan::{Plan, Workload};
 use crate::workload;
@@ -19,7 +19,7 @@ impl Runner for Local {
         observer: &mut dyn FnMut(Event<'_>),
     ) -> Result<Finished, RunError> {
         if let Workload::K6(path) = &plan.workload {
-            let outcome = Scripted::for_plan(path, plan)?.measure(plan, stop, observer);
+            let outcome = ScriptRunner::for_plan(path, plan)?.measure(plan, stop, observer);
             return outcome.map_err(|error| reword(error, plan));
         }
         let Measured { result, error, workload, samples } =

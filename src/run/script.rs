@@ -19,7 +19,7 @@ use crate::workload::k6::{Failure, Fields, Inputs, Job, Stage, Test, system_envi
 /// A job of one user ends itself. This only stands in for a deadline.
 const LONGEST_JOB: Duration = Duration::from_secs(24 * 3600);
 
-pub struct Scripted {
+pub struct ScriptRunner {
     pub test: Test,
     /// The stage of the load, once it has begun.
     pub load: Option<Arc<Stage>>,
@@ -30,7 +30,7 @@ pub struct Scripted {
     pub failure: Option<Failure>,
 }
 
-impl Scripted {
+impl ScriptRunner {
     pub fn load(path: &Path, inputs: Inputs) -> Result<Self, Failure> {
         let test = Test::load(path, inputs, fetch)?;
         Ok(Self { metrics: test.declared.clone(), test, load: None, seconds: 0.0, failure: None })
@@ -120,7 +120,7 @@ impl Scripted {
     }
 }
 
-impl Runner for Scripted {
+impl Runner for ScriptRunner {
     fn measure(
         &mut self,
         plan: &Plan,
@@ -169,7 +169,7 @@ fn fetch(url: &str) -> Result<String, String> {
     let mut inputs = Inputs { text: Some(CODE.into()), ..Inputs::default() };
     inputs.system_environment.insert("URL".into(), url.into());
     inputs.log.warnings = Box::new(std::io::sink());
-    let mut script = Scripted::load(Path::new("fetch.js"), inputs).map_err(|it| it.message)?;
+    let mut script = ScriptRunner::load(Path::new("fetch.js"), inputs).map_err(|it| it.message)?;
     let output = script.run_job(&plan_without_target(), Job::Setup, &Stop::default());
     let output = output.map_err(|error| error.to_string())?.unwrap_or_default();
     let why = match serde_json::from_str(&output).map_err(|error| error.to_string())? {

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 
 use super::Exit;
 use super::stdout::Stdout;
-use crate::run::Scripted;
+use crate::run::ScriptRunner;
 use crate::workload::k6::K6_VERSION;
 pub use flags::ScriptFlags;
 pub use run::{Args, main};
@@ -67,6 +67,7 @@ pub fn version() -> Result<Exit> {
 pub fn inspect(flags: ScriptFlags) -> Result<Exit> {
     let path = flags.script.clone();
     let inputs = flags.inputs()?;
-    let options = serde_json::to_string_pretty(&Scripted::load(&path, inputs)?.test.own_options.0)?;
+    let options =
+        serde_json::to_string_pretty(&ScriptRunner::load(&path, inputs)?.test.own_options.0)?;
     Stdout::open()?.print(format!("{options}\n").as_bytes()).map(|()| Exit::Done)
 }

@@ -19,7 +19,7 @@ use crate::cli::{Exit, say};
 use crate::plan::{Client, Plan};
 use crate::render::{self, TextOptions, jsonl::RunTag, printable, progress::Heading};
 use crate::results::{Document, MetricResult, RequirementCheck, RunResult};
-use crate::run::{Event, Scripted, Stop, plan_without_target, run_on};
+use crate::run::{Event, ScriptRunner, Stop, plan_without_target, run_on};
 use crate::watch::Tree;
 use crate::workload::k6::{Failure, Fields, Reason, Scenario, Test, assign_users};
 
@@ -49,7 +49,7 @@ pub fn main(Args { script, summary: flags, own }: Args) -> Result<Exit> {
     if flags.no_thresholds {
         inputs.overrides.extend(Fields::of(json!({ "thresholds": {} })));
     }
-    let mut script = Scripted::load(&path, inputs)?;
+    let mut script = ScriptRunner::load(&path, inputs)?;
     script.test.notes().for_each(|note| script.test.script.warn(note));
     if ["HTTP_PROXY", "HTTPS_PROXY"]
         .iter()
@@ -154,7 +154,7 @@ fn heading(test: &Test, plan: &Plan) -> String {
     )
 }
 
-fn verdicts(script: &Scripted) -> Vec<RequirementCheck> {
+fn verdicts(script: &ScriptRunner) -> Vec<RequirementCheck> {
     let verdicts = script.test.options.thresholds.iter().map(|threshold| {
         let (figure, passed) = threshold.judge(&script.metrics, script.seconds);
         let requirement = format!("{} {}", threshold.series, threshold.source);
@@ -176,7 +176,7 @@ fn report(
 }
 
 fn summarise(
-    script: &mut Scripted,
+    script: &mut ScriptRunner,
     plan: &Plan,
     flags: &SummaryFlags,
     outputs: &mut Outputs,

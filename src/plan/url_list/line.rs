@@ -48,7 +48,7 @@ pub fn parse(line: &str) -> Result<Line<'_>, PlanError> {
         Ok(Line { url: line.into(), ..Line::default() })
     } else if first.parse::<f64>().is_ok() {
         Err(PlanError::new(
-            "a time or a weight before the URL cannot be honoured: remove it, and set the rate with -R",
+            "a time or a weight before the URL cannot be honoured: remove it, and give the run a rate",
         ))
     } else if let Some(method) = method_of(first) {
         // Line lines from a log end in their version.

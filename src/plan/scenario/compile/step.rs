@@ -73,9 +73,10 @@ impl Compiler<'_> {
 
     fn method(&self, text: &Text) -> Result<Method, PlanError> {
         match parse_method(text.get_ref()) {
-            Ok(Method::CONNECT) => {
-                Err(self.on(text, "CONNECT opens a tunnel and gets no reply to time: use --proxy"))
-            }
+            Ok(Method::CONNECT) => Err(self.on(
+                text,
+                "CONNECT opens a tunnel and gets no reply to time: give the run a proxy",
+            )),
             method => method.map_err(|problem| self.on(text, format!("method: {problem}"))),
         }
     }
