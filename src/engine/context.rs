@@ -40,6 +40,7 @@ pub struct WorkerContext {
     /// A task has ended, or the next sweep has come nearer.
     pub needs_attention: Notify,
     pub tracer: Option<RefCell<Tracer>>,
+    pub has_one_address: bool,
     pub batch_latency: bool,
     /// How many connections are in use over time, if stages set that.
     pub users: Option<Profile>,
@@ -90,8 +91,12 @@ impl WorkerContext {
     }
 
     /// Which of several addresses of the plan's server the connection goes to.
-    #[inline]
+    #[inline(always)]
     pub fn address_of(&self, connection: &Connection) -> Option<u16> {
+        if self.has_one_address { None } else { self.look_up_address(connection) }
+    }
+
+    fn look_up_address(&self, connection: &Connection) -> Option<u16> {
         let dialer = &self.connectors[0].dialer;
         let group = dialer.spread()?;
         let known = &mut self.keeper.recorder.borrow_mut().addresses;

@@ -44,7 +44,7 @@ impl Gathering {
     }
 
     /// Notes the same reply for its step and its address, where it has them.
-    #[inline]
+    #[inline(always)]
     pub fn note_parts(&mut self, parts: [Option<usize>; 2], nanos: u64) {
         for (latest, index) in self.by_part.iter_mut().zip(parts) {
             let Some(index) = index else { continue };

@@ -1,7 +1,7 @@
 //! The request loop. A user task has a connection, or a stream of one, to each origin that it uses.
 
+use std::cell::Cell;
 use std::mem::replace;
-use std::ops::Range;
 use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
@@ -11,8 +11,9 @@ use super::connection::Connection;
 use super::context::WorkerContext;
 use super::phases::Phase;
 use super::recorder::{Answer, InFlight};
+use super::scheduler::Permit;
 use super::tracer::Sent;
-use crate::message::{Batch, Keep};
+use crate::message::{Batch, Keep, Reply};
 use crate::metrics::{Cause, ErrorKind, Outcome};
 use crate::net::Moment;
 use crate::plan::Profile;
@@ -38,16 +39,63 @@ pub struct Origins<C> {
     clients: Vec<Option<Box<C>>>,
 }
 
+/// Requests on their way. All that a task holds while it waits is memory for each connection, so
+/// the steps that never wait are plain functions, and this is all that they share.
+struct Delivery {
+    batch: Rc<Batch>,
+    requests: InFlight,
+    /// How many of the batch's requests are sent, and how many of those have their reply.
+    count: u32,
+    answered: Cell<u32>,
+}
+
+impl Delivery {
+    #[inline]
+    fn unanswered(&self) -> u32 {
+        self.count - self.answered.get()
+    }
+
+    /// Has the next reply judged, and counts it.
+    #[inline(always)]
+    fn answer(
+        &self,
+        context: &WorkerContext,
+        user: &mut dyn User,
+        connection: &Connection,
+        reply: &Reply,
+        at: Moment,
+    ) {
+        let Self { batch, requests, answered, .. } = self;
+        let index = answered.replace(answered.get() + 1) as usize;
+        let phase = context.keeper.advance_with(at, || connection.forget_late_reply());
+        // A reply that stays unfinished is not judged, so a script sees what is counted.
+        let verdict = (phase < Phase::Finishing).then(|| user.judge(reply));
+        if batch.keep == Keep::All {
+            context.after_workload(at);
+        }
+        let timed = !context.batch_latency || self.unanswered() == 0;
+        let answer = Answer { began: reply.began, at, status: reply.status, verdict, timed };
+        context.keeper.recorder.borrow_mut().answered(requests, connection, answer);
+        if context.tracer.is_some() {
+            let outcome = match verdict {
+                Some(verdict) => verdict.map_or_else(Outcome::NotOk, |()| Outcome::Ok),
+                None => Outcome::Unfinished,
+            };
+            let sent = Sent { batch, index, reply: Some(reply), user };
+            context.trace(requests, reply.began..at, outcome, sent);
+        }
+    }
+}
+
 impl<C: Client> UserTask<C> {
     /// Sends until the deadline, or until there is no more to send. It returns early with a
     /// helper that needs a task, and can then be called again.
     pub async fn run(&mut self, context: &WorkerContext) -> Option<Box<dyn User>> {
-        let (WorkerContext { keeper, scheduler, .. }, canceller) =
-            (context, self.canceller.clone());
-        keeper.await_sending().await?;
+        let canceller = self.canceller.clone();
+        context.keeper.await_sending().await?;
         let mut backoff = Duration::ZERO;
         // Nothing would end a wait that began after the deadline.
-        while !keeper.is_past_deadline() && !scheduler.is_exhausted(self.reserved) {
+        while !context.keeper.is_past_deadline() && !context.scheduler.is_exhausted(self.reserved) {
             if let Some(users) = context.users.as_ref().filter(|_| !self.user.is_helper()) {
                 canceller
                     .unless_cancelled(pin!(Box::pin(self.await_turn(context, users))))
@@ -57,7 +105,7 @@ impl<C: Client> UserTask<C> {
                 Action::Send { continues } => continues,
                 action @ (Action::Sleep(pause) | Action::Wait(pause)) => {
                     if action == Action::Sleep(pause) {
-                        keeper.recorder.borrow_mut().thought(pause);
+                        context.keeper.recorder.borrow_mut().thought(pause);
                     }
                     canceller.unless_cancelled(pin!(context.pause(pause, self.reserved))).await?;
                     continue;
@@ -79,54 +127,47 @@ impl<C: Client> UserTask<C> {
                 canceller.unless_cancelled(pin!(context.pause(backoff, self.reserved))).await?;
             }
             let permit = canceller
-                .unless_cancelled(pin!(scheduler.next(keeper, &mut self.reserved, continues)))
-                .await??;
-
-            let mut batch = self.user.requests()?;
-            context.tracer.iter().for_each(|tracer| tracer.borrow().before_sending(&mut batch));
-            if batch.origin != self.origin() {
-                self.switch_to(batch.origin, context);
-            }
-            let count = scheduler.settle(&permit, batch.count() as u64) as usize;
-            let sent = if batch.fixed { permit.now } else { context.after_workload(permit.now) };
-            if !batch.fixed
-                && let Some(moment) = self.user.give_up_at()
-            {
-                canceller.give_up_at.set(Some(moment));
-                context.sweep_by(moment);
-            }
-            let due = permit.due.map_or(sent, |due| due.min(sent));
-            let address =
-                if batch.origin == 0 { context.address_of(&self.connection) } else { None };
-            let requests = InFlight { due, sent, step: batch.step.map(|it| it as u32), address };
-            keeper.recorder.borrow_mut().started(&requests, &self.connection, count as u64);
-
-            let mut answered = 0;
-            canceller.sent.set(Some(sent));
-            keeper.in_flight.update(|users| users + 1);
-            let outcome = canceller
-                .unless_cancelled(pin!(self.deliver(
-                    context,
-                    &requests,
-                    &batch,
-                    count,
-                    &mut answered
+                .unless_cancelled(pin!(context.scheduler.next(
+                    &context.keeper,
+                    &mut self.reserved,
+                    continues
                 )))
-                .await;
+                .await??;
+            let delivery = self.begin(context, permit)?;
+            let outcome = canceller.unless_cancelled(pin!(self.deliver(context, &delivery))).await;
             backoff = match outcome {
                 Some(Ok(())) => Duration::ZERO,
-                _ => self.fail(
-                    context,
-                    &requests,
-                    outcome.and_then(Result::err),
-                    (&batch, answered..count),
-                    backoff,
-                ),
+                _ => self.fail(context, &delivery, outcome.and_then(Result::err), backoff),
             };
-            keeper.in_flight.update(|users| users - 1);
+            context.keeper.in_flight.update(|users| users - 1);
             canceller.reset();
         }
         None
+    }
+
+    /// Takes the user's next requests, and counts them as started.
+    #[inline(always)]
+    fn begin(&mut self, context: &WorkerContext, permit: Permit) -> Option<Delivery> {
+        let mut batch = self.user.requests()?;
+        context.tracer.iter().for_each(|tracer| tracer.borrow().before_sending(&mut batch));
+        if batch.origin != self.origin() {
+            self.switch_to(batch.origin, context);
+        }
+        let count = context.scheduler.settle(&permit, batch.count() as u64);
+        let sent = if batch.fixed { permit.now } else { context.after_workload(permit.now) };
+        if !batch.fixed
+            && let Some(moment) = self.user.give_up_at()
+        {
+            self.canceller.give_up_at.set(Some(moment));
+            context.sweep_by(moment);
+        }
+        let due = permit.due.map_or(sent, |due| due.min(sent));
+        let address = if batch.origin == 0 { context.address_of(&self.connection) } else { None };
+        let requests = InFlight { due, sent, step: batch.step.map(|it| it as u32), address };
+        context.keeper.recorder.borrow_mut().started(&requests, &self.connection, count);
+        self.canceller.sent.set(Some(sent));
+        context.keeper.in_flight.update(|users| users + 1);
+        Some(Delivery { batch, requests, count: count as u32, answered: Cell::new(0) })
     }
 
     /// Waits, without its connection, while the stages have no use for this user.
@@ -191,62 +232,48 @@ impl<C: Client> UserTask<C> {
         clients[replace(current, origin)] = Some(replace(&mut self.client, client));
     }
 
-    /// Gets a reply to each of the first `count` requests of `batch`, counting them in `answered`.
+    /// Gets a reply to each request. It is not `async`, which would hold each argument twice.
+    #[expect(clippy::manual_async_fn)]
     #[inline]
-    async fn deliver(
+    fn deliver(
         &mut self,
         context: &WorkerContext,
-        requests: &InFlight,
-        batch: &Rc<Batch>,
-        count: usize,
-        answered: &mut usize,
-    ) -> Result<(), Cause> {
-        loop {
-            let limit = context.requests_per_connection.filter(|_| batch.origin == 0);
-            if limit.is_some_and(|limit| self.connection.carried.get() >= limit) {
-                self.client.close();
-            }
-            let opened_here =
-                !self.client.is_open().await && Box::pin(self.connect(context)).await?;
-            let Self { client, user, connection, .. } = self;
-            let (answered_before, mut end) = (*answered, count);
-            if let Some(limit) = limit {
-                end = end.min(*answered + (limit - connection.carried.get()) as usize);
-                connection.carried.update(|carried| carried + (end - *answered) as u32);
-                if end == *answered {
-                    continue;
+        delivery: &Delivery,
+    ) -> impl Future<Output = Result<(), Cause>> {
+        async move {
+            loop {
+                let limit = context.requests_per_connection.filter(|_| delivery.batch.origin == 0);
+                let limit = limit.unwrap_or(0);
+                if limit > 0 && self.connection.carried.get() >= limit {
+                    self.client.close();
                 }
-            }
-            let outcome = client.exchange(batch, *answered..end, |reply, at| {
-                *answered += 1;
-                let phase = context.keeper.advance_with(at, || connection.forget_late_reply());
-                // A reply that stays unfinished is not judged, so a script sees what is counted.
-                let verdict = (phase < Phase::Finishing).then(|| user.judge(reply));
-                if batch.keep == Keep::All {
-                    context.after_workload(at);
+                let opened_here =
+                    !self.client.is_open().await && Box::pin(self.connect(context)).await?;
+                let (first, mut end) = (delivery.answered.get(), delivery.count);
+                if limit > 0 {
+                    end = end.min(first + limit - self.connection.carried.get());
+                    self.connection.carried.update(|carried| carried + end - first);
+                    if end == first {
+                        continue;
+                    }
                 }
-                let timed = !context.batch_latency || *answered == count;
-                let answer =
-                    Answer { began: reply.began, at, status: reply.status, verdict, timed };
-                context.keeper.recorder.borrow_mut().answered(requests, connection, answer);
-                let outcome = match verdict {
-                    Some(verdict) => verdict.map_or_else(Outcome::NotOk, |()| Outcome::Ok),
-                    None => Outcome::Unfinished,
+                let (user, connection) = (&mut self.user, &*self.connection);
+                let answered = move |reply: &Reply, at| {
+                    delivery.answer(context, &mut **user, connection, reply, at)
                 };
-                let sent = Sent { batch, index: *answered - 1, reply: Some(reply), user: &**user };
-                context.trace(requests, reply.began..at, outcome, sent);
-            });
-            match outcome.await {
-                Ok(()) if *answered < count => {}
-                Ok(()) => return Ok(()),
-                Err(Fault::NotTaken(_)) if !opened_here || *answered > answered_before => {
-                    context
-                        .keeper
-                        .recorder
-                        .borrow_mut()
-                        .resent(requests, (count - *answered) as u64);
+                match self
+                    .client
+                    .exchange(&delivery.batch, first as usize..end as usize, answered)
+                    .await
+                {
+                    Ok(()) if delivery.unanswered() > 0 => {}
+                    Ok(()) => return Ok(()),
+                    Err(Fault::NotTaken(_)) if !opened_here || delivery.answered.get() > first => {
+                        let count = delivery.unanswered().into();
+                        context.keeper.recorder.borrow_mut().resent(&delivery.requests, count);
+                    }
+                    Err(Fault::NotTaken(cause) | Fault::Failed(cause)) => return Err(cause),
                 }
-                Err(Fault::NotTaken(cause) | Fault::Failed(cause)) => return Err(cause),
             }
         }
     }
@@ -274,13 +301,13 @@ impl<C: Client> UserTask<C> {
     fn fail(
         &mut self,
         context: &WorkerContext,
-        requests: &InFlight,
+        Delivery { batch, requests, count, answered }: &Delivery,
         cause: Option<Cause>,
-        (batch, unanswered): (&Rc<Batch>, Range<usize>),
         backoff: Duration,
     ) -> Duration {
         const FIRST_BACKOFF: Duration = Duration::from_micros(100);
         let (keeper, now) = (&context.keeper, Moment::now());
+        let unanswered = answered.get() as usize..*count as usize;
         // What began before these requests were sent is an earlier reply.
         let began = Some(self.client.reply_began()).filter(|began| *began >= requests.sent);
         let (reply, count) = (began.unwrap_or(Moment::NEVER)..now, unanswered.len());

@@ -118,6 +118,7 @@ impl Worker {
             index,
             next_sweep: Cell::new(Moment::now() + plan.timeout),
             needs_attention: Notify::new(),
+            has_one_address: self.routes[0].addresses.internet().count() <= 1,
             batch_latency: plan.batch_latency,
             users: profile,
             tracer: (plan.tracing != Tracing::default())
@@ -276,4 +277,14 @@ fn spawn_helper<C: Client>(owner: &UserTask<C>, user: Box<dyn User>, tasks: &Rc<
     let task = UserTask { client, origins: None, user, connection, canceller, reserved: 0 };
     tasks.running.update(|running| running + 1);
     spawn_local(run_user(task, tasks.clone()));
+}
+
+/// tokio adds about 100 bytes to a task, and rounds it up to a multiple of 128.
+#[test]
+fn a_users_task_stays_small() {
+    fn size_of_task<C, F>(_: fn(UserTask<C>, Rc<Tasks>) -> F) -> usize {
+        size_of::<F>()
+    }
+    let size = with_client!(crate::plan::Client::default(), C => size_of_task(run_user::<C>));
+    assert!(size <= 400, "{size}");
 }

@@ -1,13 +1,15 @@
 //! The monotonic clock, as a plain number: the request loop does arithmetic on it per request.
 
+use std::num::NonZeroU64;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
 
-/// A reading of the monotonic clock. Arithmetic saturates.
+/// A reading of the monotonic clock. Arithmetic saturates. It is never zero, so that the many
+/// `Option<Moment>`s of each connection take no extra room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(u64);
+pub struct Moment(NonZeroU64);
 
 #[cfg(test)]
 thread_local! {
@@ -16,7 +18,7 @@ thread_local! {
 }
 
 impl Moment {
-    pub const NEVER: Self = Self(u64::MAX);
+    pub const NEVER: Self = Self(NonZeroU64::MAX);
 
     /// The time by the clock of this thread's driver.
     #[inline]
@@ -26,20 +28,21 @@ impl Moment {
             return now;
         }
         let time = clock_gettime(ClockId::Monotonic);
-        Self(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+        Self::from_nanos(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
     }
 
+    #[inline]
     pub fn from_nanos(nanos: u64) -> Self {
-        Self(nanos)
+        Self(NonZeroU64::new(nanos).unwrap_or(NonZeroU64::MIN))
     }
 
     pub fn as_nanos(self) -> u64 {
-        self.0
+        self.0.get()
     }
 
     #[inline]
     pub fn nanos_since(self, earlier: Self) -> u64 {
-        self.0.saturating_sub(earlier.0)
+        self.0.get().saturating_sub(earlier.0.get())
     }
 
     pub fn since(self, earlier: Self) -> Duration {
@@ -70,6 +73,6 @@ impl Sub<Duration> for Moment {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        Self(self.0.saturating_sub(nanos(duration)))
+        Self::from_nanos(self.0.get().saturating_sub(nanos(duration)))
     }
 }
