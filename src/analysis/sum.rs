@@ -33,10 +33,10 @@ pub fn add_up(runs: &[&RunResult]) -> Result<RunResult, FileError> {
     }
     // Each run opens its connections anew, and a pause can keep all of one run's waiting.
     let each = || runs.iter().map(|run| run.connections);
-    let reconnects: u64 = each().map(|it| it.opened.saturating_sub(it.requested)).sum();
+    let reconnects = each().map(|it| it.opened.saturating_sub(it.requested));
     total.connections = Connections {
         requested: first.connections.requested,
-        opened: first.connections.requested + reconnects,
+        opened: reconnects.fold(first.connections.requested, u64::saturating_add),
         served: each().map(|it| it.served).max().unwrap_or(0),
         starved: each().map(|it| it.starved).min().unwrap_or(0),
     };

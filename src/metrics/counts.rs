@@ -9,6 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::failure::{Cause, ErrorKind};
 use super::summary::Summary;
 
+/// A saved file may hold any number, so sums saturate.
+pub(super) fn add(sum: &mut u64, more: u64) {
+    *sum = sum.saturating_add(more);
+}
+
 /// Requests by outcome: `started = completed + failed + unfinished`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Requests {
@@ -52,13 +57,13 @@ impl Requests {
 
 impl AddAssign for Requests {
     fn add_assign(&mut self, other: Self) {
-        self.started += other.started;
-        self.completed += other.completed;
-        self.ok += other.ok;
-        self.failed += other.failed;
-        self.unfinished += other.unfinished;
-        self.unsent += other.unsent;
-        self.resent += other.resent;
+        add(&mut self.started, other.started);
+        add(&mut self.completed, other.completed);
+        add(&mut self.ok, other.ok);
+        add(&mut self.failed, other.failed);
+        add(&mut self.unfinished, other.unfinished);
+        add(&mut self.unsent, other.unsent);
+        add(&mut self.resent, other.resent);
     }
 }
 
@@ -80,13 +85,14 @@ pub struct Errors {
 impl Errors {
     /// Counts `count` more failures.
     pub fn add(&mut self, cause: Cause, count: u64) {
-        *self.causes.entry(cause).or_default() += count;
-        *match cause.kind() {
+        add(self.causes.entry(cause).or_default(), count);
+        let of_kind = match cause.kind() {
             ErrorKind::Connect => &mut self.connect,
             ErrorKind::Write => &mut self.write,
             ErrorKind::Read => &mut self.read,
             ErrorKind::Timeout => &mut self.timeout,
-        } += count;
+        };
+        add(of_kind, count);
     }
 }
 
@@ -101,8 +107,8 @@ pub struct ByteCounts {
 
 impl AddAssign for ByteCounts {
     fn add_assign(&mut self, other: Self) {
-        self.read += other.read;
-        self.written += other.written;
+        add(&mut self.read, other.read);
+        add(&mut self.written, other.written);
     }
 }
 
@@ -121,10 +127,10 @@ pub struct Connections {
 
 impl AddAssign for Connections {
     fn add_assign(&mut self, other: Self) {
-        self.requested += other.requested;
-        self.opened += other.opened;
-        self.served += other.served;
-        self.starved += other.starved;
+        add(&mut self.requested, other.requested);
+        add(&mut self.opened, other.opened);
+        add(&mut self.served, other.served);
+        add(&mut self.starved, other.starved);
     }
 }
 
@@ -148,7 +154,7 @@ pub struct Stalls {
 
 impl AddAssign for Stalls {
     fn add_assign(&mut self, other: Self) {
-        self.unanswered += other.unanswered;
+        add(&mut self.unanswered, other.unanswered);
         for (ours, theirs) in [
             (&mut self.oldest_unfinished_ms, other.oldest_unfinished_ms),
             (&mut self.slowest_completed_ms, other.slowest_completed_ms),
@@ -185,8 +191,8 @@ impl Tls {
         Self {
             group: self.group.or(other.group),
             verified: self.verified && other.verified,
-            handshakes: self.handshakes + other.handshakes,
-            resumed: self.resumed + other.resumed,
+            handshakes: self.handshakes.saturating_add(other.handshakes),
+            resumed: self.resumed.saturating_add(other.resumed),
             ..self
         }
     }

@@ -84,10 +84,10 @@ impl Distribution {
         };
         self.histogram();
         self.histogram.get_mut().expect("it has just been made").add(theirs).expect(GROWS);
-        self.count += other.count;
+        self.count = self.count.saturating_add(other.count);
         self.min = self.min.min(other.min);
         self.max = self.max.max(other.max);
-        self.sum += other.sum;
+        self.sum = self.sum.saturating_add(other.sum);
     }
 
     /// The number of samples.

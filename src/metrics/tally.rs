@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Errors, Requests};
+use super::counts::{Errors, Requests, add};
 use super::distribution::Distribution;
 use super::failure::{Cause, Rejection};
 use super::timing::Timings;
@@ -61,6 +61,6 @@ impl Tally {
 
 fn add_by_key<K: Ord + Copy>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
     for (key, count) in counts {
-        *sums.entry(*key).or_default() += count;
+        add(sums.entry(*key).or_default(), *count);
     }
 }
