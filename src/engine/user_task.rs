@@ -326,7 +326,11 @@ impl<C: Client> UserTask<C> {
                 let sent = Sent { batch, index, reply: None, user: &*self.user };
                 context.trace(requests, reply.clone(), outcome, sent);
             }
-            self.user.failed(cause);
+            if keeper.is_past_deadline() {
+                self.user.failed_late(cause);
+            } else {
+                self.user.failed(cause);
+            }
             self.connection.note_failed(now, cause);
             match phase {
                 Phase::Finishing | Phase::Finished => {

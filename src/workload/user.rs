@@ -167,6 +167,11 @@ pub trait User {
     /// The requests that had no reply yet will get none.
     fn failed(&mut self, _cause: Cause) {}
 
+    /// The same after the run's deadline, when such requests count as unfinished.
+    fn failed_late(&mut self, cause: Cause) {
+        self.failed(cause);
+    }
+
     /// The secrets that it may have sent, where no name or place gives them away.
     fn secrets(&self) -> Vec<Vec<u8>> {
         Vec::new()

@@ -110,3 +110,20 @@ fn a_signal_ends_the_test_with_its_summary() {
     running.wait().exits(105).prints("http_reqs");
     assert_eq!(script.count("/teardown"), 1);
 }
+
+#[test]
+fn a_request_that_the_end_cuts_short_fails_nothing() {
+    let script = Script::new(
+        "export default () => check(http.get(`${URL}/${__ITER ? 'hang' : 'json'}`), { ok: (it) => it.status === 200 })",
+    );
+    let running = script.run("-d 1h").spawn();
+    script.server.await_requests(2);
+    running.signal(rustix::process::Signal::INT);
+    let run = running.wait();
+    run.exits(105).prints("checks_failed......: 0.00%").prints("1 complete and 1 interrupted");
+    assert!(!run.stderr.contains("request timeout"), "{run}");
+
+    let run = script.hosted("-c 1 -d 2s -T 60s").json();
+    run.has(&[("requests.unfinished", 1), ("checks.0.passes", 1), ("checks.0.fails", 0)]);
+    run.has(&[("metrics.http_req_failed.samples", 1)]);
+}

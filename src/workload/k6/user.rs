@@ -177,6 +177,9 @@ impl User for ScriptUser {
         self.conclude();
     }
 
+    /// The script never sees this request's end, so it enters no metric and fails no check.
+    fn failed_late(&mut self, _cause: Cause) {}
+
     fn secrets(&self) -> Vec<Vec<u8>> {
         self.vu.stage().script.secrets()
     }
