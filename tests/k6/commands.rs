@@ -17,6 +17,8 @@ fn flags_go_over_variables_which_go_over_the_script() {
     );
     script.run("").json().all_ok(2);
     script.run("").env("K6_ITERATIONS", "5").json().all_ok(5);
+    script.run("-e K6_ITERATIONS=4").env("K6_ITERATIONS", "5").json().all_ok(4);
+    script.run("-e K6_ITERATIONS=4 -i 3").json().all_ok(3);
     script
         .run("-i 7 -u 3")
         .env("K6_ITERATIONS", "5")

@@ -71,8 +71,8 @@ const IGNORED_SWITCHES: [&str; 2] = ["no-usage-report", "profiling-enabled"];
 const IGNORED_VALUES: [&str; 4] =
     ["log-format", "compatibility-mode", "traces-output", "secret-source"];
 
-/// The options that variables set, and then those that flags do.
-pub struct OptionFlags([Fields; 2]);
+/// The options that flags set.
+pub struct OptionFlags(Fields);
 
 /// As in Go, a switch may be given a value: `--throw=false`.
 fn switch(arg: Arg) -> Arg {
@@ -102,22 +102,10 @@ impl clap::Args for OptionFlags {
 
 impl clap::FromArgMatches for OptionFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let [mut variables, mut flags] = <[Fields; 2]>::default();
-        for (name, option, variable, ..) in OPTIONS {
-            let value = |text: String| match name {
-                "tag" => {
-                    let pairs =
-                        text.split(',').map(|it| it.split_once(['=', ':']).unwrap_or((it, "")));
-                    Value::Object(pairs.map(|(name, value)| (name.into(), json!(value))).collect())
-                }
-                _ => json!(text),
-            };
-            let typed =
-                matches.get_many::<String>(name).map(|all| Vec::from_iter(all.cloned()).join(","));
-            flags.0.extend(typed.map(|text| (option.into(), value(text))));
-            variables.0.extend(k6_variable(variable).map(|text| (option.into(), value(text))));
-        }
-        Ok(Self([variables, flags]))
+        let typed = |name: &str, _: &str| {
+            matches.get_many::<String>(name).map(|all| Vec::from_iter(all.cloned()).join(","))
+        };
+        Ok(Self(options_from(typed)))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -125,8 +113,20 @@ impl clap::FromArgMatches for OptionFlags {
     }
 }
 
-fn k6_variable(name: &str) -> Option<String> {
-    std::env::var(format!("K6_{name}")).ok().filter(|value| !value.is_empty())
+/// `text_of` gives an option's text, from the names of its flag and its variable.
+fn options_from(text_of: impl Fn(&str, &str) -> Option<String>) -> Fields {
+    let mut fields = Fields::default();
+    for (name, option, variable, ..) in OPTIONS {
+        let value = |text: String| match name {
+            "tag" => {
+                let pairs = text.split(',').map(|it| it.split_once(['=', ':']).unwrap_or((it, "")));
+                Value::Object(pairs.map(|(name, value)| (name.into(), json!(value))).collect())
+            }
+            _ => json!(text),
+        };
+        fields.0.extend(text_of(name, variable).map(|text| (option.into(), value(text))));
+    }
+    fields
 }
 
 /// How a script is loaded.
@@ -161,8 +161,11 @@ impl ScriptFlags {
     pub fn inputs(self) -> Result<Inputs> {
         let given_environment = split_variables(&self.environment);
         let mut inputs = Inputs { given_environment, ..Inputs::default() };
+        let mut variables = system_environment();
         if self.include_system_env_vars {
-            inputs.system_environment = system_environment();
+            inputs.system_environment = variables.clone();
+            // As in k6, only then can `-e` set a `K6_` variable.
+            variables.extend(inputs.given_environment.clone());
         }
         if self.script.as_os_str() == "-" {
             inputs.text =
@@ -190,7 +193,10 @@ impl ScriptFlags {
         inputs.log.warnings = log()?;
         inputs.log.console = self.console_output.as_deref().map_or_else(log, append)?;
         inputs.log.shows_debug = self.verbose;
-        inputs.overrides = self.options.0.into();
+        let variable = |_: &str, name: &str| {
+            variables.get(&format!("K6_{name}")).filter(|value| !value.is_empty()).cloned()
+        };
+        inputs.overrides = vec![options_from(variable), self.options.0];
         Ok(inputs)
     }
 }
