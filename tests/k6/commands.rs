@@ -183,3 +183,21 @@ fn shards_add_their_checks_and_metrics_up() {
     merged.has(&[("checks.0.passes", 10), ("metrics.http_req_duration.samples", 10)]);
     assert_eq!((script.count("/1"), script.count("/2")), (5, 5));
 }
+
+#[test]
+fn a_key_of_thresholds_is_measured_without_a_condition_and_by_any_name_tag() {
+    let script = Script::new(
+        "export const options = { thresholds: { 'http_reqs{kind:a}': [], 'http_reqs{name:mine}': ['count==2'] } };
+        export default () => {
+          http.get(URL, { tags: { kind: 'a' } });
+          exec.vu.tags.name = 'mine';
+          http.batch([URL, URL, { url: URL, params: { tags: { name: 'other' } } }]);
+        };",
+    );
+    for flags in ["", "--no-thresholds"] {
+        let run = script.run(flags).json();
+        run.all_ok(4).says("{ kind:a }").says("{ name:mine }");
+        run.has(&[("metrics.http_reqs{kind:a}.samples", 1)]);
+        run.has(&[("metrics.http_reqs{name:mine}.samples", 2)]);
+    }
+}

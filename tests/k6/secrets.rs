@@ -31,3 +31,23 @@ fn secrets_are_masked_wherever_a_script_lets_them_slip() {
         ("/status/500?s3cr3t-t0ken-value", Some("open/sesame"))
     );
 }
+
+#[test]
+fn a_secret_in_the_tags_of_a_threshold_is_masked() {
+    let script = Script::new(
+        "const [a, b] = [__ENV.A, __ENV.B].map((key) => `http_reqs{key:${key}}`);
+        export const options = { thresholds: { [a]: ['count==1'], [b]: ['count==1'] } };
+        export default () => http.get(URL, { tags: { key: __ENV.A } });
+        export const handleSummary = ({ metrics }) =>
+          ({ stdout: `${metrics[a].values.count} and ${metrics[b].values.count} of ${Object.keys(metrics)}` });",
+    );
+    let files = ["export.json", "run.json"].map(|name| script.folder.path(name));
+    let run = script
+        .run("-e A=sesame-one -e B=sesame-two")
+        .args(["--summary-export", &files[0], "-o", &files[1]])
+        .run();
+    run.exits(99).prints("1 and 0 of ").says("crossed: http_reqs{key:REDACTED*} count==1");
+    let saved = files.map(|path| std::fs::read_to_string(path).unwrap()).concat();
+    let all = format!("{saved}{}{}", run.stdout, run.stderr);
+    assert!(!all.contains("sesame"), "{all}");
+}

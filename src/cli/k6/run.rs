@@ -21,7 +21,7 @@ use crate::render::{self, TextOptions, jsonl::RunTag, printable, progress::Headi
 use crate::results::{Document, MetricResult, RequirementCheck, RunResult};
 use crate::run::{Event, ScriptRunner, Stop, plan_without_target, run_on};
 use crate::watch::Tree;
-use crate::workload::k6::{Failure, Fields, Reason, Scenario, Test, assign_users};
+use crate::workload::k6::{Failure, Reason, Scenario, Test, assign_users};
 
 #[derive(clap::Args)]
 #[group(id = "k6")]
@@ -46,9 +46,7 @@ struct Texts {
 pub fn main(Args { script, summary: flags, own }: Args) -> Result<Exit> {
     let path = script.script.clone();
     let mut inputs = script.inputs()?;
-    if flags.no_thresholds {
-        inputs.overrides.extend(Fields::of(json!({ "thresholds": {} })));
-    }
+    inputs.no_thresholds = flags.no_thresholds;
     let mut script = ScriptRunner::load(&path, inputs)?;
     script.test.notes().for_each(|note| script.test.script.warn(note));
     if ["HTTP_PROXY", "HTTPS_PROXY"]

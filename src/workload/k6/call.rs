@@ -334,7 +334,8 @@ impl Call {
     fn record(&self, worker: &Worker, status: u16, error: Option<&RequestError>) -> Option<bool> {
         let Request { method, location, tags, scope, expected, .. } = &self.request;
         let is_expected = expected.as_ref().map(|all| all.iter().any(|it| it.contains(&status)));
-        let own_name = tags.iter().find(|(name, _)| name == "name").map(|(_, value)| value);
+        let own_name = scope.tags.iter().chain(tags).rfind(|(name, _)| name == "name");
+        let own_name = own_name.map(|(_, value)| value);
         let has_tag = |name: &str, value: &str| match name {
             "expected_response" => is_expected.is_some_and(|it| value.parse() == Ok(it)),
             "status" => value.parse() == Ok(status),

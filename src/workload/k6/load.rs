@@ -14,7 +14,7 @@ use crate::workload::user::{Users, Workload, WorkloadError};
 
 impl Workload for Arc<Stage> {
     fn users(&mut self) -> Result<Users, WorkloadError> {
-        let samples = Arc::new(Mutex::new(Samples::new(&self.options.thresholds)));
+        let samples = Arc::new(Mutex::new(Samples::new(&self.options.selections)));
         let (stage, own) = (self.clone(), samples.clone());
         let users = Users::sharing(|| Worker::new(stage, own), ScriptUser::new);
         let stage = self.clone();

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::mem::{replace, take};
 
-use super::options::{Tags, Threshold};
+use super::options::{Selection, Tags};
 use super::script::Script;
 use crate::metrics::{Check, Metric, MetricKind, Quantity, ScriptMetrics};
 use crate::net::Moment;
@@ -69,13 +69,13 @@ pub struct Samples {
 }
 
 impl Samples {
-    pub fn new(thresholds: &[Threshold]) -> Self {
+    pub fn new(selections: &[Selection]) -> Self {
         let mut parts = vec![(
             "http_req_duration{expected_response:true}".into(),
             "http_req_duration".into(),
             vec![("expected_response".into(), "true".into())],
         )];
-        for Threshold { series, metric, tags, .. } in thresholds {
+        for Selection { series, metric, tags, .. } in selections {
             if !tags.is_empty() && parts.iter().all(|(name, ..)| name != series) {
                 parts.push((series.clone(), metric.clone(), tags.clone()));
             }

@@ -28,6 +28,7 @@ pub struct Inputs {
     /// The options that the script's go over, and those that go over the script's.
     pub defaults: Fields,
     pub overrides: Vec<Fields>,
+    pub no_thresholds: bool,
     pub log: Log,
 }
 
@@ -78,7 +79,7 @@ impl Test {
         let own_options =
             own_options.map_err(|why| refuse(Mistake::new("options", why)))?.unwrap_or_default();
         let layers = [inputs.defaults, own_options.clone()].into_iter().chain(inputs.overrides);
-        let options = Options::read(layers).map_err(refuse)?;
+        let mut options = Options::read(layers, inputs.no_thresholds).map_err(refuse)?;
         let declared = worker.samples().take();
         options.thresholds.iter().try_for_each(|it| it.check(&declared)).map_err(refuse)?;
         if let Some(scenario) =
@@ -87,7 +88,8 @@ impl Test {
             let why = "the script exports no such function";
             return Err(refuse(Mistake::new(&scenario.function, why)));
         }
-        let mut samples = Samples::new(&options.thresholds);
+        options.mask_series(|value| script.masked_name(value));
+        let mut samples = Samples::new(&options.selections);
         for (name, metric) in &declared.metrics {
             samples
                 .declare(name, metric.kind, metric.contains)
@@ -128,12 +130,12 @@ impl Test {
         settings: Value,
         is_custom: bool,
     ) -> Job {
-        let Options { thresholds, trend_stats, time_unit, .. } = &*self.options;
+        let Options { selections, thresholds, trend_stats, time_unit, .. } = &*self.options;
         let stats = Vec::from_iter(trend_stats.iter().map(String::as_str));
-        let has_threshold =
-            |name: &String| thresholds.iter().any(|it| [&it.series, &it.metric].contains(&name));
+        let is_selected =
+            |name: &String| selections.iter().any(|it| [&it.series, &it.metric].contains(&name));
         let shown =
-            measured.metrics.iter().filter(|(name, it)| it.samples > 0 || has_threshold(name));
+            measured.metrics.iter().filter(|(name, it)| it.samples > 0 || is_selected(name));
         let metrics = shown.map(|(name, metric)| {
             let values = metric.figures(&stats, seconds);
             (
@@ -145,10 +147,13 @@ impl Test {
             let (figure, ok) = it.judge(measured, seconds);
             json!({ "series": it.series, "source": it.source, "figure": figure, "ok": ok })
         });
+        let masked = selections.iter().filter(|it| it.written != it.series);
+        let masked_names = Vec::from_iter(masked.map(|it| [&it.written, &it.series]));
         let input = json!({
             "metrics": serde_json::Map::from_iter(metrics),
             "checks": measured.checks,
             "thresholds": Vec::from_iter(verdicts),
+            "maskedNames": masked_names,
             "trendStats": trend_stats,
             "timeUnit": time_unit,
             "durationMs": seconds * 1e3,

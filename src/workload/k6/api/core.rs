@@ -38,7 +38,7 @@ pub fn at_top_level(ctx: &Ctx, vu: &Vu, what: &str) -> Result<()> {
 
 /// Tags matter only to thresholds, so most scripts never have theirs read.
 pub fn tags_if_needed(vu: &Vu, tags: &Value) -> Result<Tags> {
-    match vu.stage().options.thresholds.iter().any(|threshold| !threshold.tags.is_empty()) {
+    match vu.stage().options.selections.iter().any(|selection| !selection.tags.is_empty()) {
         true => pairs(tags),
         false => Ok(Tags::new()),
     }

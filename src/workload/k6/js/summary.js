@@ -12,6 +12,7 @@ import { textSummary } from './k6-summary.js';
  * @property {Record<string, Metric>} metrics
  * @property {(Check & { group: string })[]} checks
  * @property {{ series: string, source: string, figure: number, ok: boolean }[]} thresholds
+ * @property {[written: string, series: string][]} maskedNames
  * @property {string[]} trendStats
  * @property {string} timeUnit
  * @property {number} durationMs
@@ -143,6 +144,9 @@ export async function summary(script, setupData, input) {
   const { metrics, trendStats, timeUnit, settings } = input;
   for (const { series, source, ok } of input.thresholds)
     (metrics[series].thresholds ??= {})[source] = { ok };
+  // A script finds a series by the name that it wrote, which no list of the metrics shows.
+  for (const [written, series] of input.maskedNames)
+    Object.defineProperty(metrics, written, { value: metrics[series] });
   const data = {
     root_group: groupTree(input.checks),
     options: {

@@ -4,6 +4,7 @@ mod fields;
 mod scenario;
 mod threshold;
 
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::metrics::{ScriptMetrics, Statistic};
 pub use fields::{Fields, Mistake, Tags, parse_duration};
 use fields::{count, duration, list, switch, tags, text};
 pub use scenario::{Pace, Scenario, Window, assign_users};
-pub use threshold::Threshold;
+pub use threshold::{Selection, Threshold};
 
 /// The release of k6 whose behaviour is followed.
 pub const K6_VERSION: &str = "1.2.3";
@@ -45,6 +46,7 @@ const IGNORED: [&str; 7] =
 #[derive(Default)]
 pub struct Options {
     pub scenarios: Vec<Scenario>,
+    pub selections: Vec<Selection>,
     pub thresholds: Vec<Threshold>,
     pub tags: Tags,
     pub no_setup: bool,
@@ -79,7 +81,10 @@ pub struct Options {
 
 impl Options {
     /// Later layers go over earlier ones.
-    pub fn read(layers: impl IntoIterator<Item = Fields>) -> Result<Self, Mistake> {
+    pub fn read(
+        layers: impl IntoIterator<Item = Fields>,
+        no_thresholds: bool,
+    ) -> Result<Self, Mistake> {
         let mut all = Fields::default();
         for layer in layers {
             let replaces_load = LOAD_KEYS.iter().any(|key| layer.has(key));
@@ -105,6 +110,7 @@ impl Options {
             Scenario::read(name.clone(), fields)
                 .map_err(|it| Mistake { message: format!("scenario {name}: {}", it.message), ..it })
         };
+        let thresholds = all.take("thresholds", Fields::of)?.unwrap_or_default();
         let mut is_on = |key| all.take(key, switch).map(Option::unwrap_or_default);
         let mut options = Self {
             no_setup: is_on("noSetup")?,
@@ -116,9 +122,8 @@ impl Options {
             no_cookies_reset: is_on("noCookiesReset")?,
             discard_response_bodies: is_on("discardResponseBodies")?,
             scenarios: scenarios.0.into_iter().map(scenario).collect::<Result<_, _>>()?,
-            thresholds: Threshold::read_all(
-                all.take("thresholds", Fields::of)?.unwrap_or_default(),
-            )?,
+            selections: Selection::read_all(&thresholds)?,
+            thresholds: if no_thresholds { Vec::new() } else { Threshold::read_all(thresholds)? },
             tags: all.take("tags", tags)?.unwrap_or_default(),
             setup_timeout: all.take("setupTimeout", duration)?.unwrap_or(MINUTE),
             teardown_timeout: all.take("teardownTimeout", duration)?.unwrap_or(MINUTE),
@@ -140,6 +145,24 @@ impl Options {
         };
         options.notes.extend(all.0.keys().map(|key| Mistake::new(key, "k6 has no such option")));
         Ok(options)
+    }
+
+    /// A tag's value may hold a secret, and results name each series by its tags.
+    pub fn mask_series(&mut self, masked: impl Fn(&str) -> String) {
+        let mut taken = HashSet::new();
+        for Selection { written, series, tags, .. } in &mut self.selections {
+            for (_, value) in tags.iter() {
+                *series = series.replace(value.as_str(), &masked(value.as_str()));
+            }
+            // Two that differ only in their secrets stay apart.
+            while !taken.insert(series.clone()) {
+                let brace = series.rfind('}').unwrap_or(series.len());
+                series.insert(brace, '*');
+            }
+            for threshold in self.thresholds.iter_mut().filter(|it| it.series == *written) {
+                threshold.series = series.clone();
+            }
+        }
     }
 }
 

@@ -21,8 +21,44 @@ const COMPARISONS: [(&str, Comparison); 7] = [
     (">", f64::gt),
 ];
 
-pub struct Threshold {
+/// The engine counts these, and knows no tags.
+const BYTE_COUNTS: [&str; 2] = ["data_sent", "data_received"];
+
+/// A key of `thresholds`. It is measured and shown even if it has no condition.
+pub struct Selection {
     /// The metric with its tags, as the script wrote it.
+    pub written: String,
+    /// Its name in results, where secrets are masked.
+    pub series: String,
+    pub metric: String,
+    pub tags: Tags,
+}
+
+impl Selection {
+    pub fn read_all(all: &Fields) -> Result<Vec<Self>, Mistake> {
+        let mut selections = Vec::new();
+        for key in all.0.keys() {
+            let selection = Self::read(key).map_err(|why| Mistake::new(key, why))?;
+            if selection.tags.is_empty() || !BYTE_COUNTS.contains(&selection.metric.as_str()) {
+                selections.push(selection);
+            }
+        }
+        Ok(selections)
+    }
+
+    fn read(key: &str) -> Result<Self, String> {
+        let (metric, tags) = match key.split_once('{') {
+            None => (key, Tags::new()),
+            Some((metric, rest)) => {
+                (metric, selector(rest).ok_or("give tags as in http_reqs{status:200}")?)
+            }
+        };
+        Ok(Self { written: key.into(), series: key.into(), metric: metric.into(), tags })
+    }
+}
+
+pub struct Threshold {
+    /// The `series` of its [`Selection`].
     pub series: String,
     pub metric: String,
     pub tags: Tags,
@@ -66,13 +102,8 @@ impl Threshold {
         });
         let (figure, holds, limit) =
             parts.ok_or_else(|| format!("'{source}' is not a threshold such as 'p(95)<200'"))?;
-        let (metric, tags) = match series.split_once('{') {
-            None => (series, Tags::new()),
-            Some((metric, rest)) => {
-                (metric, selector(rest).ok_or("give tags as in http_reqs{status:200}")?)
-            }
-        };
-        let (series, metric, statistic) = (series.into(), metric.into(), figure.parse()?);
+        let Selection { series, metric, tags, .. } = Selection::read(series)?;
+        let statistic = figure.parse::<Statistic>()?;
         Ok(Self { series, metric, tags, source, statistic, holds, limit, aborts_after })
     }
 
@@ -82,9 +113,7 @@ impl Threshold {
         let kind = declared.metrics.get(&self.metric).map(|metric| metric.kind);
         let problem = match (kind, self.statistic) {
             (None, _) => "the script has no such metric",
-            _ if ["data_sent", "data_received"].contains(&&*self.metric)
-                && !self.tags.is_empty() =>
-            {
+            _ if BYTE_COUNTS.contains(&self.metric.as_str()) && !self.tags.is_empty() => {
                 "throng counts bytes without tags; drop them"
             }
             (Some(MetricKind::Counter), Count | Rate)
