@@ -201,3 +201,14 @@ fn a_key_of_thresholds_is_measured_without_a_condition_and_by_any_name_tag() {
         run.has(&[("metrics.http_reqs{name:mine}.samples", 2)]);
     }
 }
+
+#[test]
+fn a_script_reads_the_flags_in_its_own_options() {
+    let script = Script::new(
+        "export const options = { vus: 7, iterations: 7 };
+        export const setup = () => void http.get(`${URL}/accounts/${options.vus + 1}`);
+        export default () => http.get(`${URL}/of/${options.iterations}`);",
+    );
+    script.run("-u 2 -i 2").run().exits(0);
+    assert_eq!(script.paths(), ["/accounts/3", "/of/2", "/of/2"]);
+}

@@ -94,9 +94,15 @@ impl Interpreter {
         globals.set("__VU", self.vu.number)?;
         globals.set("__ENV", ctx.json_parse(self.vu.stage().environment.as_str())?)?;
         modules.install(ctx)?;
-        modules.exports(ctx, "./globals.js")?;
+        let own = Object::from_js(ctx, modules.exports(ctx, "./globals.js")?)?;
         let (events, exports) = (modules.exports(ctx, "./events.js")?, modules.exports(ctx, main)?);
         self.settle(ctx, &events)?;
+        // Under throng's own flags these options do not apply.
+        if !self.vu.stage().plan.has_target() {
+            let shortcuts = serde_json::json!(self.vu.stage().options.shortcuts).to_string();
+            let update: Function = own.get("updateOptions")?;
+            update.call::<_, ()>((exports.clone(), ctx.json_parse(shortcuts)?))?;
+        }
         let data =
             self.vu.stage().script.setup_data.get().map(|json| ctx.json_parse(json.as_str()));
         let data = data.transpose()?.unwrap_or(Value::new_undefined(ctx.clone()));

@@ -65,6 +65,14 @@ export function inspect(script) {
 }
 
 /**
+ * Options that the script has frozen stay as they are.
+ * @type {(script: Exports, values: Record<string, unknown>) => void}
+ */
+export function updateOptions({ options }, values) {
+  for (const name in values) Reflect.set(Object(options), name, values[name]);
+}
+
+/**
  * As in k6, what is undefined within the data arrives as null.
  * @param {Exports} script
  */

@@ -73,6 +73,8 @@ pub struct Options {
     pub local_ips: Vec<IpAddr>,
     pub trend_stats: Vec<String>,
     pub time_unit: String,
+    /// `vus`, `iterations` and `duration`, which k6 writes into the script's own `options`.
+    pub shortcuts: Map<String, Value>,
     /// `exec.test.options`.
     pub merged: Map<String, Value>,
     /// What the user should know of options that have no effect.
@@ -92,6 +94,15 @@ impl Options {
             layer.0.keys().for_each(|key| drop(all.remove(key)));
             all.0.extend(layer.0);
         }
+        // Flags and variables give numbers as text, and a script may compute with these.
+        for key in ["vus", "iterations"] {
+            if let Some(value) = all.remove(key) {
+                let number = count(value.clone());
+                all.0.insert(key.into(), number.map_or(value, Value::from));
+            }
+        }
+        let mut shortcuts = all.0.clone();
+        shortcuts.retain(|key, _| ["vus", "iterations", "duration"].contains(&key.as_str()));
         let mut notes = Vec::new();
         let scenarios = take_scenarios(&mut all, &mut notes)?;
         let mut merged = all.0.clone();
@@ -140,6 +151,7 @@ impl Options {
             trend_stats: (all.take("summaryTrendStats", statistics)?)
                 .unwrap_or(ScriptMetrics::TREND_STATS.map(String::from).into()),
             time_unit: all.take("summaryTimeUnit", time_unit)?.unwrap_or_default(),
+            shortcuts,
             merged,
             notes,
         };
