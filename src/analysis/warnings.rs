@@ -139,6 +139,13 @@ fn stalled_requests(run: &RunResult) -> Option<String> {
     /// How much longer than every completed request an unfinished one must have waited.
     const FAR_LONGER: f64 = 2.0;
     const A_SECOND_MS: f64 = 1000.0;
+    // A run with metrics is a k6 script's, where each request can have its own timeout.
+    if run.errors.timeout > 0 && !run.metrics.is_empty() {
+        return Some(format!(
+            "{} requests timed out, and enter the latency at their age; give them a longer timeout parameter, or lower the load",
+            run.errors.timeout
+        ));
+    }
     if run.errors.timeout > 0 {
         return Some(format!(
             "{} requests timed out after {}s, and enter the latency at that age; raise -T to wait longer, or lower the load",

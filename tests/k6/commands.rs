@@ -212,3 +212,20 @@ fn a_script_reads_the_flags_in_its_own_options() {
     script.run("-u 2 -i 2").run().exits(0);
     assert_eq!(script.paths(), ["/accounts/3", "/of/2", "/of/2"]);
 }
+
+#[test]
+fn a_byte_array_is_a_body() {
+    let script = Script::new(
+        "export default () => http.post(URL, new Uint8Array([65, 66, 67]).subarray(1))",
+    );
+    script.run("").json().all_ok(1);
+    assert_eq!(str::from_utf8(&script.server.seen().requests[0].body).unwrap(), "BC");
+}
+
+#[test]
+fn the_warning_about_a_timeout_names_the_parameter() {
+    let script = Script::new(
+        "export default () => { http.get(`${URL}/hang`, { timeout: 50 }); http.get(URL) }",
+    );
+    script.run("").json().warns("stalled_requests").says("a longer timeout parameter");
+}

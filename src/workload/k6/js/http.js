@@ -31,6 +31,7 @@ export const url = (parts, ...values) =>
 /** @type {(method: string, url: Url, body: any, params: Params, waits: boolean) => Outcome | number} */
 function begin(method, url, body, params, waits) {
   if (url instanceof NamedUrl) params = { ...params, tags: { name: url.name, ...params?.tags } };
+  if (body instanceof Uint8Array) body = body.slice().buffer;
   let type;
   if (body != null && typeof body !== 'string' && !(body instanceof ArrayBuffer)) {
     if (typeof body !== 'object' || Array.isArray(body) || ArrayBuffer.isView(body)) {
