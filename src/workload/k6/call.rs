@@ -85,6 +85,8 @@ pub struct Call {
     pub timings: Timings,
     /// The first request, as it was sent.
     pub first: Option<Rc<Batch>>,
+    /// Its URL, if it was redirected.
+    pub first_url: Option<String>,
     pub origin: Option<Result<Arc<Origin>, RequestError>>,
     has_slot: bool,
     deadline: Moment,
@@ -98,9 +100,9 @@ pub fn millis(from: Moment, to: Moment) -> f64 {
 
 impl Call {
     pub fn new(request: Request) -> Self {
-        let (response, timings, first, origin, has_slot) = Default::default();
+        let (response, timings, first, first_url, origin, has_slot) = Default::default();
         let (deadline, sent) = (Moment::NEVER, Moment::NEVER);
-        Self { request, response, timings, first, origin, has_slot, deadline, sent }
+        Self { request, response, timings, first, first_url, origin, has_slot, deadline, sent }
     }
 
     /// What the task that makes the call does next.
@@ -298,7 +300,8 @@ impl Call {
                     .push(("Referer".into(), request.location.without_credentials().into()));
             }
         }
-        (request.location, request.redirects) = (location, request.redirects - 1);
+        self.first_url.get_or_insert(std::mem::replace(&mut request.location, location).text);
+        request.redirects -= 1;
         (self.origin, self.has_slot) = (None, false);
         Some(())
     }

@@ -60,7 +60,7 @@ impl Executor {
         if self.interpreter.is_none() {
             let stage = self.vu.stage();
             let needs_script = !matches!(stage.job, Job::Summary { is_custom: false, .. });
-            let main = if needs_script { &stage.script.sources.main } else { "./events.js" };
+            let main = if needs_script { &stage.script.sources.main } else { "./globals.js" };
             self.interpreter = Interpreter::load(&self.vu, main);
         }
         self.interpreter.as_ref().ok_or(Interrupted)

@@ -9,7 +9,7 @@ use rquickjs::context::intrinsic::{Date, Eval, Json, MapSet, Promise, Proxy};
 use rquickjs::context::intrinsic::{RegExp, RegExpCompiler, TypedArrays};
 use rquickjs::{Context, Ctx, Error, FromJs, Function, Object, Persistent, Result, Runtime, Value};
 
-use super::api::Text;
+use super::api::{Text, load_lazily};
 use super::failure::Reason;
 use super::modules::Modules;
 use super::options::Tags;
@@ -35,8 +35,8 @@ pub enum Unfinished {
 
 /// The fields are dropped in this order, and no value may outlive the context.
 pub struct Interpreter {
-    /// The script's exports, those of `js/events.js`, and this user's copy of the setup data.
-    values: Option<[Saved; 3]>,
+    /// The script's exports, and this user's copy of the setup data.
+    values: Option<[Saved; 2]>,
     /// The promises that were rejected and have no handler, each with its reason.
     rejected: Rc<RefCell<Vec<[Saved; 2]>>>,
     context: Context,
@@ -89,14 +89,14 @@ impl Interpreter {
         Ok(Self { values: None, rejected, context, vu: vu.clone() })
     }
 
-    fn run_top_level(&self, ctx: &Ctx, main: &str) -> Result<[Saved; 3]> {
+    fn run_top_level(&self, ctx: &Ctx, main: &str) -> Result<[Saved; 2]> {
         let (modules, globals) = (Modules(self.vu.clone()), ctx.globals());
         globals.set("__VU", self.vu.number)?;
         globals.set("__ENV", ctx.json_parse(self.vu.stage().environment.as_str())?)?;
         modules.install(ctx)?;
         let own = Object::from_js(ctx, modules.exports(ctx, "./globals.js")?)?;
-        let (events, exports) = (modules.exports(ctx, "./events.js")?, modules.exports(ctx, main)?);
-        self.settle(ctx, &events)?;
+        let exports = modules.exports(ctx, main)?;
+        self.settle(ctx)?;
         // Under throng's own flags these options do not apply.
         if !self.vu.stage().plan.has_target() {
             let shortcuts = serde_json::json!(self.vu.stage().options.shortcuts).to_string();
@@ -106,17 +106,24 @@ impl Interpreter {
         let data =
             self.vu.stage().script.setup_data.get().map(|json| ctx.json_parse(json.as_str()));
         let data = data.transpose()?.unwrap_or(Value::new_undefined(ctx.clone()));
-        Ok([exports, events, data].map(|value| Persistent::save(ctx, value)))
+        Ok([exports, data].map(|value| Persistent::save(ctx, value)))
     }
 
-    fn values<'js>(&self, ctx: &Ctx<'js>) -> Result<(Object<'js>, Value<'js>, Value<'js>)> {
-        let [exports, events, data] = self.values.clone().expect("the script has been loaded");
-        Ok((Object::from_js(ctx, exports.restore(ctx)?)?, events.restore(ctx)?, data.restore(ctx)?))
+    fn values<'js>(&self, ctx: &Ctx<'js>) -> Result<(Object<'js>, Value<'js>)> {
+        let [exports, data] = self.values.clone().expect("the script has been loaded");
+        Ok((Object::from_js(ctx, exports.restore(ctx)?)?, data.restore(ctx)?))
+    }
+
+    /// Calls a function of the event loop, if the script has used that.
+    fn tell_events(&self, ctx: &Ctx, function: &str) -> Result<Option<bool>> {
+        if !self.vu.has_events.get() {
+            return Ok(None);
+        }
+        load_lazily(ctx.clone(), "./events.js".into())?.get::<_, Function>(function)?.call(())
     }
 
     /// Runs promises, timers and requests in the background until none is left.
-    fn settle<'js>(&self, ctx: &Ctx<'js>, events: &Value<'js>) -> Result<()> {
-        let step: Function = Object::from_js(ctx, events.clone())?.get("step")?;
+    fn settle(&self, ctx: &Ctx) -> Result<()> {
         loop {
             if let Err(error) = ctx.drain_jobs() {
                 return Err(ctx.throw(error.into_value(ctx)?));
@@ -124,7 +131,7 @@ impl Interpreter {
             if let Some([_, why]) = self.rejected.take().into_iter().next() {
                 return Err(ctx.throw(why.restore(ctx)?));
             }
-            if !step.call::<_, bool>(())? {
+            if self.tell_events(ctx, "step")? != Some(true) {
                 return Ok(());
             }
         }
@@ -153,9 +160,7 @@ impl Interpreter {
     /// Nothing of an iteration that ended badly may run in the next.
     fn forget_events(&self, ctx: &Ctx) {
         if self.values.is_some() && !self.vu.is_over() {
-            let events = self.values(ctx).and_then(|(_, events, _)| Object::from_js(ctx, events));
-            let _ =
-                events.and_then(|events| events.get::<_, Function>("forget")?.call::<_, ()>(()));
+            let _ = self.tell_events(ctx, "forget");
         }
         ctx.catch();
         self.rejected.take();
@@ -197,10 +202,10 @@ impl Interpreter {
     /// Calls an exported function with the setup data, and waits for all that it starts.
     pub fn iterate(&self, function: &str, number: u64) -> std::result::Result<(), Unfinished> {
         self.enter(|ctx| {
-            let (exports, events, data) = self.values(ctx)?;
+            let (exports, data) = self.values(ctx)?;
             ctx.globals().set("__ITER", number as f64)?;
             exports.get::<_, Function>(function)?.call::<_, Value>((data,))?;
-            self.settle(ctx, &events)
+            self.settle(ctx)
         })
     }
 
@@ -213,11 +218,11 @@ impl Interpreter {
         input: &str,
     ) -> std::result::Result<Option<String>, Unfinished> {
         self.enter(|ctx| {
-            let (exports, events, data) = self.values(ctx)?;
+            let (exports, data) = self.values(ctx)?;
             let module = Object::from_js(ctx, Modules(self.vu.clone()).exports(ctx, module)?)?;
             let function: Function = module.get(function)?;
             let returned: Value = function.call((exports, data, ctx.json_parse(input)?))?;
-            self.settle(ctx, &events)?;
+            self.settle(ctx)?;
             let value =
                 returned.as_promise().and_then(|it| it.result()).unwrap_or(Ok(returned.clone()))?;
             ctx.json_stringify(value)?.map(|json| json.to_string_lossy()).transpose()

@@ -139,10 +139,13 @@ pub fn bytes_of(buffer: &ArrayBuffer) -> Vec<u8> {
     unsafe { buffer.as_bytes() }.unwrap_or_default().to_vec()
 }
 
-/// A Rust value that JavaScript holds and cannot look into.
-pub struct Handle(Rc<dyn Any>);
+/// A Rust value that JavaScript holds and cannot look into. Each `KIND` has its own prototype.
+pub struct Opaque<const KIND: u8>(Rc<dyn Any>);
 
-impl Handle {
+pub type Handle = Opaque<0>;
+pub type ResponseHandle = Opaque<1>;
+
+impl<const KIND: u8> Opaque<KIND> {
     pub fn wrap<'js>(ctx: Ctx<'js>, value: Rc<dyn Any>) -> Result<Value<'js>> {
         Class::instance(ctx, Self(value)).map(Class::into_value)
     }
@@ -154,15 +157,15 @@ impl Handle {
 }
 
 // SAFETY: it has no lifetime to change.
-unsafe impl JsLifetime<'_> for Handle {
+unsafe impl<const KIND: u8> JsLifetime<'_> for Opaque<KIND> {
     type Changed<'to> = Self;
 }
 
-impl<'js> Trace<'js> for Handle {
+impl<'js, const KIND: u8> Trace<'js> for Opaque<KIND> {
     fn trace<'a>(&self, _: Tracer<'a, 'js>) {}
 }
 
-impl<'js> JsClass<'js> for Handle {
+impl<'js, const KIND: u8> JsClass<'js> for Opaque<KIND> {
     const NAME: &'static str = "Handle";
     type Mutable = Readable;
 

@@ -66,6 +66,8 @@ pub struct State {
     pub unfinished_modules: RefCell<Vec<String>>,
     /// How many of the script's functions were running at the innermost such call.
     pub outer_frames: Cell<usize>,
+    /// The script has loaded the event loop.
+    pub has_events: Cell<bool>,
     /// The iteration has sent a request.
     pub has_sent: Cell<bool>,
     /// A check has failed, or the script has thrown, since this was last cleared.

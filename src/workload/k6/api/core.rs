@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use rquickjs::{Coerced, Ctx, Function, Object, Result, Value};
+use rquickjs::function::Opt;
+use rquickjs::{Coerced, Ctx, FromJs, Function, Object, Result, Value};
 use serde_json::json;
 
 use super::convert::{Text, pairs, throw};
@@ -53,26 +54,24 @@ pub fn install_globals<'js>(host: &Object<'js>, vu: &Rc<Vu>) -> Result<()> {
 }
 
 pub fn install_k6<'js>(host: &Object<'js>, vu: &Rc<Vu>) -> Result<()> {
-    define!(host, vu, "pause", move |ctx: Ctx<'js>, Coerced::<f64>(seconds)| {
-        let length = Duration::try_from_secs_f64(seconds.min(1e9)).unwrap_or_default();
+    define!(host, vu, "sleep", move |ctx: Ctx<'js>, Opt::<Coerced<f64>>(seconds)| {
+        let length = Duration::try_from_secs_f64(seconds.map_or(0.0, |it| it.0.clamp(0.0, 1e9)))
+            .unwrap_or_default();
         vu.sleep(length).map_err(|_| interrupt(&ctx))
     });
-    define!(host, vu, "seed", move |Coerced::<i64>(seed)| vu.random.borrow_mut().seed(seed as u64));
-    define!(host, vu, "checked", move |ctx: Ctx<'js>,
-                                       Text(name),
-                                       passed: bool,
-                                       tags: Value<'js>| {
-        outside_top_level(&ctx, &vu, "check")?;
-        let (tags, scope) = (tags_if_needed(&vu, &tags)?, vu.scope.borrow());
-        let has_tag = |tag: &str, value: &str| match tag {
-            "check" => name == value,
-            _ => scope.has(&tags, tag, value),
-        };
-        let mut samples = vu.worker.samples();
-        samples.add(BuiltIn::Checks as usize, passed.into(), &has_tag);
-        samples.count_check(&vu.stage().script, &scope.group, &name, passed);
-        vu.has_failed.update(|has_failed| has_failed || !passed);
-        Result::Ok(())
+    define!(host, vu, "randomSeed", move |Coerced::<i64>(seed)| vu
+        .random
+        .borrow_mut()
+        .seed(seed as u64));
+    define!(host, vu, "check", move |ctx: Ctx<'js>,
+                                     value: Value<'js>,
+                                     conditions: Opt<Value<'js>>,
+                                     tags: Opt<Value<'js>>| {
+        let conditions = conditions.0.and_then(Value::into_object);
+        let conditions = conditions
+            .ok_or_else(|| throw(&ctx, "check needs a value and an object of conditions"))?;
+        let tags = tags.0.map(|tags| tags_if_needed(&vu, &tags)).transpose()?;
+        check(&vu, &value, &conditions, &tags.unwrap_or_default())
     });
     define!(host, vu, "inGroup", move |ctx: Ctx<'js>, Text(name), body: Function<'js>| {
         outside_top_level(&ctx, &vu, "group")?;
@@ -89,6 +88,34 @@ pub fn install_k6<'js>(host: &Object<'js>, vu: &Rc<Vu>) -> Result<()> {
         outcome
     });
     Ok(())
+}
+
+fn check<'js>(vu: &Vu, value: &Value<'js>, conditions: &Object<'js>, tags: &Tags) -> Result<bool> {
+    let (ctx, mut all) = (value.ctx(), true);
+    outside_top_level(ctx, vu, "check")?;
+    for condition in conditions.props::<String, Value>() {
+        let (name, condition) = condition?;
+        let outcome = condition
+            .as_function()
+            .map_or(Ok(condition.clone()), |it| it.call::<_, Value>((value.clone(),)));
+        let passed = match &outcome {
+            Ok(it) if it.is_promise() => return Err(throw(ctx, "check takes no async function")),
+            Ok(it) => Coerced::<bool>::from_js(ctx, it.clone())?.0,
+            Err(_) if vu.check(Moment::now()).is_err() => return outcome.map(|_| false),
+            Err(_) => false,
+        };
+        let scope = vu.scope.borrow();
+        let has_tag = |tag: &str, value: &str| match tag {
+            "check" => name == value,
+            _ => scope.has(tags, tag, value),
+        };
+        let mut samples = vu.worker.samples();
+        samples.add(BuiltIn::Checks as usize, passed.into(), &has_tag);
+        samples.count_check(&vu.stage().script, &scope.group, &name, passed);
+        vu.has_failed.update(|has_failed| has_failed || !passed);
+        all &= outcome.map(|_| passed)?;
+    }
+    Ok(all)
 }
 
 pub fn install_metrics<'js>(host: &Object<'js>, vu: &Rc<Vu>) -> Result<()> {
@@ -129,7 +156,7 @@ pub fn install_execution<'js>(host: &Object<'js>, vu: &Rc<Vu>) -> Result<()> {
         let script = &vu.stage().script;
         script.marked_failed.get_or_init(|| script.masked(&why));
     });
-    define!(host, vu, "options", move || json!(vu.stage().options.merged).to_string());
+    define!(host, vu, "testOptions", move || json!(vu.stage().options.merged).to_string());
     define!(host, vu, "tags", move || {
         let scope = vu.scope.borrow();
         let mut tags = serde_json::Map::from_iter([("group".into(), json!(*scope.group))]);

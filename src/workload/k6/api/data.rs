@@ -82,10 +82,6 @@ pub fn install_body<'js>(host: &Object<'js>, _: &Rc<Vu>) -> Result<()> {
     host.set("concatenate", Func::from(concatenate))
 }
 
-pub fn install_response<'js>(host: &Object<'js>, _: &Rc<Vu>) -> Result<()> {
-    host.set("text", Func::from(|Bytes(bytes)| String::from_utf8_lossy(&bytes).into_owned()))
-}
-
 pub fn install_utils<'js>(host: &Object<'js>, _: &Rc<Vu>) -> Result<()> {
     let milliseconds = |Text(time)| parse_duration(&time).unwrap_or_default().as_secs_f64() * 1e3;
     host.set("milliseconds", Func::from(milliseconds))

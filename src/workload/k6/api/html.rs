@@ -8,7 +8,7 @@ use rquickjs::function::Func;
 use rquickjs::{Ctx, Object, Result, Value};
 use serde_json::json;
 
-use super::convert::Text;
+use super::convert::{Bytes, Text};
 use crate::workload::k6::quickjs::Handle;
 use crate::workload::k6::vu::Vu;
 
@@ -55,7 +55,9 @@ impl Page {
 }
 
 pub fn install<'js>(host: &Object<'js>, _: &Rc<Vu>) -> Result<()> {
-    let parse = |ctx: Ctx<'js>, Text(html)| Handle::wrap(ctx, Rc::new(Page::parse(&html)));
+    let parse = |ctx: Ctx<'js>, Bytes(html)| {
+        Handle::wrap(ctx, Rc::new(Page::parse(&String::from_utf8_lossy(&html))))
+    };
     let ask = |ctx: Ctx<'js>, page: Value<'js>, place: usize, question: String, Text(selector)| {
         let answer = Handle::unwrap::<Page>(&page)?.ask(place, &question, &selector);
         answer.map(|answer| ctx.json_parse(answer.to_string())).transpose()

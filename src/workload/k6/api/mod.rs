@@ -2,7 +2,7 @@
 
 /// Defines a function on `$host`. Its closure has a clone of `$vu`.
 macro_rules! define {
-    ($host:ident, $vu:ident, $name:literal, $function:expr) => {{
+    ($host:ident, $vu:ident, $name:expr, $function:expr) => {{
         let $vu = $vu.clone();
         $host.set($name, rquickjs::function::Func::from($function))?;
     }};
@@ -14,6 +14,9 @@ mod crypto;
 mod data;
 mod html;
 mod http;
+mod lazy;
+mod params;
+mod response;
 
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -25,9 +28,7 @@ pub use self::core::at_top_level;
 use super::quickjs::Bytecode;
 use super::vu::Vu;
 pub use convert::{Text, throw};
-
-/// The global that holds the modules that were loaded by a call: CommonJS, and some of these.
-pub const LOADED: &str = "__modules";
+pub use lazy::{LOADED, import, load_lazily};
 
 type Install = for<'js> fn(&Object<'js>, &Rc<Vu>) -> Result<()>;
 
@@ -57,7 +58,7 @@ modules! {
     "body": None, data::install_body;
     "crypto": Some("k6/crypto"), crypto::install;
     "data": Some("k6/data"), data::install_shared_array;
-    "details": None, http::install_details;
+    "details": None, response::install_details;
     "encoding": Some("k6/encoding"), data::install_encoding;
     "events": None, http::install_events;
     "execution": Some("k6/execution"), core::install_execution;
@@ -71,7 +72,7 @@ modules! {
     "k6-summary": Some("https://jslib.k6.io/k6-summary/"), nothing;
     "k6-utils": Some("https://jslib.k6.io/k6-utils/"), data::install_utils;
     "metrics": Some("k6/metrics"), core::install_metrics;
-    "response": None, data::install_response;
+    "requests": None, http::install_requests;
     "selector": None, nothing;
     "summary": None, nothing;
     "timers": Some("k6/timers"), nothing;
@@ -118,22 +119,4 @@ impl BuiltIn {
         (self.install)(&host, vu)?;
         Ok(module)
     }
-}
-
-/// Imports one of these modules in the middle of a call, unless that has been done before.
-fn load_lazily<'js>(ctx: Ctx<'js>, name: String) -> Result<Object<'js>> {
-    let loaded: Object = ctx.globals().get(LOADED)?;
-    if let Some(exports) = loaded.get(&name)? {
-        return Ok(exports);
-    }
-    let exports = import(&ctx, &name)?;
-    loaded.set(name, exports.clone()).map(|()| exports)
-}
-
-/// The exports of one of these modules. None awaits anything, so no promise has to run.
-pub fn import<'js>(ctx: &Ctx<'js>, name: &str) -> Result<Object<'js>> {
-    let code = format!("import * as all from '{name}'; export {{ all }};");
-    let (module, evaluated) = Module::declare(ctx.clone(), "import", code)?.eval()?;
-    evaluated.result::<()>().transpose()?;
-    module.get("all")
 }

@@ -62,10 +62,13 @@ export function multipart(fields, boundary) {
 }
 
 /**
- * The body, and its type.
- * @param {Record<string, unknown>} fields
+ * The body and its type, unless it is a value that cannot be sent.
+ * @param {any} fields
  */
 export function encode(fields) {
+  if (fields instanceof ArrayBuffer) return [fields, undefined];
+  if (fields instanceof Uint8Array) return [fields.slice().buffer, undefined];
+  if (typeof fields !== 'object' || Array.isArray(fields) || ArrayBuffer.isView(fields)) return;
   if (!Object.values(fields).some((value) => value instanceof FileData)) {
     return [form(fields), 'application/x-www-form-urlencoded'];
   }

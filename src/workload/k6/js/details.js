@@ -42,9 +42,9 @@ function byName(pairs) {
 /** @type {<T extends { name: string }>(cookies: T[]) => Partial<Record<string, T[]>>} */
 const grouped = (cookies) => ({ ...Object.groupBy(cookies, ({ name }) => name) });
 
-/** @type {(method: string, url: string, outcome: Outcome) => object} */
-export function detailsOf(method, url, [status, , handle]) {
-  const known = handle ? JSON.parse(details(handle)) : { url: '', head: '', sentHeaders: [] };
+/** @param {Reply} reply */
+function read(reply) {
+  const [{ status }, known] = [reply, JSON.parse(details(reply))];
   /** @type {string[]} */
   const lines = known.head.split('\n').slice(0, -1);
   const received = byName(lines.map((line) => splitOnce(line, ':')));
@@ -54,7 +54,7 @@ export function detailsOf(method, url, [status, , handle]) {
   delete sent['Content-Length'];
   const sentCookies = (sent.Cookie?.[0].split(';') ?? []).map(cookie);
   return {
-    url: known.url,
+    url: known.url ?? '',
     status_text: status ? `${status} ${reason(status) ?? ''}`.trim() : '',
     proto: status ? known.protocol : '',
     headers: Object.fromEntries(
@@ -74,11 +74,20 @@ export function detailsOf(method, url, [status, , handle]) {
       status: known.tls ? 'unknown' : '',
     },
     request: {
-      method,
-      url,
+      method: known.sentMethod ?? '',
+      url: known.sentUrl ?? '',
       headers: sent,
       body: known.sentBody ?? '',
       cookies: grouped(sentCookies.map(({ name, value }) => ({ name, value, replace: false }))),
     },
   };
 }
+
+/** @param {Reply} reply */
+export function detailsOf(reply) {
+  if (!reply.__details) Object.defineProperty(reply, '__details', { value: read(reply) });
+  return reply.__details;
+}
+
+/** @param {Reply} reply */
+export const toJSON = (reply) => ({ ...detailsOf(reply), ...reply, timings: reply.timings });

@@ -7,9 +7,9 @@ const { now, finished } = import.meta;
 /** @type {Timer[]} The one that is due first comes first. */
 let timers = [];
 let lastTimer = 0;
-/** @type {Map<number, (outcome: Outcome) => void>} What awaits each request in flight. */
+/** @type {Map<number, (reply: Reply) => void>} What awaits each request in flight. */
 const handlers = new Map();
-/** @type {[number, Outcome][]} Requests that ended while `http.batch` waited for others. */
+/** @type {[number, Reply][]} Requests that ended while `http.batch` waited for others. */
 let ended = [];
 
 /** @param {Timer} timer */
@@ -39,9 +39,9 @@ export function clearTimer(id) {
 
 /**
  * @param {number} id
- * @param {(outcome: Outcome) => void} handler
+ * @param {(reply: Reply) => void} handler
  */
-export function onOutcome(id, handler) {
+export function onReply(id, handler) {
   handlers.set(id, handler);
 }
 

@@ -1,6 +1,6 @@
 // k6/execution
 
-const { abort, markFailed, options, tags, setTag, figure } = import.meta;
+const { abort, markFailed, testOptions, tags, setTag, figure } = import.meta;
 
 /**
  * @param {string} owner
@@ -49,7 +49,7 @@ export const test = {
   /** @param {string} [why] */
   fail: (why) => markFailed(why ? `test marked as failed: ${why}` : 'test marked as failed'),
   get options() {
-    return JSON.parse(options());
+    return JSON.parse(testOptions());
   },
 };
 export default { instance, scenario, test, vu };

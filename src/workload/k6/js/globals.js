@@ -1,8 +1,6 @@
 // k6's globals, and the calls into a script that are made once.
 
-import { clearTimer, setInterval, setTimeout } from './events.js';
-
-const { log, random, randomBytes } = import.meta;
+const { load, log, random, randomBytes } = import.meta;
 
 /** @param {unknown} value */
 function shown(value) {
@@ -36,6 +34,12 @@ const crypto = {
   },
 };
 
+/** @type {(name: string) => (...args: unknown[]) => unknown} */
+const timer =
+  (name) =>
+  (...args) =>
+    load('./events.js')[name](...args);
+
 const info = printer('info');
 Object.assign(globalThis, {
   global: globalThis,
@@ -47,10 +51,10 @@ Object.assign(globalThis, {
     error: printer('error'),
   },
   crypto,
-  setTimeout,
-  setInterval,
-  clearTimeout: clearTimer,
-  clearInterval: clearTimer,
+  setTimeout: timer('setTimeout'),
+  setInterval: timer('setInterval'),
+  clearTimeout: timer('clearTimer'),
+  clearInterval: timer('clearTimer'),
 });
 // QuickJS seeds its own from the clock, so users on two threads could draw the same numbers.
 Math.random = random;

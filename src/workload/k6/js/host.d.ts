@@ -5,19 +5,15 @@ type Tags = Record<string, unknown> | null | undefined;
 /** A Rust value that JavaScript cannot look into. */
 type Handle = { readonly handle: unique symbol };
 
-/** How a request ended. The times are in milliseconds. */
-type Outcome = [
-  status: number,
-  body: Binary | null,
-  details: Handle | undefined,
-  waiting: number,
-  receiving: number,
-  blocked: number,
-  connecting: number,
-  handshaking: number,
-  errorCode: number | undefined,
-  error: string | undefined,
-];
+/** A response. Rust makes it, and `http.js` gives it most of its properties. */
+type Reply = {
+  status: number;
+  body: Binary | null;
+  error: string;
+  timings: object;
+  __details?: any;
+};
+type Send = (url: unknown, bodyOrParams?: unknown, params?: unknown) => Reply;
 
 interface ImportMeta {
   /** Imports one of these modules when it is first needed, so that other users do not hold it. */
@@ -32,40 +28,44 @@ interface ImportMeta {
   // events.js
   now(): number;
   /** Waits for a request in the background to end, at most until this reading of `now`. */
-  finished(until: number): [id: number, outcome: Outcome] | undefined;
+  finished(until: number): [id: number, reply: Reply] | undefined;
 
   // k6.js
-  pause(seconds: number): void;
-  seed(seed: number): void;
-  checked(name: string, passed: boolean, tags: Tags): void;
+  sleep(seconds: number): void;
+  randomSeed(seed: number): void;
+  check(value: unknown, conditions: Record<string, unknown>, tags?: Tags): boolean;
   inGroup<T>(name: string, body: () => T): T;
 
   // http.js
+  /** The prototype of every response. */
+  responses: object;
+  timings(reply: Reply): object;
+  request(method: string, url: unknown, body?: unknown, params?: unknown): Reply;
+  get: Send;
+  head: Send;
+  post: Send;
+  put: Send;
+  patch: Send;
+  del: Send;
+  options: Send;
+  setResponseCallback(statuses?: Handle | null): void;
+
+  // requests.js
   limits: [batch: number, batchPerHost: number];
   throws: boolean;
-  /** Gives the outcome if it waits, or else an id. Text says why the request cannot be made. */
-  send(
-    method: string,
-    url: string,
-    body: Binary | undefined,
-    contentType: string | undefined,
-    params: unknown,
-    waits: boolean,
-  ): Outcome | number | string;
-  warn(method: string, url: string, why: string): void;
+  /** Gives the id of a request in the background, or the response if it cannot be made. */
+  start(method: string, url: unknown, body: unknown, params: unknown): Reply | number;
   jar(isNew: boolean): Handle;
   cookies(jar: Handle, url: string, setCookie: string | undefined): string;
   statuses(ranges: number[][]): Handle;
-  expect(statuses: Handle | null): void;
 
   // body.js
   escapeField(text: string): string;
   concatenate(parts: Binary[]): ArrayBuffer;
 
-  // response.js and details.js
+  // details.js
   reason(status: number): string | undefined;
-  details(details: Handle): string;
-  text(bytes: Binary): string;
+  details(reply: Reply): string;
 
   // metrics.js
   declare(name: string, kind: string, isTime: boolean): number;
@@ -75,7 +75,7 @@ interface ImportMeta {
   // execution.js
   abort(message: string): never;
   markFailed(message: string): void;
-  options(): string;
+  testOptions(): string;
   tags(): string;
   setTag(name: string, value: unknown): void;
   figure(name: string): unknown;
@@ -89,7 +89,7 @@ interface ImportMeta {
   milliseconds(duration: unknown): number;
 
   // html.js
-  parse(html: string): Handle;
+  parse(html: Binary): Handle;
   ask(page: Handle, node: number, question: string, selector: string): any;
 
   // url.js

@@ -323,7 +323,7 @@ export class Selection {
   }
 }
 
-/** @param {string} html */
+/** @param {Binary} html */
 export const parseHTML = (html) => new Selection([new Element(parse(html), 0)]);
 
 export default { parseHTML };

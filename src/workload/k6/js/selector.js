@@ -60,7 +60,5 @@ function follow(value, parts) {
 
 /** @type {(value: any, path: string) => unknown} */
 export function select(value, path) {
-  const isKey = value && !path.includes('.') && path !== 'length' && Object.hasOwn(value, path);
-  if (isKey) return value[path];
   return follow(value, path.match(/#\(.*?\)#?(?=[.|]|$)|(?:\\.|[^.|])+/g) ?? ['']);
 }
