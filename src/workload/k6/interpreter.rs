@@ -9,7 +9,7 @@ use rquickjs::context::intrinsic::{Date, Eval, Json, MapSet, Promise, Proxy};
 use rquickjs::context::intrinsic::{RegExp, RegExpCompiler, TypedArrays};
 use rquickjs::{Context, Ctx, Error, FromJs, Function, Object, Persistent, Result, Runtime, Value};
 
-use super::api::{Text, load_lazily};
+use super::api::{BuiltIn, Text, load_lazily};
 use super::failure::Reason;
 use super::modules::Modules;
 use super::options::Tags;
@@ -94,7 +94,8 @@ impl Interpreter {
         globals.set("__VU", self.vu.number)?;
         globals.set("__ENV", ctx.json_parse(self.vu.stage().environment.as_str())?)?;
         modules.install(ctx)?;
-        let own = Object::from_js(ctx, modules.exports(ctx, "./globals.js")?)?;
+        let own = BuiltIn::named("./globals.js").expect("it is built in").load(ctx, &self.vu)?;
+        let own = own.eval()?.0;
         let exports = modules.exports(ctx, main)?;
         self.settle(ctx)?;
         // Under throng's own flags these options do not apply.
