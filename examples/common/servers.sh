@@ -3,8 +3,9 @@
 set -eu
 PATH=$PATH:/usr/sbin
 dir=$(mktemp -d)
-trap 'kill $(jobs -p) 2> /dev/null || true; wait; rm -rf "$dir"' EXIT
-trap exit INT TERM
+# Apache signals its whole process group as it ends, which must not cut the clean-up short.
+trap 'trap "" INT TERM; kill $(jobs -p) 2> /dev/null || true; wait; rm -rf "$dir"' EXIT
+trap 'trap "" INT TERM; exit' INT TERM
 cp -R ../common/. . "$dir"
 cd "$dir"
 export PHP_INI_SCAN_DIR=":$dir" TMPDIR=$dir
