@@ -94,11 +94,12 @@ fn a_sweep_keeps_no_histograms_for_a_stdout_that_is_stuck() {
     let server = Server::always(Response::ok());
     let flags = "sweep -n 300 -c 1 --warmup 0 --repeats 1000 --format jsonl";
     let mut stuck = Stuck::start(flags, &server);
-    let [early, late] = [10, 50].map(|lines| {
+    let [early, late] = [20, 120].map(|lines| {
         await_lines(&stuck.folder, lines);
         Footprint::of(stuck.child.id()).resident_kib
     });
-    assert!(late < early + 4000, "{early} KiB, and then {late} KiB");
+    // Keeping them would take 20 MB. The sweep's own results and the allocator take a part of that.
+    assert!(late < early + 14_000, "{early} KiB, and then {late} KiB");
     stuck.interrupt(|result| result["points"][0].is_object());
     assert_eq!(stuck.read_stdout(), stuck.folder.read("run.jsonl"));
 }
