@@ -94,7 +94,7 @@ fn a_sweep_keeps_no_histograms_for_a_stdout_that_is_stuck() {
     let server = Server::always(Response::ok());
     let flags = "sweep -n 300 -c 1 --warmup 0 --repeats 1000 --format jsonl";
     let mut stuck = Stuck::start(flags, &server);
-    let [early, late] = [20, 120].map(|lines| {
+    let [early, .., late] = [20, 45, 70, 95, 120].map(|lines| {
         await_lines(&stuck.folder, lines);
         Footprint::of(stuck.child.id()).resident_kib
     });
